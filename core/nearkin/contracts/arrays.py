@@ -1,0 +1,17 @@
+"""Names for the arrays that pass between the engine and its plugins."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+DECIMALS = 12
+"""Scores are rounded to this many decimals, so that arithmetic noise never breaks a tie."""
+
+SLACK = 1e-9
+"""How far a bound may fall short of the score that it bounds, through rounding."""

@@ -1,0 +1,42 @@
+"""The contract of a combiner."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+
+from nearkin.contracts.arrays import Floats
+from nearkin.contracts.component import Component
+
+Fold: TypeAlias = Literal["mean", "max", "min", "noisy_or"]
+
+
+class Combiner(Component):
+    """How the fields' similarities make one score. Set `name` and write `combine`.
+
+    Searches rely on it being monotone: raising a field's similarity never lowers the score.
+    """
+
+    min_coverage: ClassVar[float] = 0.5
+    """The default for searches. Set it to 0 if a gap can never raise a score."""
+    fold: ClassVar[Fold | None] = None
+    """Which of the tuned path's four compiled formulas `combine` is, if any."""
+
+    @abstractmethod
+    def combine(self, scores: Floats, weights: Floats) -> Floats:
+        """A score per column of `scores`, which has a row per field and NaN where there is no evidence.
+
+        The weights are positive, and the largest is 1. Every column has some evidence.
+        """
+
+    def contributions(self, scores: Floats, weights: Floats) -> Floats:
+        """Each field's part in one pair's score, in proportion. Every field given has evidence."""
+        return scores * weights
+
+    def floors(self, scores: Floats, weights: Floats, field: int, targets: Floats) -> Floats:
+        """The least similarity that `field` needs for each column to reach its target, or anything lower."""
+        return np.zeros(scores.shape[1])
+
+    def to_spec(self) -> str | dict[str, Any]:
+        options = self.options()
+        return {"name": self.name, **options} if options else self.name

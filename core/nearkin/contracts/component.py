@@ -1,0 +1,71 @@
+"""What metrics and combiners share: a registered name and validated options."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import PydanticSerializationError
+
+from nearkin.contracts.errors import NearkinError, brief, unknown
+
+
+class Component(BaseModel):
+    """An immutable object whose annotated attributes are its options."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        arbitrary_types_allowed=True,
+        ser_json_inf_nan="strings",
+        defer_build=True,
+    )
+
+    name: ClassVar[str]
+
+    def __init__(self, /, **options: Any) -> None:
+        try:
+            super().__init__(**options)
+        except ValidationError as error:
+            raise self._explain(error) from None
+
+    def options(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as plain data."""
+        try:
+            options: dict[str, Any] = json.loads(self.model_dump_json(exclude_defaults=True))
+        except PydanticSerializationError as error:
+            raise NearkinError(f"The options of {self.name!r} are not plain data: {error}") from error
+        return options
+
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        return [(option, value) for option, value in self if option in self.model_fields_set]
+
+    @classmethod
+    def _explain(cls, error: ValidationError) -> NearkinError:
+        faults = error.errors()
+        # A misspelt option also shows as a missing one, and the spelling is the better clue.
+        fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
+        reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if not fault["loc"]:
+            return NearkinError(f"Bad options for {cls.name!r}: {reason}.")
+        option = fault["loc"][0]
+        if fault["type"] == "extra_forbidden":
+            return unknown(f"{cls.name} option", option, cls.model_fields)
+        if fault["type"] == "missing" and len(fault["loc"]) == 1:
+            return NearkinError(f"{cls.name!r} needs the option {option!r}.")
+        return NearkinError(f"Bad option {option!r} of {cls.name!r}, at {brief(fault['input'])}: {reason}.")
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Marks an option that names something in a database: `Annotated[str | None, Stored(...)]`.
+
+    `fit(..., db=db)` loads the `kind` ("hierarchy" or "graph") of that name into the option `fills`.
+    """
+
+    kind: str
+    fills: str
+
+
+class LocalFile:
+    """Marks an option whose text is a path. A stack from a database may not open it without leave."""

@@ -1,0 +1,82 @@
+"""The contract of a metric whose measure is an unbounded distance."""
+
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from nearkin.contracts.arrays import SLACK, Floats
+from nearkin.contracts.difference import along_curve
+from nearkin.contracts.errors import CellError
+from nearkin.contracts.fitting import repositioned
+from nearkin.contracts.metric import Metric, Stats
+
+
+class Distance(Metric):
+    """A metric whose `measure` is a distance from 0 to infinity, which a curve turns into a similarity.
+
+    The "inverse" curve is `1 / (1 + d / scale)` and the "heat" curve is `exp(-(d / scale)^2)`. The scale
+    defaults to the median non-zero distance in a seeded sample of the fitted values, or to 1 unfitted.
+    """
+
+    scale: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    curve: Literal["inverse", "heat"] = "inverse"
+
+    def lower_bounds(self, a: Any, others: Any) -> Floats | None:
+        """Distances that `others` do not fall below, if those are much cheaper than the real ones."""
+        return None
+
+    def measure_within(self, a: Any, others: Any, limits: Floats) -> Floats:
+        """`measure_many`, but free to give up and return infinity for a value beyond its limit."""
+        return self.measure_many(a, others)
+
+    @property
+    def fitted_scale(self) -> float:
+        return self.scale or float(self.stats.get("scale", 1.0))
+
+    @property
+    def calibrates(self) -> bool:
+        return self.scale is None or type(self).calibrate is not Distance.calibrate
+
+    def calibrate(self, sample: Any) -> Stats:
+        return {"scale": self.scale or median_magnitude(self, sample)}
+
+    def distance_many(self, a: Any, others: Any) -> Floats:
+        return self.measure_many(a, others)
+
+    def similarity_at(self, distances: Floats) -> Floats:
+        distances = np.asarray(distances, np.float64)
+        with np.errstate(over="ignore"):
+            scaled = distances / self.fitted_scale
+        if (negative := scaled < -SLACK).any():
+            position = int(np.argmax(negative))
+            raise CellError(f"The metric {self.name!r} gave a negative distance, {distances[position]}.", position)
+        return along_curve(self.curve, scaled)
+
+    def distance_at(self, similarities: Floats) -> Floats:
+        """The distances at which values have these similarities; infinite at 0."""
+        with np.errstate(divide="ignore", over="ignore"):
+            clipped = np.clip(similarities, 0.0, 1.0)
+            scaled = 1.0 / clipped - 1.0 if self.curve == "inverse" else np.sqrt(-np.log(clipped))
+            return scaled * self.fitted_scale
+
+    def similarity_many(self, a: Any, others: Any) -> Floats:
+        return self.similarity_at(self.measure_many(a, others))
+
+    def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
+        return self.similarity_at(self.measure_within(a, others, self.distance_at(floors)))
+
+    def upper_bounds(self, a: Any, others: Any) -> Floats | None:
+        bounds = self.lower_bounds(a, others)
+        return None if bounds is None else self.similarity_at(np.maximum(bounds, 0.0))
+
+
+def median_magnitude(metric: Metric, sample: Any) -> float:
+    """The median size of the finite, non-zero measures between encoded values; 1 if there are none."""
+    measures = [np.empty(0)]
+    for first in range(len(sample) - 1):
+        with repositioned(range(first + 1, len(sample)).__getitem__):
+            measures.append(np.abs(metric.measure_many(sample[first], sample[first + 1 :])))
+    sizes = np.concatenate(measures)
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    return float(np.median(sizes)) if len(sizes) else 1.0

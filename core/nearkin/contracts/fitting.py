@@ -1,0 +1,97 @@
+"""The steps that take a metric and a column to a fitted metric and encoded values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from nearkin.contracts.arrays import Array, Ints
+from nearkin.contracts.column import Column
+from nearkin.contracts.encoded import Encoded
+from nearkin.contracts.errors import CellError
+
+if TYPE_CHECKING:
+    from nearkin.contracts.metric import Metric, Stats
+
+M = TypeVar("M", bound="Metric")
+
+CALIBRATION_SAMPLE = 64
+
+
+class Store(Protocol):
+    """What fitting asks of a database."""
+
+    def resource(self, kind: str, name: str) -> Any:
+        """The paths of a stored "hierarchy", or the edges of a stored "graph", by NAME or NAME@VERSION."""
+
+    def cached_stats(self, metric: Metric, column: Column) -> Stats:
+        """`metric.learn(column)`, from the cache if it is there."""
+
+    def cached_encoding(self, metric: Metric, values: Array) -> Encoded:
+        """`metric.encode(values)`, computed only for the values that are not in the cache."""
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding(Generic[M]):
+    """A column under a fitted metric: row `i` holds `values[codes[i]]`, or nothing where its code is -1."""
+
+    metric: M
+    values: Any
+    codes: Ints
+
+
+@contextmanager
+def repositioned(position_of: Callable[[int], Any]) -> Iterator[None]:
+    """Translate the position of a `CellError`, for a caller that passed on a subset of its values."""
+    try:
+        yield
+    except CellError as error:
+        error.position = int(position_of(error.position))
+        raise
+
+
+def fit_column(metric: M, cells: Column, store: Store | None = None) -> Encoding[M]:
+    """Fit a metric to raw cells. The position of a `CellError` is a row."""
+    column = _read(metric, cells)
+    present = column if column.complete else column.take(column.present)
+    with repositioned(lambda position: np.flatnonzero(column.present)[position]):
+        stats = store.cached_stats(metric, present) if store and metric.costly_learning else metric.learn(present)
+    encoding = _encode(metric.with_stats(stats), column, store)
+    if not metric.calibrates or not len(column.values):
+        return encoding
+    rows = column.sample(CALIBRATION_SAMPLE)
+    with repositioned(rows.__getitem__):
+        calibration = encoding.metric.calibrate(encoding.values[column.codes[rows]])
+    return Encoding(metric.with_stats({**stats, **calibration}), encoding.values, encoding.codes)
+
+
+def encode_column(metric: M, cells: Column, store: Store | None = None) -> Encoding[M]:
+    """Encode raw cells with statistics that stay frozen. The position of a `CellError` is a row."""
+    return _encode(metric, _read(metric, cells), store)
+
+
+def _read(metric: Metric, cells: Column) -> Column:
+    try:
+        return metric.read(cells)
+    except CellError:
+        if len(cells) == 1:
+            raise
+        # `read` may merge and reorder values, so the row at fault is found by halving.
+        middle = len(cells) // 2
+        _read(metric, cells.take(slice(middle)))
+        with repositioned(lambda position: middle + position):
+            _read(metric, cells.take(slice(middle, None)))
+        raise
+
+
+def _encode(metric: M, column: Column, store: Store | None) -> Encoding[M]:
+    if not len(column.values):
+        return Encoding(metric, column.values, column.codes)
+    with repositioned(column.first_row):
+        if store and metric.costly_encoding:
+            return Encoding(metric, store.cached_encoding(metric, column.values), column.codes)
+        return Encoding(metric, metric.encode(column.values), column.codes)

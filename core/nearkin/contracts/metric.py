@@ -1,0 +1,211 @@
+"""The contract of a metric."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeAlias
+
+import numpy as np
+
+from nearkin.contracts.arrays import SLACK, Array, Floats
+from nearkin.contracts.candidates import CandidateIndex, Signatures
+from nearkin.contracts.cells import text
+from nearkin.contracts.column import Column
+from nearkin.contracts.component import Component
+from nearkin.contracts.difference import Difference
+from nearkin.contracts.encoded import Encoded
+from nearkin.contracts.errors import CellError, NearkinError, each
+from nearkin.contracts.fitting import fit_column
+from nearkin.contracts.intake import to_column
+from nearkin.contracts.suggestion import Suggestion
+
+Stats: TypeAlias = Mapping[str, Any]
+"""Fitted statistics: numbers, text, None, numeric arrays, and lists or text-keyed dicts of those."""
+
+_WIDEST_REPEATING_ROW = 4
+
+
+class Metric(Component):
+    """How alike two values are. Set `name` and write `measure`, returning a similarity in [0, 1].
+
+    Everything else is optional, and the engine uses what it finds. A column passes through
+
+        read (or parse) -> learn -> encode -> calibrate
+
+    once, and is then scored a query at a time by `similarity_many`. Missing cells never reach a metric.
+    """
+
+    version: ClassVar[int] = 1
+    """Raise it when statistics or encodings change, so that stored ones are not mixed with new ones."""
+    abstains: ClassVar[bool] = False
+    """Whether two values may score NaN, for "no evidence". Otherwise NaN is an error."""
+    accepts_gaps: ClassVar[bool] = False
+    """Whether a field of several columns has a value when only some are filled. It gets tuples with None."""
+    costly_learning: ClassVar[bool] = False
+    """Whether `learn` is worth caching in a database."""
+    costly_encoding: ClassVar[bool] = False
+    """Whether `encode` is worth caching in a database, value by value."""
+
+    # A subclass sets these as plain attributes, or as properties where they depend on its options.
+    if TYPE_CHECKING:
+
+        @property
+        def symmetric(self) -> bool:
+            """Whether swapping two values never changes their similarity."""
+
+        @property
+        def identity(self) -> bool:
+            """Whether every value has similarity 1 to itself."""
+
+        @property
+        def triangle(self) -> bool:
+            """Whether `distance_many` obeys the triangle inequality."""
+
+        @property
+        def effort(self) -> float:
+            """Rough microseconds per pair in a batch. It orders the work and never changes a result."""
+
+    else:
+        symmetric: ClassVar[bool] = False
+        identity: ClassVar[bool] = False
+        triangle: ClassVar[bool] = False
+        effort: ClassVar[float] = 10.0
+
+    # Using a metric alone
+
+    def measure(self, a: Any, b: Any) -> float:
+        """The textbook figure for two cells; NaN if either is missing."""
+        pair = self._encode_pair(a, b)
+        return np.nan if pair is None else float(self.measure_many(*pair)[0])
+
+    def similarity(self, a: Any, b: Any) -> float:
+        """How alike two cells are, from 0 to 1; NaN if there is no evidence."""
+        pair = self._encode_pair(a, b)
+        return np.nan if pair is None else float(self.checked(self.similarity_many(*pair), 1)[0])
+
+    def fit(self, values: Iterable[Any]) -> Self:
+        """A copy whose statistics are learned from these cells."""
+        try:
+            return fit_column(self, to_column(values)).metric
+        except CellError as error:
+            raise NearkinError(f"{self.name!r}, row {error.position}: {error}") from error.__cause__
+
+    # From cells to encoded values
+
+    def parse(self, cell: Any) -> Any:
+        """A cell's meaning, or None if it has none. It may use options, but not statistics."""
+        if isinstance(cell, str):
+            return text(cell) if cell.strip() else None
+        return cell
+
+    def read(self, column: Column) -> Column:
+        """`parse` for a whole column. Override it to take typed arrays without a loop, to the same effect."""
+        repeats = column.values[:1].size <= _WIDEST_REPEATING_ROW
+        return (column.distinct() if repeats else column).map(self.parse)
+
+    def learn(self, column: Column) -> Stats:
+        """Statistics to freeze as `stats`, from the parsed cells that are present. There may be none."""
+        return {}
+
+    def encode(self, values: Array) -> Encoded:
+        """Parsed values in the form that the batch methods take. No value's encoding depends on another."""
+        return values
+
+    def calibrate(self, sample: Any) -> Stats:
+        """Further statistics, which need comparisons, from a small seeded sample of encoded values."""
+        return {}
+
+    @property
+    def calibrates(self) -> bool:
+        """Whether `calibrate` has anything to do. Drawing its sample takes a pass over the column."""
+        return type(self).calibrate is not Metric.calibrate
+
+    @cached_property
+    def stats(self) -> Stats:
+        return _Unfitted()
+
+    def with_stats(self, stats: Stats) -> Self:
+        """A copy with these statistics, and none of this one's cached properties."""
+        options = {option: getattr(self, option) for option in type(self).model_fields}
+        fitted = self.model_construct(self.model_fields_set, **options)
+        vars(fitted)["stats"] = stats
+        return fitted
+
+    # One encoded value against a batch
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        if type(self).measure is Metric.measure:
+            raise NearkinError(f"The metric {self.name!r} must define measure() or measure_many().")
+        return np.array(each(lambda b: self.measure(a, b), others), np.float64)
+
+    def similarity_many(self, a: Any, others: Any) -> Floats:
+        return self.measure_many(a, others)
+
+    def distance_many(self, a: Any, others: Any) -> Floats:
+        """How far apart values are, for metrics built on this one. `similarity_at` is its inverse."""
+        return 1.0 - self.similarity_many(a, others)
+
+    def similarity_at(self, distances: Floats) -> Floats:
+        return 1.0 - distances
+
+    # Ways to do less work
+
+    @property
+    def difference(self) -> Difference | None:
+        """The similarity as a scaled difference, if values are encoded as single floats and it is one."""
+        return None
+
+    def upper_bounds(self, a: Any, others: Any) -> Floats | None:
+        """Similarities that `others` do not exceed, if those are much cheaper than the real ones."""
+        return None
+
+    def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
+        """`similarity_many`, but free to give up and return 0 for a value that falls below its floor."""
+        return self.similarity_many(a, others)
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex | None:
+        """An exact index over a field's values. It is built once, when a large search first needs it."""
+        return None
+
+    def approximate_index(self, encoded: Any, recall: float, signatures: Signatures) -> CandidateIndex | None:
+        """An index that may miss true pairs, but is expected to find at least the share `recall` of them."""
+        return None
+
+    @classmethod
+    def suggest(cls, name: str, column: Column) -> Suggestion | None:
+        """This metric's offer to compare a column of raw cells, for `Stack.infer`."""
+        return None
+
+    # For the engine, and for metrics built on others
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"metric": self.name, **self.options()}
+
+    def checked(self, scores: Any, count: int) -> Floats:
+        """This metric's `count` similarities, clipped of rounding noise. Any other fault is an error."""
+        result: Floats = np.asarray(scores, np.float64)
+        if result.shape != (count,):
+            raise NearkinError(f"The metric {self.name!r} gave scores of shape {result.shape} for {count} values.")
+        if not count or (result.min() >= 0 and result.max() <= 1):
+            return result
+        valid = (result >= -SLACK) & (result <= 1 + SLACK) | (self.abstains & np.isnan(result))
+        if not valid.all():
+            position = int(np.argmin(valid))
+            raise CellError(
+                f"The metric {self.name!r} ({type(self).__module__}) gave a similarity of {result[position]}, "
+                "outside [0, 1]. Derive from nk.Distance for an unbounded measure, and set `abstains = True` "
+                "if NaN means no evidence.",
+                position,
+            )
+        return np.clip(result, 0.0, 1.0)
+
+    def _encode_pair(self, a: Any, b: Any) -> tuple[Any, Any] | None:
+        pair = self.read(to_column([a, b]))
+        if not pair.complete:
+            return None
+        encoded = self.encode(pair.values)
+        return encoded[int(pair.codes[0])], encoded[pair.codes[1:]]
+
+
+class _Unfitted(dict[str, Any]):
+    def __missing__(self, statistic: str) -> NoReturn:
+        raise NearkinError(f"This metric learns its {statistic} from data. Use the copy that fit(values) returns.")

@@ -1,0 +1,111 @@
+"""The catalogue of what the installed plugins offer."""
+
+import threading
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, Generic, TypeVar
+
+import pluggy
+
+from nearkin.contracts import hooks
+from nearkin.contracts.combiner import Combiner
+from nearkin.contracts.errors import NearkinError, NearkinWarning, unknown
+from nearkin.contracts.metric import Metric
+
+C = TypeVar("C", Metric, Combiner)
+
+_FIELD_KEYS = {"metric", "column", "columns", "weight", "fields", "combine"}
+
+
+@dataclass(frozen=True)
+class Entry(Generic[C]):
+    """A class, and the plugin and installed package that offer it."""
+
+    cls: type[C]
+    plugin: str
+    package: str
+    package_version: str
+
+    def __str__(self) -> str:
+        return f"{self.plugin} (package {self.package})"
+
+
+class Shelf(Generic[C]):
+    """The metrics, or the combiners, by name."""
+
+    def __init__(self, kind: str, failures: dict[str, str]) -> None:
+        self.kind = kind
+        self.entries: list[Entry[C]] = []
+        self._failures = failures
+
+    def __getitem__(self, name: str) -> Entry[C]:
+        claims = {entry.cls: entry for entry in self.entries if entry.cls.name == name}
+        if len(claims) > 1:
+            rivals = " and ".join(map(str, claims.values()))
+            raise NearkinError(f"The {self.kind} {name!r} is claimed by {rivals}. Uninstall one, or rename it.")
+        if not claims:
+            error = unknown(self.kind, name, sorted(entry.cls.name for entry in self.entries))
+            failed = (f" The plugin {plugin} failed to load: {why}" for plugin, why in self._failures.items())
+            raise NearkinError(f"{error}{''.join(failed)}")
+        return next(iter(claims.values()))
+
+
+class Registry:
+    """Loads each entry point on its own, so that one broken plugin cannot stop the others."""
+
+    def __init__(self, points: Iterable[EntryPoint]) -> None:
+        self.failures: dict[str, str] = {}
+        self.metrics = Shelf[Metric]("metric", self.failures)
+        self.combiners = Shelf[Combiner]("combiner", self.failures)
+        self._manager = pluggy.PluginManager("nearkin")
+        self._manager.add_hookspecs(hooks)
+        for point in sorted(points, key=lambda point: point.value):
+            try:
+                self._load(point)
+            except Exception as error:
+                self.failures[point.value] = why = f"{type(error).__name__}: {error}"
+                warnings.warn(f"The plugin {point.value} failed to load: {why}", NearkinWarning, stacklevel=2)
+
+    def store(self, target: Any) -> Any:
+        return self._manager.hook.nearkin_store(target=target)
+
+    def _load(self, point: EntryPoint) -> None:
+        plugin = point.load()
+        if self._manager.is_registered(plugin):
+            return
+        others = self._manager.get_plugins()
+        try:
+            self._manager.register(plugin, point.value)
+            self._manager.check_pending()
+            metrics = self._offered("nearkin_metrics", others, Metric)
+            combiners = self._offered("nearkin_combiners", others, Combiner)  # type: ignore[type-abstract]
+        except Exception:
+            self._manager.unregister(name=point.value)
+            raise
+        origin = (point.value, point.dist.name, point.dist.version) if point.dist else (point.value, "", "")
+        self.metrics.entries += [Entry(cls, *origin) for cls in metrics]
+        self.combiners.entries += [Entry(cls, *origin) for cls in combiners]
+
+    def _offered(self, hook: str, others: set[Any], base: type[C]) -> list[type[C]]:
+        classes = [cls for offer in self._manager.subset_hook_caller(hook, others)() for cls in offer]
+        for cls in classes:
+            if not (isinstance(cls, type) and issubclass(cls, base) and isinstance(getattr(cls, "name", 0), str)):
+                raise TypeError(f"{hook} must return subclasses of nk.{base.__name__} that set `name`, not {cls!r}")
+            if reserved := _FIELD_KEYS & set(cls.model_fields):
+                raise TypeError(f"{cls.name!r} has an option {min(reserved)!r}, a key that stacks reserve")
+        return classes
+
+
+_lock = threading.RLock()
+_registry: Registry | None = None
+
+
+def installed() -> Registry:
+    """The registry of this environment, loaded on first use."""
+    global _registry
+    with _lock:
+        if _registry is None:
+            _registry = Registry(entry_points(group="nearkin"))
+        return _registry

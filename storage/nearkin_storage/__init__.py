@@ -1,0 +1,1 @@
+"""Stacks, hierarchies, signatures and indexes in SQL."""

@@ -1,0 +1,1 @@
+"""What "alike" means: fields, weights and a combiner, as objects and as plain data."""

@@ -1,0 +1,1 @@
+"""Takes in tables of any library, and hands them back."""

@@ -1,0 +1,63 @@
+"""Columns as pandas and polars frames."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nearkin.contracts.cells import text
+from nearkin.contracts.column import Column, python_values
+from nearkin.contracts.errors import require
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def to_polars(columns: Mapping[str, Column]) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.DataFrame([_polars_series(column).alias(name) for name, column in columns.items()])
+
+
+def to_pandas(columns: Mapping[str, Column]) -> Any:
+    pandas = require("pandas", "pandas")
+    return pandas.DataFrame({name: _pandas_series(pandas, column) for name, column in columns.items()})
+
+
+def _polars_series(column: Column) -> pl.Series:
+    import polars as pl
+
+    values = pl.Series(column.values) if column.values.dtype != object else _polars_objects(column.values.tolist())
+    if column.order and values.dtype == pl.String and set(values) <= set(column.order):
+        values = values.cast(pl.Enum(column.order))
+    if not len(values):
+        return values.extend_constant(None, len(column))
+    return values.gather(pl.Series(column.codes).replace(-1, None))
+
+
+def _polars_objects(cells: list[Any]) -> pl.Series:
+    import polars as pl
+
+    types = set(map(type, cells))
+    if len(types) > 1 and all(issubclass(kind, str | int | float | Decimal | date | timedelta) for kind in types):
+        return pl.Series([text(cell) for cell in cells])
+    if types & {dict, tuple, set, frozenset}:  # Polars would guess one layout for them all, and lose keys.
+        return pl.Series(cells, dtype=pl.Object)
+    try:
+        return pl.Series(cells)
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        return pl.Series(cells, dtype=pl.Object)
+
+
+def _pandas_series(pandas: Any, column: Column) -> Any:
+    values = column.values
+    if values.ndim > 1 or not len(values):
+        return pandas.Series([*python_values(values), None], dtype=object).take(column.codes).to_numpy()
+    # Nullable arrays keep integers exact where there are gaps.
+    nullable = values.dtype.kind in "biu" and not column.complete
+    array = pandas.array(values) if nullable else pandas.Series(values).infer_objects().array
+    return array.take(column.codes.astype(np.intp), allow_fill=True)

@@ -1,0 +1,108 @@
+"""A table of any library, converted once."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+
+from nearkin.contracts.arrays import Ints, Mask
+from nearkin.contracts.column import MISSING, Column, objects
+from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.contracts.intake import concat_columns, to_column
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: dict[str, Column]
+    size: int
+    labels: Column | None = None
+    """A pandas frame's index, unless it is the default one."""
+
+    @classmethod
+    def of(cls, source: Any) -> Self:
+        """A table from a pandas, polars or Arrow frame, a dict of lists, or a list of dicts."""
+        if isinstance(source, cls):
+            return source
+        if isinstance(source, Mapping):
+            return cls._of_columns(source.items())
+        if isinstance(source, Sequence) and all(isinstance(record, Mapping) for record in source):
+            names = dict.fromkeys(name for record in source for name in record)
+            return cls._of_columns((name, [record.get(name) for record in source]) for name in names)
+        try:
+            frame = nw.from_native(source, pass_through=True)
+        except nw.exceptions.DuplicateError as error:
+            raise NearkinError(f"Some columns share a name. Rename them. {error}") from None
+        if isinstance(frame, nw.LazyFrame):
+            frame = frame.collect()
+        if not isinstance(frame, nw.DataFrame):
+            raise NearkinError(
+                f"A {type(source).__name__} is not a table. Give a pandas, polars or Arrow frame, "
+                "a dict of lists, a list of dicts, or nk.read(path)."
+            )
+        table = cls._of_columns((series.name, series) for series in frame.iter_columns())
+        return cls(table.columns, table.size, _labels(frame))
+
+    @classmethod
+    def _of_columns(cls, named: Iterable[tuple[Any, Any]]) -> Self:
+        columns: dict[str, Column] = {}
+        for name, cells in named:
+            if str(name) in columns:
+                raise NearkinError(f"Two columns are named {brief(str(name))}. Rename one.")
+            try:
+                columns[str(name)] = to_column(cells)
+            except NearkinError as error:
+                raise NearkinError(f"Column {brief(name)}: {error}") from None
+        size = Counter(map(len, columns.values())).most_common(1)[0][0] if columns else 0
+        for name, column in columns.items():
+            if len(column) != size:
+                raise NearkinError(
+                    f"Column {brief(name)} has {len(column)} cells and another has {size}. Pad the gaps with None."
+                )
+        return cls(columns, size)
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self.columns:
+            raise unknown("column", name, self.columns)
+        return self.columns[name]
+
+    def with_columns(self, names: Iterable[str]) -> Self:
+        """The table with an empty column for each of `names` that it lacks."""
+        empty = Column(objects([]), np.full(self.size, MISSING, np.int32))
+        return type(self)(dict.fromkeys(names, empty) | self.columns, self.size, self.labels)
+
+    def take(self, rows: Ints | Mask) -> Self:
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return type(self)(columns, len(np.arange(self.size)[rows]))
+
+    def append(self, other: Self) -> Self:
+        """This table's columns, with the rows of `other` below."""
+        other = other.with_columns(self.columns)
+        columns = {name: concat_columns([column, other[name]]) for name, column in self.columns.items()}
+        return type(self)(columns, self.size + other.size)
+
+    def cells(self, names: Sequence[str], keep_gaps: bool = False) -> Column:
+        """What a field reads: one column, or several as a matrix of numbers or as tuples.
+
+        A row with a gap in any of them is missing, unless `keep_gaps` passes the gap on as None.
+        """
+        columns = [self[name] for name in names]
+        if len(columns) == 1:
+            return columns[0]
+        present: Mask = (np.logical_or if keep_gaps else np.logical_and).reduce([c.present for c in columns])
+        if not keep_gaps and all(c.values.ndim == 1 and c.values.dtype.kind in "biuf" for c in columns):
+            return Column.of_present(np.column_stack([c.values[c.codes[present]] for c in columns]), present)
+
+        columns = [column.take(present).distinct() for column in columns]
+        combinations = Column.of_present(np.column_stack([c.codes for c in columns]), present).distinct()
+        parts = (Column(c.values, codes) for c, codes in zip(columns, combinations.values.T, strict=True))
+        return Column(objects(list(zip(*parts, strict=True))), combinations.codes)
+
+
+def _labels(frame: nw.DataFrame[Any]) -> Column | None:
+    index = nw.maybe_get_index(frame)
+    if index is None or (index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))):
+        return None
+    return to_column(index.to_series())

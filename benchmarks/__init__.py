@@ -1,0 +1,1 @@
+"""Speed, memory and quality against peers. Each module has a `main()`; `python -m benchmarks` runs them."""

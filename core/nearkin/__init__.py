@@ -1,0 +1,33 @@
+"""Which rows are most like this one, and why? For tables with any kind of column."""
+
+from narwhals import col
+
+from nearkin.contracts.combiner import Combiner
+from nearkin.contracts.distance import Distance
+from nearkin.contracts.errors import NearkinError, NearkinWarning
+from nearkin.contracts.hooks import hookimpl
+from nearkin.contracts.metric import Metric
+from nearkin.engine.index import Index
+from nearkin.engine.results.explanation import Explanation
+from nearkin.engine.results.matches import Matches
+from nearkin.engine.stack import Stack
+from nearkin.registry import combiner, connect, metric
+from nearkin.stack.field import Field
+
+__all__ = [
+    "Combiner",
+    "Distance",
+    "Explanation",
+    "Field",
+    "Index",
+    "Matches",
+    "Metric",
+    "NearkinError",
+    "NearkinWarning",
+    "Stack",
+    "col",
+    "combiner",
+    "connect",
+    "hookimpl",
+    "metric",
+]

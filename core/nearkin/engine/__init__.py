@@ -1,0 +1,1 @@
+"""Fits a stack to a table, and answers questions about its rows."""

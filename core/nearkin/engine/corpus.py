@@ -1,0 +1,93 @@
+"""An index's rows at one moment, and the search structures that are built over them."""
+
+import threading
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from nearkin.contracts.arrays import Ints, Mask
+from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.contracts.fitting import Store
+from nearkin.engine.field import EncodedField
+from nearkin.engine.rows import Rows
+from nearkin.stack.field import with_stored_data
+from nearkin.stack.spec import StackSpec
+from nearkin.tables.filters import Filters
+from nearkin.tables.ids import Ids
+from nearkin.tables.table import Table
+
+T = TypeVar("T")
+
+_LONE_RECORD = Ids(np.zeros(1, np.int64))
+
+
+@dataclass(eq=False)
+class Corpus(Rows):
+    """The rows never change: adding or removing some makes a new corpus, so running searches are safe."""
+
+    table: Table
+    store: Store | None = None
+    queries_seen: int = field(default=0, init=False)
+    """Tells the planner when an index has been asked enough for a costly structure to pay."""
+    _structures: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
+
+    @classmethod
+    def fit(cls, stack: StackSpec, table: Table, id: str | None, store: Store | None) -> Self:
+        if not table.size:
+            raise NearkinError("The table is empty. Give one with at least one row.")
+        ids = Ids.of(table, id)
+        ids.check_unique()
+        leaves = stack.with_metrics(lambda metric: with_stored_data(metric, store)).leaves()
+        blank = (
+            EncodedField(".".join(path), leaf.columns, leaf.metric, (), np.empty(0, np.int32), None)
+            for path, leaf in leaves.items()
+        )
+        return cls(tuple(field.fit(table, ids, store) for field in blank), ids, table, store)
+
+    def encode(self, table: Table, id: str | None = None) -> Rows:
+        """Outside rows as queries. Their ids are in `id`, or else where this corpus has its own."""
+        if table.size and not any(name in table.columns for field in self.fields for name in field.columns):
+            wanted = [name for field in self.fields for name in field.columns]
+            raise NearkinError(f"The queries have none of the stack's columns, which are {brief(wanted)}.")
+        if id is None and self.ids.column in table.columns and table[self.ids.column].complete:
+            id = self.ids.column
+        ids = Ids.of(table, id)
+        return Rows(tuple(field.encode(table, ids) for field in self.fields), ids)
+
+    def encode_record(self, record: Mapping[str, Any]) -> Rows:
+        for name in record.keys() - self.table.columns.keys():
+            raise unknown("column", name, self.table.columns)
+        return Rows(tuple([field.encode_record(record) for field in self.fields]), _LONE_RECORD)
+
+    def with_rows(self, table: Table) -> Self:
+        """This corpus with more rows at its end, under the same statistics."""
+        for name in table.columns.keys() - self.table.columns.keys():
+            raise unknown("column", name, self.table.columns)
+        added = self.ids.following(table)
+        ids = self.ids.append(added)
+        ids.check_unique()
+        fields = tuple(field.append(field.encode(table, added, self.store), ids) for field in self.fields)
+        return type(self)(fields, ids, self.table.append(table), self.store)
+
+    def take(self, rows: Ints) -> Self:
+        ids = self.ids.take(rows)
+        return type(self)(tuple(field.take(rows, ids) for field in self.fields), ids, self.table.take(rows), self.store)
+
+    def allowed(self, where: Any) -> Mask | None:
+        return None if where is None else self.structure("filters", lambda: Filters(self.table)).mask(where)
+
+    def structure(self, key: Hashable, build: Callable[[], T]) -> T:
+        """What `build` returns, made once however many threads ask."""
+        if key not in self._structures:
+            with self._lock:
+                if key not in self._structures:
+                    self._structures[key] = build()
+        structure: T = self._structures[key]
+        return structure
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy in another process builds its own structures, and has no use for this one's connection.
+        return type(self), (self.fields, self.ids, self.table)

@@ -1,0 +1,184 @@
+"""One field of a set of rows, encoded, and scored against a query."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from nearkin.contracts.arrays import Floats, Ints, Mask
+from nearkin.contracts.cells import plain_cell
+from nearkin.contracts.column import MISSING, Column, objects
+from nearkin.contracts.encoded import concat_encoded
+from nearkin.contracts.errors import CellError, NearkinError, brief
+from nearkin.contracts.fitting import Encoding, Store, encode_column, fit_column
+from nearkin.contracts.metric import Metric
+from nearkin.engine.workers import checkpoint
+from nearkin.tables.ids import Ids
+from nearkin.tables.table import Table
+
+_MICROSECONDS_BETWEEN_CHECKPOINTS = 100_000
+_ONE_VALUE, _NO_VALUE = np.zeros(1, np.int32), np.full(1, MISSING, np.int32)
+_SCALARS = (str, int, float, bool)
+
+
+@dataclass(eq=False)
+class EncodedField:
+    """Row `i` holds `values[codes[i]]`, or nothing where its code is -1. A lone record has no `ids`."""
+
+    name: str
+    columns: tuple[str, ...]
+    metric: Metric
+    values: Any
+    codes: Ints
+    ids: Ids | None
+
+    # Making one
+
+    def fit(self, table: Table, ids: Ids, store: Store | None) -> Self:
+        """This field with statistics learned from `table`, holding its rows."""
+        return self._converted(fit_column, table, ids, store)
+
+    def encode(self, table: Table, ids: Ids | None, store: Store | None = None) -> Self:
+        """This field with the same statistics, holding the rows of `table`."""
+        return self._converted(encode_column, table.with_columns(self.columns), ids, store)
+
+    def encode_record(self, record: Mapping[str, Any]) -> Self:
+        cell = plain_cell(record.get(self.columns[0]))
+        if len(self.columns) > 1 or not (cell is None or isinstance(cell, _SCALARS)):
+            return self.encode(Table.of({name: [record.get(name)] for name in self.columns}), None)
+        # Building a table would take longer than the search itself.
+        try:
+            value = None if cell is None else self.metric.parse(cell)
+            values, codes = ((), _NO_VALUE) if value is None else (self.metric.encode(objects([value])), _ONE_VALUE)
+        except Exception as error:
+            self._blame(error, lambda _: None)
+        return type(self)(self.name, self.columns, self.metric, values, codes, None)
+
+    def append(self, other: Self, ids: Ids) -> Self:
+        codes = np.concatenate([self.codes, np.where(other.present, other.codes + len(self.values), other.codes)])
+        return replace(self, values=concat_encoded([self.values, other.values]), codes=codes, ids=ids)
+
+    def take(self, rows: Ints, ids: Ids) -> Self:
+        kept = Column(np.arange(len(self.values)), self.codes).take(rows)
+        return replace(self, values=self.values[kept.values], codes=kept.codes, ids=ids)
+
+    def _converted(
+        self,
+        convert: Callable[[Metric, Column, Store | None], Encoding[Metric]],
+        table: Table,
+        ids: Ids | None,
+        store: Store | None,
+    ) -> Self:
+        try:
+            encoding = convert(self.metric, table.cells(self.columns, self.metric.accepts_gaps), store)
+        except Exception as error:
+            self._blame(error, lambda row: None if ids is None else ids[row])
+        return type(self)(self.name, self.columns, encoding.metric, encoding.values, encoding.codes, ids)
+
+    # Reading it
+
+    @cached_property
+    def present(self) -> Mask:
+        return self.codes > MISSING
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.present.all())
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether any rows share a value."""
+        return len(self.values) < int(self.present.sum())
+
+    @cached_property
+    def effort(self) -> float:
+        """Rough microseconds per row, given that each distinct value is scored once."""
+        return self.metric.effort * len(self.values) / max(len(self.codes), 1)
+
+    def value(self, row: int) -> Any:
+        """The encoded value of a row; None if it is missing."""
+        code = int(self.codes[row])
+        return None if code == MISSING else self.values[code]
+
+    def numbers(self, rows: Ints | slice) -> Floats:
+        """The rows' values, for a metric that encodes each as one float; NaN where they are missing."""
+        codes = self.codes[rows]
+        if not len(self.values):
+            return np.full(len(codes), np.nan)
+        numbers: Floats = self.values[codes]
+        return numbers if self.complete else np.where(codes == MISSING, np.nan, numbers)
+
+    # Scoring it
+
+    def scores(self, a: Any, rows: Ints | None = None, floors: Floats | None = None) -> Floats:
+        """The similarity of an encoded value to these rows, or to all; NaN where a row is missing.
+
+        A row that falls below its floor may get 0 instead.
+        """
+        if difference := self.metric.difference:
+            return difference.similarities(a, self.numbers(slice(None) if rows is None else rows))
+        wanted, places = self._values_of(rows)
+        if floors is not None:
+            lowest = np.full((len(self.values) if wanted is None else len(wanted)) + 1, np.inf)
+            np.minimum.at(lowest, places, floors)
+            floors = lowest[:-1]
+        return np.append(self.value_scores(a, wanted, floors), np.nan)[places]
+
+    def value_scores(self, a: Any, wanted: Ints | None = None, floors: Floats | None = None) -> Floats:
+        """The similarity of an encoded value to the `wanted` of `values`, or to all."""
+        metric = self.metric
+        count = len(self.values if wanted is None else wanted)
+        step = max(1, int(_MICROSECONDS_BETWEEN_CHECKPOINTS / max(metric.effort, 0.001)))
+        scores = np.empty(count)
+        for start in range(0, count, step):
+            checkpoint()
+            part = slice(start, start + step)
+            others = self.values[part if wanted is None else wanted[part]]
+            try:
+                if floors is None:
+                    raw = metric.similarity_many(a, others)
+                else:
+                    raw = metric.similarity_above(a, others, floors[part])
+                scores[part] = metric.checked(raw, len(others))
+            except Exception as error:
+                self._blame(error, self._id_at(np.arange(count)[part] if wanted is None else wanted[part]))
+        return scores
+
+    def upper_bounds(self, a: Any, rows: Ints | None) -> Floats | None:
+        """The metric's own bounds on `scores`, if it has any."""
+        wanted, places = self._values_of(rows)
+        others = self.values if wanted is None else self.values[wanted]
+        try:
+            bounds = self.metric.upper_bounds(a, others) if len(others) else np.empty(0)
+        except Exception as error:
+            self._blame(error, self._id_at(np.arange(len(others)) if wanted is None else wanted))
+        return None if bounds is None else np.append(np.fmin(bounds, 1.0), np.nan)[places]
+
+    def _values_of(self, rows: Ints | None) -> tuple[Ints | None, Ints]:
+        """The distinct values that these rows hold (None for all), and each row's place among them."""
+        if rows is None:
+            return None, self.codes
+        codes = self.codes[rows]
+        if self.complete and not self.repeats:
+            return codes, np.arange(len(codes))
+        if len(codes) * 16 < len(self.values):
+            wanted, places = np.unique(codes, return_inverse=True)
+            return (wanted[1:], places - 1) if len(wanted) and wanted[0] == MISSING else (wanted, places)
+        held = Column(np.arange(len(self.values)), codes).take(slice(None))
+        return held.values, held.codes
+
+    def _id_at(self, codes: Ints) -> Callable[[int], Any]:
+        ids = self.ids
+        return lambda position: None if ids is None else ids[int(np.argmax(self.codes == codes[position]))]
+
+    def _blame(self, error: Exception, id_at: Callable[[int], Any]) -> NoReturn:
+        """Raise `error` again, naming this field and, if it is known, the row."""
+        id = id_at(error.position) if isinstance(error, CellError) else None
+        where = f"Field {brief(self.name)}" + ("" if id is None else f", row {brief(id)}")
+        if isinstance(error, NearkinError):
+            raise NearkinError(f"{where}: {error}") from error.__cause__
+        if isinstance(error, MemoryError):
+            raise error
+        raise NearkinError(f"{where}: the metric {self.metric.name!r} failed with {error!r}.") from error

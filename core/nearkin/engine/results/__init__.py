@@ -1,0 +1,1 @@
+"""What an index hands back."""

@@ -1,0 +1,23 @@
+"""Rows whose fields are encoded: an index's own, or queries."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.contracts.arrays import Ints, Mask
+from nearkin.engine.field import EncodedField
+from nearkin.tables.ids import Ids
+
+
+@dataclass(eq=False)
+class Rows:
+    fields: tuple[EncodedField, ...]
+    """In the order of the stack's leaves."""
+    ids: Ids
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def presence(self, rows: Ints) -> Mask:
+        """Which fields these rows have, with a row of the result per field."""
+        return np.array([field.codes[rows] >= 0 for field in self.fields])

@@ -1,0 +1,1 @@
+"""Ways to find a query's matches. All give what the plain scan gives, and the planner picks one."""

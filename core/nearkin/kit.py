@@ -1,0 +1,57 @@
+"""What a plugin may use beyond `nk.Metric`, `nk.Distance` and `nk.Combiner`. The built-ins use nothing else."""
+
+from nearkin.contracts.arrays import SLACK, Array, Floats, Ints, Mask
+from nearkin.contracts.candidates import CandidateIndex, Pairs, Signatures
+from nearkin.contracts.cells import digest, label, plain_cell, text
+from nearkin.contracts.column import Column, factorize, objects
+from nearkin.contracts.component import LocalFile, Stored
+from nearkin.contracts.difference import Difference
+from nearkin.contracts.distance import median_magnitude
+from nearkin.contracts.encoded import Bundle, Encoded, Ragged, concat_encoded
+from nearkin.contracts.errors import CellError, brief, each, require, unknown
+from nearkin.contracts.fitting import Encoding, encode_column, fit_column, repositioned
+from nearkin.contracts.intake import to_column
+from nearkin.contracts.jit import jit
+from nearkin.contracts.metric import Stats
+from nearkin.contracts.suggestion import Suggestion
+from nearkin.registry import AnyMetric
+
+__all__ = [
+    "SLACK",
+    "AnyMetric",
+    "Array",
+    "Bundle",
+    "CandidateIndex",
+    "CellError",
+    "Column",
+    "Difference",
+    "Encoded",
+    "Encoding",
+    "Floats",
+    "Ints",
+    "LocalFile",
+    "Mask",
+    "Pairs",
+    "Ragged",
+    "Signatures",
+    "Stats",
+    "Stored",
+    "Suggestion",
+    "brief",
+    "concat_encoded",
+    "digest",
+    "each",
+    "encode_column",
+    "factorize",
+    "fit_column",
+    "jit",
+    "label",
+    "median_magnitude",
+    "objects",
+    "plain_cell",
+    "repositioned",
+    "require",
+    "text",
+    "to_column",
+    "unknown",
+]

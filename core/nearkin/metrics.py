@@ -1,0 +1,19 @@
+"""Any registered metric by its class name: `from nearkin.metrics import Numeric`."""
+
+from nearkin.contracts.errors import unknown
+from nearkin.contracts.metric import Metric
+from nearkin.registry import installed
+
+
+def __getattr__(name: str) -> type[Metric]:
+    if name.startswith("_"):
+        raise AttributeError(name)
+    shelf = installed().metrics
+    for entry in shelf.entries:
+        if entry.cls.__name__ == name:
+            return shelf[entry.cls.name].cls
+    raise AttributeError(str(unknown("metric", name, __dir__())))
+
+
+def __dir__() -> list[str]:
+    return sorted({entry.cls.__name__ for entry in installed().metrics.entries})

@@ -1,0 +1,147 @@
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from pydantic import field_validator
+
+import nearkin as nk
+from nearkin.kit import (
+    Array,
+    Column,
+    Floats,
+    Ints,
+    Stats,
+    Stored,
+    brief,
+    each,
+    label,
+    plain_cell,
+    text,
+    unknown,
+)
+from nearkin_plugins.plain.labels import Labelled, unseen_code
+
+Path = tuple[str, ...]
+
+_BELOW_THE_NODE = 0
+
+
+class _Name(NamedTuple):
+    """A cell that gives a node's name and not its path."""
+
+    key: str
+    written: str
+
+
+class Hierarchy(Labelled):
+    """Nodes of a tree, such as products in categories in departments.
+
+    The measure is the number of steps from the deeper node up to the lowest common ancestor, over the tree's
+    height. The similarity is 1 minus that. The root is implied, and the tree may be ragged.
+
+    The tree is `paths`, each from the top level down; or `tree`, the name of a stored one; or, with neither,
+    the paths in the field's own `columns`. A cell is a path or a node's name. Nodes are whole paths, so two
+    Portlands stay apart, and a name that fits both is an error. A blank level inside a path is a node too.
+
+    >>> food = [["Dairy", "Cheese", "Feta"], ["Dairy", "Cheese", "Brie"], ["Dairy", "Milk", "Whole"]]
+    >>> Hierarchy(paths=food).measure("Feta", "Whole")
+    0.6666666666666666
+    """
+
+    name = "hierarchy"
+    paths: list[list[str]] | None = None
+    tree: Annotated[str | None, Stored("hierarchy", fills="paths")] = None
+
+    accepts_gaps = True
+    symmetric = True
+    identity = True
+    triangle = True
+    effort = 0.02
+
+    @field_validator("paths", mode="before")
+    @classmethod
+    def _text_levels(cls, paths: Any) -> Any:
+        if not isinstance(paths, list | tuple) or not all(isinstance(path, list | tuple) for path in paths):
+            return paths
+        return [["" if plain_cell(level) is None else text(level) for level in path] for path in paths]
+
+    def model_post_init(self, context: Any) -> None:
+        if self.paths is not None and self.tree is not None:
+            raise nk.NearkinError("give `paths` or `tree`, not both")
+        if self.paths is not None and not any(level.strip() for path in self.paths for level in path):
+            raise nk.NearkinError("`paths` is empty")
+
+    def parse(self, cell: Any) -> Path | _Name | None:
+        if isinstance(cell, list | tuple | np.ndarray):
+            return self._path(cell) or None
+        key = label(cell, self.exact)
+        return None if key is None else _Name(key, text(cell))
+
+    def learn(self, column: Column) -> Stats:
+        if self.paths is not None or self.tree is not None:
+            return {}
+        paths = {value for value in column.values if not isinstance(value, _Name)}
+        if len(column) and not paths:
+            raise nk.NearkinError("These cells are names, so the tree must come from `paths`, `tree` or `columns`.")
+        return {"paths": [list(path) for path in sorted(paths)]}
+
+    def encode(self, values: Array) -> Ints:
+        """A row per value: the codes of its ancestors from the top down, then its own."""
+        return np.array(each(self._ancestors, values), np.int64).reshape(len(values), self._height)
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        # A code stands for a whole path, so two rows differ at just the levels below their common ancestor.
+        measures: Floats = (others != a).sum(axis=1) / self._height
+        return measures
+
+    def similarity_many(self, a: Any, others: Any) -> Floats:
+        return 1.0 - self.measure_many(a, others)
+
+    def _path(self, levels: Any) -> Path:
+        path = ["" if plain_cell(level) is None else label(level, self.exact) or "" for level in levels]
+        while path and not path[-1]:
+            path.pop()
+        return tuple(path)
+
+    def _ancestors(self, value: Path | _Name) -> list[int]:
+        path = self._named(value) if isinstance(value, _Name) else value
+        if self.paths is not None and path not in self._codes:
+            raise unknown("path", " > ".join(path), map(" > ".join, self._codes))
+        if len(path) > self._height:
+            raise nk.NearkinError(f"The path {brief(path)} is deeper than the fitted tree, of {self._height} levels.")
+        nodes = (path[:depth] for depth in range(1, len(path) + 1))
+        codes = [self._codes.get(node) or unseen_code(node) for node in nodes]
+        return codes + [_BELOW_THE_NODE] * (self._height - len(path))
+
+    def _named(self, name: _Name) -> Path:
+        found = self._by_name.get(name.key)
+        if not found:
+            raise unknown("node", name.written, self._by_name)
+        if len(found) > 1:
+            options = " and ".join(brief(" > ".join(path)) for path in found[:2])
+            raise nk.NearkinError(f"{brief(name.written)} fits both {options}. Give its whole path.")
+        return found[0]
+
+    @cached_property
+    def _listed(self) -> set[Path]:
+        if self.tree is not None:
+            raise nk.NearkinError(f"The hierarchy {brief(self.tree)} is in a database. Fit a stack with db=db.")
+        return set(map(tuple, self.stats["paths"]) if self.paths is None else map(self._path, self.paths)) - {()}
+
+    @cached_property
+    def _height(self) -> int:
+        return max(map(len, self._listed), default=1)
+
+    @cached_property
+    def _codes(self) -> dict[Path, int]:
+        nodes = {path[:depth] for path in self._listed for depth in range(1, len(path) + 1)}
+        return {node: code for code, node in enumerate(sorted(nodes), start=1)}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        """A name means the end of a listed path if it can, so an item may be named like its group."""
+        ends: dict[str, list[Path]] = {}
+        inner: dict[str, list[Path]] = {}
+        for node in self._codes:
+            (ends if node in self._listed else inner).setdefault(node[-1], []).append(node)
+        return inner | ends

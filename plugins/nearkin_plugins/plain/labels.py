@@ -1,0 +1,42 @@
+"""What the metrics on labels share."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+import nearkin as nk
+from nearkin.kit import Array, Column, Floats, Stats, digest, label
+
+
+class Labelled(nk.Metric):
+    """Reads cells as labels, which ignore letter case and surrounding spaces unless `exact`."""
+
+    exact: bool = False
+
+    effort = 0.005
+
+    def parse(self, cell: Any) -> Any:
+        return label(cell, self.exact)
+
+
+class Numbered(Labelled):
+    """Encodes each fitted label as its place in sorted order, and any other as a negative number."""
+
+    symmetric = True
+
+    def learn(self, column: Column) -> Stats:
+        return {"labels": sorted(set(column.values))}
+
+    def encode(self, values: Array) -> Floats:
+        places = self._places
+        return np.array([places[value] if value in places else unseen_code(value) for value in values], np.float64)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {value: place for place, value in enumerate(self.stats.get("labels", ()))}
+
+
+def unseen_code(value: Any) -> int:
+    """A negative number that stands for a value, and that a float holds exactly."""
+    return -1 - (int.from_bytes(digest(value)[:8]) >> 12)

@@ -1,0 +1,101 @@
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import field_validator
+
+import nearkin as nk
+from nearkin.kit import (
+    Array,
+    Column,
+    Difference,
+    Floats,
+    Stats,
+    Suggestion,
+    brief,
+    each,
+    label,
+    plain_cell,
+    unknown,
+)
+from nearkin_plugins.plain.labels import Labelled
+
+
+class Ordinal(Labelled):
+    """Labels that have an order, such as Fair, Good, Excellent.
+
+    The measure is the difference in rank over the number of levels less one, and the similarity is 1 minus
+    that. Without `order`, an ordered categorical brings its own, and numbers are sorted. A value outside
+    the order is an error.
+
+    >>> Ordinal(order=["Fair", "Good", "Excellent"]).similarity("Fair", "Good")
+    0.5
+    """
+
+    name = "ordinal"
+    order: list[Any] | None = None
+
+    symmetric = True
+    identity = True
+    triangle = True
+
+    @field_validator("order")
+    @classmethod
+    def _plain_levels(cls, order: list[Any] | None) -> list[Any] | None:
+        return order and [plain_cell(level) for level in order]
+
+    def model_post_init(self, context: Any) -> None:
+        if self.order is not None:
+            self._levels(self.order)
+
+    def parse(self, cell: Any) -> str | None:
+        # As written, so that an error quotes what the user will search for.
+        return label(cell, exact=True)
+
+    def learn(self, column: Column) -> Stats:
+        if self.order is not None or column.order is not None:
+            return {"order": self._levels(self.order or column.order)}
+        return {"order": sorted({label(value, self.exact) for value in column.values}, key=_number)}
+
+    def encode(self, values: Array) -> Floats:
+        return np.array(each(self._rank, values), np.float64)
+
+    @cached_property
+    def difference(self) -> Difference:
+        return Difference(max(len(self._ranks) - 1, 1))
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        measures: Floats = np.abs(others - a) / self.difference.scale
+        return measures
+
+    def similarity_many(self, a: Any, others: Any) -> Floats:
+        return self.difference.similarities(a, others)
+
+    @classmethod
+    def suggest(cls, name: str, column: Column) -> Suggestion | None:
+        if column.order is None:
+            return None
+        return Suggestion(cls(order=list(column.order)), "it is an ordered categorical", 4)
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        levels = self.stats["order"] if self.order is None else self._levels(self.order)
+        return {level: rank for rank, level in enumerate(levels)}
+
+    def _rank(self, value: str) -> int:
+        if (rank := self._ranks.get(str(label(value, self.exact)))) is None:
+            raise unknown("level", value, map(str, self.order or self._ranks))
+        return rank
+
+    def _levels(self, order: Any) -> list[str]:
+        levels = [None if level is None else label(level, self.exact) for level in order]
+        if not levels or None in levels or len(set(levels)) < len(levels):
+            raise nk.NearkinError(f"The order {brief(order)} must list each level once, with no blanks.")
+        return [str(level) for level in levels]
+
+
+def _number(level: Any) -> float:
+    try:
+        return float(level)
+    except ValueError:
+        raise nk.NearkinError(f"{brief(level)} is not a number, so list the levels in `order`, lowest first.") from None

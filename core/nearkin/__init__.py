@@ -13,6 +13,7 @@ from nearkin.engine.results.matches import Matches
 from nearkin.engine.stack import Stack
 from nearkin.registry import combiner, connect, metric
 from nearkin.stack.field import Field
+from nearkin.tables.files import read
 
 __all__ = [
     "Combiner",
@@ -30,4 +31,5 @@ __all__ = [
     "connect",
     "hookimpl",
     "metric",
+    "read",
 ]

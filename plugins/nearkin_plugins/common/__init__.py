@@ -1,0 +1,1 @@
+"""Machinery that several kinds of data share. It registers no metric."""

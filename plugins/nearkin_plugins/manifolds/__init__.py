@@ -1,0 +1,1 @@
+"""Measures shaped by the data."""

@@ -1,0 +1,121 @@
+"""Sparse vectors: what sets, bags, documents and the feature counts of graphs have in common.
+
+A batch is a `Bundle` of `keys` (ragged, sorted, stable 64-bit hashes of the items), their positive `amounts`
+(left out for sets) and `sizes`, each vector's overlap with itself. Keys need no vocabulary, so an item that was
+never fitted is compared like any other. Two items share a key with probability 2^-64.
+"""
+
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
+
+import nearkin as nk
+from nearkin.kit import Bundle, CandidateIndex, Floats, Ints, Ragged, digest
+
+_EMPTY_KEY = 0
+_SIEVE_SLOTS = 1 << 16
+_FEWEST_KEYS_TO_SIEVE = 1000
+
+
+def keys_of(items: Sequence[Hashable]) -> Ints:
+    """A key for each item, the same in every process. Items are text, integers or tuples of those."""
+    keys = {item: int.from_bytes(digest(item)[:8], signed=True) for item in set(items)}
+    return np.fromiter(map(keys.__getitem__, items), np.int64, len(items))
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """A similarity of sparse vectors: their overlap, over a blend of their two sizes."""
+
+    overlap: Literal["count", "minima", "products"]
+    over: Literal["union", "sum", "norms"]
+
+    def encode(self, vectors: Collection[Any]) -> Bundle:
+        """Mappings of item to amount as a batch. Where overlap is a count, any collections of items will do."""
+        owners = np.repeat(np.arange(len(vectors)), [len(vector) for vector in vectors])
+        keys = keys_of(list(chain.from_iterable(vectors)))
+        if self.overlap == "count":
+            return self.assemble(len(vectors), owners, keys, np.ones(len(keys)))
+        amounts = np.fromiter(chain.from_iterable(vector.values() for vector in vectors), np.float64, len(keys))
+        return self.assemble(len(vectors), owners, keys, amounts)
+
+    def assemble(self, count: int, owners: Ints, keys: Ints, amounts: Floats) -> Bundle:
+        """A batch of `count` vectors from parallel entries in any order, with no negative amount. Repeats add up.
+
+        An empty vector gets a key of its own, which makes it equal to other empty ones and unlike the rest.
+        """
+        held = amounts > 0
+        empty = np.flatnonzero(np.bincount(owners[held], minlength=count) == 0)
+        owners = np.concatenate([owners[held], empty])
+        vocabulary, ranks = np.unique(np.append(keys[held], np.full(len(empty), _EMPTY_KEY)), return_inverse=True)
+        entries, places = np.unique(owners * len(vocabulary) + ranks, return_inverse=True)
+        owners, ranks = np.divmod(entries, max(len(vocabulary), 1))
+        sorted_keys = Ragged.of_lengths(vocabulary[ranks], np.bincount(owners, minlength=count))
+        if self.overlap == "count":
+            return Bundle(keys=sorted_keys, sizes=sorted_keys.lengths.astype(np.float64))
+        amounts = np.bincount(places, np.append(amounts[held], np.ones(len(empty))))
+        sizes = np.bincount(owners, self._shared(amounts, amounts), count)
+        return Bundle(keys=sorted_keys, amounts=Ragged(amounts, sorted_keys.offsets), sizes=sizes)
+
+    def overlaps(self, a: Bundle, others: Bundle) -> Floats:
+        """The count of shared keys, sum of minima or dot product of one vector with each of a batch."""
+        mine, theirs = common_keys(a.keys, others.keys.data)
+        owners = others.keys.offsets.searchsorted(theirs, "right") - 1
+        shared = None if self.overlap == "count" else self._shared(a.amounts[mine], others.amounts.data[theirs])
+        # Adding in key order makes a pair's sum the same in every batch, and in both directions.
+        return np.bincount(owners, shared, len(others)).astype(np.float64, copy=False)
+
+    def similarities(self, a: Bundle, others: Bundle) -> Floats:
+        return self.of(self.overlaps(a, others), a.sizes, others.sizes)
+
+    def of(self, overlaps: Floats, size: float, sizes: Floats) -> Floats:
+        if self.over == "norms":
+            return overlaps / np.sqrt(size * sizes)
+        return overlaps / (size + sizes - overlaps if self.over == "union" else size + sizes)
+
+    def _shared(self, a: Floats, b: Floats) -> Floats:
+        return a * b if self.overlap == "products" else np.minimum(a, b)
+
+
+COSINE = Ratio("products", "norms")
+
+
+def common_keys(vocabulary: Ints, keys: Ints) -> tuple[Ints, Ints]:
+    """The positions, in a sorted `vocabulary` that is not empty and in `keys`, of the keys that both have."""
+    if len(keys) < _FEWEST_KEYS_TO_SIEVE:
+        suspects = np.arange(len(keys))
+    else:
+        # Looking at 16 bits of each key spares most of them the binary search.
+        sieve = np.zeros(_SIEVE_SLOTS, bool)
+        sieve[vocabulary & (_SIEVE_SLOTS - 1)] = True
+        suspects = np.flatnonzero(sieve.take(keys & (_SIEVE_SLOTS - 1)))
+        keys = keys[suspects]
+    places = vocabulary.searchsorted(keys)
+    found = vocabulary.take(places, mode="clip") == keys
+    return places[found], suspects[found]
+
+
+class SparseMetric(nk.Metric):
+    """A metric that is a `ratio` of sparse vectors. A subclass's `encode` returns what that ratio encodes."""
+
+    symmetric = True
+    effort = 0.2
+
+    @property
+    def ratio(self) -> Ratio:
+        return COSINE
+
+    @property
+    def identity(self) -> bool:
+        return self.ratio.over != "sum"
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        return self.ratio.similarities(a, others)
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        from nearkin_plugins.common.sparse_index import InvertedLists
+
+        return InvertedLists(self.ratio, encoded)

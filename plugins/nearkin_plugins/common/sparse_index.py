@@ -1,0 +1,69 @@
+"""Inverted lists: an exact index over sparse vectors. Importing this module imports numba."""
+
+import numpy as np
+
+from nearkin.kit import Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged
+from nearkin_plugins.common import sparse_kernels as kernels
+from nearkin_plugins.common.sparse import Ratio, common_keys
+
+_MOST_PAIRS = 4_000_000
+_SHARE_STEPS = 1 << 16
+
+
+class InvertedLists(CandidateIndex):
+    """For each key, the vectors that hold it.
+
+    Keys are numbered as terms, rarest first. If two vectors first meet at some term, they overlap by no more than
+    what each has left from there on. Each list is sorted by the share that its vectors have left, so a search reads
+    only the heads of the query's rarest lists, and one index serves every threshold. This is prefix and positional
+    filtering (Bayardo, Ma and Srikant, 2007; Xiao, Wang, Lin and Yu, 2008), with amounts.
+    """
+
+    def __init__(self, ratio: Ratio, vectors: Bundle) -> None:
+        self._ratio = ratio
+        self._form = kernels.Form(ratio.overlap == "products", ratio.over == "union", ratio.over == "norms")
+        self._vocabulary, places, counts = np.unique(vectors.keys.data, return_inverse=True, return_counts=True)
+        by_rarity = np.argsort(counts, kind="stable")
+        self._terms = np.argsort(by_rarity)
+        self._rows = rows = self._as_rows(vectors, np.arange(len(places)), places)
+
+        holders = vectors.keys.owners.astype(np.int32)
+        # Rounded up, a share is still a bound, and fits in one sort key with its term.
+        steps = np.ceil(rows.left / rows.sizes[holders] * _SHARE_STEPS).astype(np.int64)
+        entries = np.argsort(rows.terms.astype(np.int64) * 2 * _SHARE_STEPS - steps)
+        self._lists = kernels.Lists(
+            Ragged.of_lengths(entries, counts[by_rarity]).offsets,
+            holders[entries],
+            rows.amounts[entries],
+            (steps[entries] / _SHARE_STEPS).astype(np.float32),
+            entries,
+        )
+        self._everything = np.ones(len(vectors), bool)
+
+    def upper_bounds(self, a: Bundle) -> Floats:
+        places, entries = common_keys(self._vocabulary, a.keys)
+        amounts = np.ones(len(entries)) if self._ratio.overlap == "count" else a.amounts[entries]
+        overlaps = np.zeros(len(self._everything))
+        kernels.accumulate(self._form, self._lists, self._terms[places].astype(np.int32), amounts, overlaps)
+        return self._ratio.of(overlaps, a.sizes, self._rows.sizes)
+
+    def above(self, queries: Bundle, floor: float) -> Pairs | None:
+        return self._search(queries, float(floor), 0, self._everything)
+
+    def nearest(self, queries: Bundle, k: int, allowed: Mask | None) -> Pairs | None:
+        return self._search(queries, 0.0, int(k), self._everything if allowed is None else np.array(allowed))
+
+    def _search(self, queries: Bundle, floor: float, k: int, allowed: Mask) -> Pairs | None:
+        places, entries = common_keys(self._vocabulary, queries.keys.data)
+        asking = self._as_rows(queries, entries, places)
+        values, counts = kernels.search(self._form, self._rows, self._lists, asking, floor, k, allowed, _MOST_PAIRS)
+        return Pairs(np.repeat(np.arange(len(queries)), counts), values) if len(counts) == len(queries) else None
+
+    def _as_rows(self, vectors: Bundle, entries: Ints, places: Ints) -> kernels.Rows:
+        """These `entries` of the vectors, whose keys are at `places` in the vocabulary, in the order of their terms."""
+        terms = self._terms[places]
+        order = np.argsort(vectors.keys.owners[entries] * len(self._terms) + terms)
+        offsets = entries.searchsorted(vectors.keys.offsets)
+        amounts = np.ones(len(order)) if self._ratio.overlap == "count" else vectors.amounts.data[entries[order]]
+        left = kernels.sizes_left(self._form, offsets, amounts)
+        return kernels.Rows(offsets, terms[order].astype(np.int32), amounts, left, np.array(vectors.sizes))

@@ -1,0 +1,212 @@
+"""The compiled loops of `InvertedLists`."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.kit import SLACK, Array, Floats, Ints, Mask, jit
+
+_MARGIN = 2 * SLACK
+_COST_OF_A_MERGE = 40
+"""In entries of a list that could be added up in the same time."""
+
+
+class Form(NamedTuple):
+    """A `Ratio`, as numba takes it."""
+
+    products: bool
+    over_union: bool
+    over_norms: bool
+
+
+class Rows(NamedTuple):
+    """Vectors end to end, each sorted by term. `left` is the size of a vector from an entry on."""
+
+    offsets: Ints
+    terms: Ints
+    amounts: Floats
+    left: Floats
+    sizes: Floats
+
+
+class Lists(NamedTuple):
+    """For each term, its entries in `Rows`, by falling share of the holder's size that is left from there on."""
+
+    offsets: Ints
+    holders: Ints
+    amounts: Floats
+    shares: Array
+    entries: Ints
+
+
+@jit
+def _shared(form: Form, a: float, b: float) -> float:
+    return a * b if form.products else min(a, b)
+
+
+@jit
+def _score(form: Form, overlap: float, a: float, b: float) -> float:
+    if form.over_norms:
+        return float(overlap / np.sqrt(a * b))
+    return overlap / (a + b - overlap if form.over_union else a + b)
+
+
+@jit
+def _overlap_needed(form: Form, floor: float, a: float, b: float) -> float:
+    if form.over_norms:
+        return float(floor * np.sqrt(a * b))
+    return (floor / (1 + floor) if form.over_union else floor) * (a + b)
+
+
+@jit
+def _can_overlap(form: Form, a: float, b: float, needed: float) -> bool:
+    """Whether parts of these sizes can overlap by `needed`. For products this is Cauchy-Schwarz."""
+    return needed <= 0 or (a * b >= needed * needed if form.products else min(a, b) >= needed)
+
+
+@jit
+def _can_reach(form: Form, a: float, b: float, floor: float) -> bool:
+    """Whether vectors of any sizes can reach `floor` with these shares of themselves."""
+    return (
+        _can_overlap(form, a, b, _overlap_needed(form, floor, 1.0, 1.0))
+        if form.products
+        else (a * b >= _overlap_needed(form, floor, a, b))
+    )
+
+
+@jit
+def sizes_left(form: Form, offsets: Ints, amounts: Floats) -> Floats:
+    left = np.empty(len(amounts))
+    for row in range(len(offsets) - 1):
+        size = 0.0
+        for entry in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
+            size += _shared(form, amounts[entry], amounts[entry])
+            left[entry] = size
+    return left
+
+
+@jit
+def accumulate(form: Form, lists: Lists, terms: Ints, amounts: Floats, overlaps: Floats) -> None:
+    """Add one vector's overlap with every row to `overlaps`."""
+    for entry, term in enumerate(terms):
+        start, stop, amount = lists.offsets[term], lists.offsets[term + 1], amounts[entry]
+        holders, theirs = lists.holders[start:stop], lists.amounts[start:stop]
+        for at in range(stop - start):
+            overlaps[np.uint32(holders[at])] += _shared(form, amount, theirs[at])
+
+
+@jit
+def _raised(best: list[float], score: float) -> float:
+    """Enter a score in the heap of the k best, and return the floor that they set."""
+    heapq.heappushpop(best, score)
+    return best[0] - _MARGIN
+
+
+@jit
+def _probe(
+    form: Form,
+    rows: Rows,
+    lists: Lists,
+    queries: Rows,
+    query: int,
+    floor: float,
+    k: int,
+    allowed: Mask,
+    met: Ints,
+    found: Ints,
+    scores: Floats,
+) -> tuple[int, float]:
+    """Find rows through the heads of the lists. Returns their count and the floor that was reached.
+
+    The count is -1 where filtering goes so badly that adding up the whole lists is quicker.
+    """
+    first, last, size = queries.offsets[query], queries.offsets[query + 1], queries.sizes[query]
+    budget = len(rows.sizes)
+    for term in queries.terms[first:last]:
+        budget += lists.offsets[term + 1] - lists.offsets[term]
+    best, count = [0.0] * k, 0
+    for entry in range(first, last):
+        term, left = queries.terms[entry], queries.left[entry]
+        share = left / size
+        for at in range(lists.offsets[term], lists.offsets[term + 1]):
+            if not _can_reach(form, share, lists.shares[at], floor):
+                break
+            row = lists.holders[at]
+            needed = _overlap_needed(form, floor, size, rows.sizes[row])
+            if not _can_overlap(form, left, lists.shares[at] * rows.sizes[row], needed):
+                continue
+            if met[row] == query + 1 or not allowed[row]:
+                continue
+            met[row] = query + 1
+            budget -= _COST_OF_A_MERGE
+            if budget < 0:
+                return -1, floor
+            overlap, mine, theirs, end = 0.0, entry, lists.entries[at], rows.offsets[row + 1]
+            while (
+                mine < last
+                and theirs < end
+                and _can_overlap(form, queries.left[mine], rows.left[theirs], needed - overlap)
+            ):
+                a, b = queries.terms[mine], rows.terms[theirs]
+                if a == b:
+                    overlap += _shared(form, queries.amounts[mine], rows.amounts[theirs])
+                mine += a <= b
+                theirs += b <= a
+            if overlap >= needed:
+                found[count], scores[count] = row, _score(form, overlap, size, rows.sizes[row])
+                if k:
+                    floor = max(floor, _raised(best, scores[count]))
+                count += 1
+    return count, floor
+
+
+@jit
+def _sweep(
+    form: Form,
+    sizes: Floats,
+    size: float,
+    floor: float,
+    k: int,
+    allowed: Mask,
+    overlaps: Floats,
+    found: Ints,
+    scores: Floats,
+) -> tuple[int, float]:
+    """`_probe` for a query whose `overlaps` with all rows are known. It leaves them at zero."""
+    best, count = [0.0] * k, 0
+    for row in range(len(sizes)):
+        overlap, overlaps[row] = overlaps[row], 0.0
+        if overlap >= _overlap_needed(form, floor, size, sizes[row]) and overlap > 0 and allowed[row]:
+            found[count], scores[count] = row, _score(form, overlap, size, sizes[row])
+            if k:
+                floor = max(floor, _raised(best, scores[count]))
+            count += 1
+    return count, floor
+
+
+@jit
+def search(
+    form: Form, rows: Rows, lists: Lists, queries: Rows, threshold: float, k: int, allowed: Mask, most_pairs: int
+) -> tuple[Ints, Ints]:
+    """The rows that reach `threshold` and, unless `k` is 0, the k-th score; and how many each query has.
+
+    It leaves out the remaining queries once it holds more than `most_pairs`.
+    """
+    total = len(rows.sizes)
+    met, overlaps = np.zeros(total, np.int32), np.zeros(total)
+    found, scores = np.empty(total, np.int32), np.empty(total)
+    kept, counts = [np.int32(0)][:0], np.zeros(len(queries.sizes), np.int64)
+    for query in range(len(counts)):
+        if len(kept) > most_pairs:
+            return np.empty(0, np.int32), counts[:query]
+        count, floor = _probe(form, rows, lists, queries, query, threshold - _MARGIN, k, allowed, met, found, scores)
+        if count < 0:
+            first, last = queries.offsets[query], queries.offsets[query + 1]
+            accumulate(form, lists, queries.terms[first:last], queries.amounts[first:last], overlaps)
+            count, floor = _sweep(form, rows.sizes, queries.sizes[query], floor, k, allowed, overlaps, found, scores)
+        for at in range(count):
+            if scores[at] >= floor:
+                kept.append(found[at])
+                counts[query] += 1
+    return np.array(kept, np.int32), counts

@@ -4,7 +4,7 @@ from os import PathLike
 from typing import Any
 
 
-def read(path: str | PathLike[str]) -> Any:
+def read(path: str | PathLike[str], **options: Any) -> Any:
     """The table in a CSV file."""
     import polars as pl
 

@@ -1,0 +1,132 @@
+"""Finding matches: `top` and `join`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import nearkin as nk
+from nearkin.cli.conditions import parse_record
+from nearkin.cli.groups import grouped
+from nearkin.cli.options import Fitting, Search, Source
+from nearkin.cli.pairs import Report
+from nearkin.contracts.column import Column
+from nearkin.contracts.errors import unknown
+from nearkin.contracts.intake import to_column
+from nearkin.engine.search.options import SearchOptions
+from nearkin.tables.table import Table
+
+commands = typer.Typer()
+
+Threshold = Annotated[float | None, typer.Option(metavar="T", help="The lowest score that matches, from 0 to 1.")]
+
+
+@commands.command()
+@grouped
+def top(
+    *,
+    source: Source,
+    like: Annotated[str | None, typer.Option(metavar="ID", help="Find the rows most like this one.")] = None,
+    record: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Find the rows most like these values. May repeat.")
+    ] = None,
+    every_row: Annotated[bool, typer.Option("--all", help="Find every row's neighbours.")] = False,
+    k: Annotated[int, typer.Option("-k", metavar="N", help="How many matches each query gets.")] = 10,
+    threshold: Threshold = None,
+    report: Report,
+    fitting: Fitting,
+    search: Search,
+) -> None:
+    """Find the rows most like one row, a record, or each row in turn."""
+    if (like is not None) + bool(record) + every_row != 1:
+        raise nk.NearkinError("Say what to look for with one of --like ID, --record COLUMN=VALUE and --all.")
+    rows = source.rows
+    options, shown = search.options(rows), report.shown(rows, source.id)
+    query: Any = parse_record(rows, record) if record else like
+    index = fitting.index(source)
+    if every_row:
+        found = index.iter_top_k(k=k, threshold=threshold or 0, **options)
+        report.write(index, found, rows, lambda matches: matches.to_columns(shown))
+        return
+
+    def columns(matches: nk.Matches) -> dict[str, Column]:
+        if report.format != "table":
+            return matches.to_columns(shown)
+        asked = queries.with_columns(rows.columns).take(matches.query_rows[:1])
+        return _below_query(matches, shown, asked, "(query)" if record else f"({matches.queries[0]})")
+
+    alone = SearchOptions(where=options["where"], min_coverage=search.min_coverage, recall=search.recall)
+    queries = Table.of([query]) if record else rows
+    report.write(index, [index.top_k(query, k, threshold=threshold or 0, **alone)], queries, columns, keys=1)
+
+
+def _below_query(matches: nk.Matches, shown: list[str], query: Table, name: str) -> dict[str, Column]:
+    """One query's matches, under a row with its own values to compare them with."""
+    _, *columns = matches.to_columns(shown).items()
+    above = [name, None, None, *(query[column][0] for column in shown)]
+    return {heading: to_column([first, *cells]) for first, (heading, cells) in zip(above, columns, strict=True)}
+
+
+@commands.command()
+@grouped
+def join(
+    *,
+    left: Source,
+    other_file: Annotated[
+        Path | None,
+        typer.Argument(metavar="RIGHT", help="The file to find matches in. Without it, FILE is joined with itself."),
+    ] = None,
+    right_id: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of ids in RIGHT, if it is not --id.")
+    ] = None,
+    right_table: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A table of the database, in place of RIGHT.", rich_help_panel="Database"),
+    ] = None,
+    threshold: Threshold = None,
+    k: Annotated[int | None, typer.Option("-k", metavar="N", help="Keep the best N matches of each row.")] = None,
+    report: Report,
+    fitting: Fitting,
+    search: Search,
+) -> None:
+    """Pair the rows of FILE with those like them, in FILE itself or in RIGHT."""
+    if threshold is None and k is None:
+        raise nk.NearkinError("Say which pairs to keep: --threshold 0.8, -k 1, or both.")
+    if other_file is not None or right_table is not None:
+        right = replace(left, file=other_file, table=right_table, id=left.id if right_id is None else right_id)
+    elif right_id is None:
+        right = left
+    else:
+        raise nk.NearkinError("--right-id needs a second table. For the ids of this one, use --id.")
+    sides = {"left": left, "right": right}
+    shown = _shown_by_side(report, sides)
+    options = search.options(right.rows) | {"id": left.id}
+    index = fitting.index(right, unused=_not_in_both(left, right))
+    queries = None if right is left else left.rows
+    if k is None:
+        found = index.iter_join(queries, threshold, **options)
+    else:
+        found = index.iter_top_k(queries, k, threshold=threshold or 0, **options)
+
+    def columns(matches: nk.Matches) -> dict[str, Column]:
+        at = {"left": matches.query_rows, "right": matches.rows}
+        return matches.to_columns() | {f"{side}.{name}": sides[side].rows[name].take(at[side]) for side, name in shown}
+
+    report.write(index, found, left.rows, columns)
+
+
+def _not_in_both(left: Source, right: Source) -> Iterable[str]:
+    """The columns on the right that a guessed stack must not use, since the left has nothing to compare with them."""
+    unused = right.rows.columns.keys() - (left.rows.columns.keys() - {left.id})
+    return unused if len(unused) < len(right.rows.columns) else ()
+
+
+def _shown_by_side(report: Report, sides: dict[str, Source]) -> list[tuple[str, str]]:
+    """The columns to show of each side, with those of one name next to each other."""
+    names = dict.fromkeys(name for source in sides.values() for name in report.shown(source.rows, source.id))
+    known = [name for source in sides.values() for name in source.rows.columns]
+    for name in names.keys() - set(known):
+        raise unknown("column", name, known)
+    return [(side, name) for name in names for side, source in sides.items() if name in source.rows.columns]

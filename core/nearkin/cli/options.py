@@ -1,0 +1,153 @@
+"""The groups of options that commands share, each with the step that it stands for. See `groups.grouped`."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import nearkin as nk
+from nearkin.cli.conditions import parse_weights, passing_rows
+from nearkin.contracts.errors import brief
+from nearkin.engine.search.options import BatchOptions
+from nearkin.tables.table import Table
+
+_READING, _DATABASE, _STACK, _SEARCH = "Reading files", "Database", "What alike means", "Search"
+
+
+def _option(panel: str, metavar: str | None, help: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False, **settings)
+
+
+@dataclass(kw_only=True)
+class Reading:
+    """The options of `nk.read`."""
+
+    encoding: Annotated[str | None, _option(_READING, "NAME", "Such as utf-8 or cp1250.")] = None
+    delimiter: Annotated[str | None, _option(_READING, "CHAR", "What parts the cells: a character, or tab.")] = None
+    decimal: Annotated[Literal[".", ","] | None, _option(_READING, ".|,", "The decimal mark.")] = None
+    dates: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, _option(_READING, "dmy|mdy|ymd", "The order in dates like 02/01/24.")
+    ] = None
+    header: Annotated[int | None, _option(_READING, "LINE", "The line of column names; 0 for none.")] = None
+    sheet: Annotated[str | None, _option(_READING, "NAME", "The sheet of a workbook.")] = None
+    missing: Annotated[list[str] | None, _option(_READING, "TEXT", "Text that marks a gap. May repeat.")] = None
+    text: Annotated[list[str] | None, _option(_READING, "COLUMN", "Keep a column as written. May repeat.")] = None
+
+    def read(self, path: Path, id: str | None = None) -> Table:
+        return Table.of(nk.read(path, id=id, **asdict(self)))
+
+
+@dataclass(kw_only=True)
+class Database:
+    url: Annotated[
+        str | None, _option(_DATABASE, "URL", "A database: a file, or an SQLAlchemy URL.", "--db", envvar="NEARKIN_DB")
+    ] = None
+
+    @cached_property
+    def optional(self) -> Any:
+        """The database, or None if none was named."""
+        return nk.connect(self.url) if self.url else None
+
+    def required(self, purpose: str = "This command") -> Any:
+        if self.optional is None:
+            raise nk.NearkinError(f"{purpose} needs a database. Give --db URL, or set NEARKIN_DB.")
+        return self.optional
+
+    def load_stack(self, reference: str, allow_files: bool = False) -> nk.Stack:
+        """The stack in a file, or the stored one that NAME or NAME@VERSION means."""
+        path = Path(reference)
+        if not self.url or path.suffix.lower() in (".toml", ".json") or (path.exists() and not path.is_dir()):
+            if not (path.suffix or path.exists()):
+                raise nk.NearkinError(f"There is no file {brief(reference)}. For a stored stack, give --db URL.")
+            return nk.Stack.load(path)
+        stack: nk.Stack = self.required().load_stack(*name_and_version(reference), allow_files=allow_files)
+        return stack
+
+
+def name_and_version(reference: str) -> tuple[str, int | None]:
+    """The parts of NAME or NAME@VERSION."""
+    name, _, version = reference.rpartition("@")
+    return (name, int(version)) if name and version.isdecimal() else (reference, None)
+
+
+@dataclass(kw_only=True)
+class Source:
+    """Where the rows are: a file, or a table of the database."""
+
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="FILE", show_default=False, help="CSV, TSV, Parquet, JSON Lines or xlsx."),
+    ] = None
+    id: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of ids. Without it, ids are positions from 0.")
+    ] = None
+    reading: Reading
+    db: Database
+    table: Annotated[str | None, _option(_DATABASE, "NAME", "A table of the database, in place of FILE.")] = None
+
+    @cached_property
+    def rows(self) -> Table:
+        if self.file is not None and self.table is None:
+            return self.reading.read(self.file, self.id)
+        if self.table is not None and self.file is None:
+            return Table.of(self.db.required(f"Reading the table {brief(self.table)}").read(self.table))
+        raise nk.NearkinError("Give either a file, or the name of a table with --db. See --help.")
+
+    def infer(self, exclude: Iterable[str] = ()) -> nk.Stack:
+        """A guess at a stack for the rows, without their ids."""
+        return nk.Stack.infer(self.rows, [*exclude, *([] if self.id is None else [self.id])])
+
+
+Exclude = Annotated[list[str] | None, _option(_STACK, "COLUMN", "Leave a column out of the guess. May repeat.")]
+
+
+@dataclass(kw_only=True)
+class Fitting:
+    """What "alike" means for the rows of a `Source`."""
+
+    stack: Annotated[
+        str | None,
+        _option(_STACK, "FILE|NAME", "A stack file, or a stored NAME or NAME@VERSION. Without it, one is guessed."),
+    ] = None
+    weight: Annotated[list[str] | None, _option(_STACK, "FIELD=N", "A field's weight. May repeat.")] = None
+    exclude: Exclude = None
+    allow_files: Annotated[
+        bool, _option(_DATABASE, None, "Let a stored stack open the files that it names.", "--allow-files")
+    ] = False
+
+    def index(self, source: Source, unused: Iterable[str] = ()) -> nk.Index:
+        """The stack, fitted. One that has to be guessed leaves out the `unused` columns too."""
+        if self.stack is None:
+            stack = source.infer([*(self.exclude or ()), *unused])
+        elif self.exclude:
+            raise nk.NearkinError("--exclude is for a guessed stack. With --stack, give the field --weight FIELD=0.")
+        else:
+            stack = source.db.load_stack(self.stack, self.allow_files)
+        return stack.with_weights(parse_weights(self.weight or ())).fit(source.rows, source.id, db=source.db.optional)
+
+
+Threads = Annotated[int | None, _option(_SEARCH, "N", "How many threads to use. By default, one per core.")]
+
+
+@dataclass(kw_only=True)
+class Search:
+    where: Annotated[
+        list[str] | None, _option(_SEARCH, "CONDITION", "What a match must meet, such as 'price<5000'. May repeat.")
+    ] = None
+    min_coverage: Annotated[
+        float | None, _option(_SEARCH, "SHARE", "Pass over rows that share less of the query's weight.")
+    ] = None
+    recall: Annotated[
+        float | None, _option(_SEARCH, "SHARE", "Allow an approximate search that finds this share of the matches.")
+    ] = None
+    threads: Threads = None
+
+    def options(self, rows: Table) -> BatchOptions:
+        """The keywords for a search of many queries among `rows`."""
+        where = passing_rows(rows, self.where) if self.where else None
+        return BatchOptions(
+            where=where, min_coverage=self.min_coverage, recall=self.recall, threads=self.threads, progress=True
+        )

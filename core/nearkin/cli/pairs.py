@@ -1,0 +1,132 @@
+"""Writes matches: beside their rows' own columns, and with reasons on request."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+import nearkin as nk
+from nearkin.cli.output import Format, strip, write_rows
+from nearkin.cli.terminal import Strip, room_beside, show, show_table, tell
+from nearkin.contracts.column import Column
+from nearkin.contracts.intake import to_column
+from nearkin.engine.results.display import cell_text, score_text
+from nearkin.tables.table import Table
+
+_MATCHES_PER_BATCH = 50_000
+_EXPLAINED_PER_BATCH = 500
+_SECONDS_PER_BATCH = 2
+_ARRAYS = ("queries", "ids", "scores", "coverage", "query_rows", "rows")
+
+
+@dataclass(kw_only=True)
+class Report:
+    explain: Annotated[bool, typer.Option("--explain", help="Give each field's part in each score.")] = False
+    show: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Show only this of the rows' own columns. May repeat."),
+    ] = None
+    format: Format = "table"
+
+    def shown(self, rows: Table, id: str | None) -> list[str]:
+        """The rows' own columns to write."""
+        return [name for name in rows.columns if name != id] if self.show is None else self.show
+
+    def write(
+        self,
+        index: nk.Index,
+        found: Iterable[nk.Matches],
+        queries: Table,
+        columns: Callable[[nk.Matches], dict[str, Column]],
+        keys: int = 2,
+    ) -> None:
+        """Write the `columns` of matches as they are found. `queries` has the rows that `query_rows` counts."""
+        batches = _batches(found, index, _EXPLAINED_PER_BATCH if self.explain else _MATCHES_PER_BATCH)
+        if self.format != "table":
+            write_rows((self._for_programs(index, batch, queries, columns(batch)) for batch in batches), self.format)
+            return
+        for number, batch in enumerate(batches):
+            if not len(batch):
+                tell("No matches.")
+                return
+            if number:
+                print()
+            write_rows(columns(batch), self.format, keys)
+            if self.explain:
+                for match, explanation in zip(batch, _explanations(index, batch, queries), strict=True):
+                    pair = cell_text(match.id) if keys == 1 else f"{cell_text(match.query)} and {cell_text(match.id)}"
+                    _show_explanation(pair, explanation)
+
+    def _for_programs(
+        self, index: nk.Index, matches: nk.Matches, queries: Table, columns: dict[str, Any]
+    ) -> dict[str, Any]:
+        if not self.explain:
+            return columns
+        explanations = list(_explanations(index, matches, queries))
+        if self.format == "json":
+            return _beside(columns, {"explanation": [explanation.to_dicts() for explanation in explanations]})
+        parts = {
+            f"{field.name}.{part}": [getattr(explanation.fields[number], part) for explanation in explanations]
+            for number, field in enumerate(index.corpus.fields)
+            for part in ("similarity", "contribution")
+        }
+        return _beside(columns, parts)
+
+
+def _beside(columns: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    """Both sets of columns. As in `Matches`, a row's own column gives way with the suffix "_row"."""
+    result = {}
+    for name, cells in columns.items():
+        heading = name
+        while heading in more or (heading != name and heading in columns):
+            heading += "_row"
+        result[heading] = cells
+    return result | more
+
+
+def _batches(found: Iterable[nk.Matches], index: nk.Index, size: int) -> Iterator[nk.Matches]:
+    """The matches in batches that are worth a write, but not held back for long. One is empty only if all are."""
+    corpus, nowhere = index.corpus, np.empty(0, np.int64)
+    empty = nk.Matches(nowhere, nowhere, np.empty(0), np.empty(0), nowhere, nowhere, corpus.table, corpus.ids.column)
+    waiting: list[nk.Matches] = []
+    count, due, written = 0, time.monotonic() + _SECONDS_PER_BATCH, False
+    for matches in filter(len, found):
+        waiting.append(matches)
+        if (count := count + len(matches)) >= size or time.monotonic() >= due:
+            yield from _regrouped(waiting, size)
+            waiting, count, due, written = [], 0, time.monotonic() + _SECONDS_PER_BATCH, True
+    yield from _regrouped(waiting, size) if waiting or written else [empty]
+
+
+def _regrouped(parts: Sequence[nk.Matches], size: int) -> Iterator[nk.Matches]:
+    count = sum(map(len, parts))
+    if not count:
+        return
+    pieces = (np.array_split(np.concatenate([getattr(p, name) for p in parts]), count // size or 1) for name in _ARRAYS)
+    for arrays in zip(*pieces, strict=True):
+        yield replace(parts[0], **dict(zip(_ARRAYS, arrays, strict=True)))
+
+
+def _explanations(index: nk.Index, matches: nk.Matches, queries: Table) -> Iterator[nk.Explanation]:
+    own = queries is index.corpus.table
+    names = {name for field in index.corpus.fields for name in field.columns} & queries.columns.keys()
+    for match, row in zip(matches, matches.query_rows.tolist(), strict=True):
+        yield index.explain(match.query if own else {name: queries[name][row] for name in names}, match.id)
+
+
+def _show_explanation(pair: str, explanation: nk.Explanation) -> None:
+    print()
+    show(f"{pair}: score {score_text(explanation.score)}, coverage {explanation.coverage:.0%}", "bold cyan")
+    field, metric, a, b, similarity, weight, contribution = zip(*explanation, strict=True)
+    names = [strip("field", to_column(field)), strip("metric", to_column(metric))]
+    figures = [
+        Strip("similarity", [score_text(score) or "-" for score in similarity], numeric=True),
+        strip("weight", to_column(weight)),
+        strip("adds", to_column(contribution), scores=True),
+    ]
+    room = room_beside([*names, *figures]) // 2 - 1
+    values = [replace(strip(side, to_column(cells)), numeric=False) for side, cells in (("query", a), ("match", b))]
+    show_table([*names, *(value.cut(room) for value in values), *figures])

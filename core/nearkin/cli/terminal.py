@@ -1,0 +1,86 @@
+"""Text for people to read. Whatever a table holds is shown, and never obeyed as markup or terminal codes."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.text import Text
+
+from nearkin.engine.results.display import printable
+
+_GAP = "  "
+_ROWS_PER_PAGE = 50
+_NARROWEST_CUT = 8
+
+
+def tell(message: str) -> None:
+    """One line on standard error, where it stays out of the results."""
+    print(printable(" ".join(line.strip() for line in message.splitlines())), file=sys.stderr)
+
+
+def show(text: str, style: str = "") -> None:
+    """Lines on standard output."""
+    Console(soft_wrap=True).print(Text("\n".join(map(printable, text.splitlines())), style))
+
+
+@dataclass(frozen=True)
+class Strip:
+    """One column of a table for the screen, as printable text."""
+
+    heading: str
+    cells: Sequence[str]
+    numeric: bool = False
+
+    @property
+    def width(self) -> int:
+        return max(map(cell_len, {self.heading, *self.cells}))
+
+    def cut(self, width: int) -> Self:
+        def shortened(text: str) -> str:
+            return text if cell_len(text) <= width else set_cell_size(text, width - 3) + "..."
+
+        width = max(width, _NARROWEST_CUT)
+        return type(self)(shortened(self.heading), [shortened(cell) for cell in self.cells], self.numeric)
+
+    def padded(self) -> list[str]:
+        """The heading and the cells, all of one width."""
+        width, texts = self.width, [self.heading, *self.cells]
+        spaces = {text: " " * (width - cell_len(text)) for text in set(texts)}
+        return [spaces[text] + text if self.numeric else text + spaces[text] for text in texts]
+
+
+def room_beside(strips: Iterable[Strip]) -> int:
+    """How much of a line these columns leave free."""
+    return Console().width - sum(strip.width + len(_GAP) for strip in strips)
+
+
+def show_table(strips: Sequence[Strip], keys: int = 1) -> None:
+    """Print columns side by side. Those that do not fit go on below, beside the first `keys` again."""
+    console = Console(soft_wrap=True)
+    panels = [[strip.padded() for strip in panel] for panel in _panels(strips, keys, console.width)]
+    count = len(strips[0].cells)
+    page = _ROWS_PER_PAGE if len(panels) > 1 else count
+    for start in range(0, max(count, 1), max(page, 1)):
+        for number, panel in enumerate(panels):
+            if start or number:
+                print()
+            console.print(Text(_GAP.join(column[0] for column in panel).rstrip(), "bold"))
+            rows = zip(*(column[1 + start : 1 + start + page] for column in panel), strict=True)
+            sys.stdout.write("".join(_GAP.join(row).rstrip() + "\n" for row in rows))
+
+
+def _panels(strips: Sequence[Strip], keys: int, width: int) -> Iterator[list[Strip]]:
+    leading = [strip.cut(width // (keys + 1)) for strip in strips[:keys]]
+    room = width - sum(strip.width + len(_GAP) for strip in leading)
+    panel: list[Strip] = []
+    used = 0
+    for strip in (strip.cut(room) for strip in strips[keys:]):
+        if panel and used + strip.width > room:
+            yield [*leading, *panel]
+            panel, used = [], 0
+        panel.append(strip)
+        used += strip.width + len(_GAP)
+    yield [*leading, *panel]

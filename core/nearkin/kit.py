@@ -3,7 +3,7 @@
 from nearkin.contracts.arrays import SLACK, Array, Floats, Ints, Mask
 from nearkin.contracts.candidates import CandidateIndex, Pairs, Signatures
 from nearkin.contracts.cells import digest, label, plain_cell, text
-from nearkin.contracts.column import Column, factorize, objects
+from nearkin.contracts.column import Cells, Column, factorize, objects
 from nearkin.contracts.component import LocalFile, Stored
 from nearkin.contracts.difference import Difference
 from nearkin.contracts.distance import median_magnitude
@@ -11,6 +11,7 @@ from nearkin.contracts.encoded import Bundle, Encoded, Ragged, concat_encoded
 from nearkin.contracts.errors import CellError, brief, each, require, unknown
 from nearkin.contracts.fitting import Encoding, encode_column, fit_column, repositioned
 from nearkin.contracts.intake import to_column
+from nearkin.contracts.interrupts import checkpoint
 from nearkin.contracts.jit import jit
 from nearkin.contracts.metric import Stats
 from nearkin.contracts.suggestion import Suggestion
@@ -23,6 +24,7 @@ __all__ = [
     "Bundle",
     "CandidateIndex",
     "CellError",
+    "Cells",
     "Column",
     "Difference",
     "Encoded",
@@ -38,6 +40,7 @@ __all__ = [
     "Stored",
     "Suggestion",
     "brief",
+    "checkpoint",
     "concat_encoded",
     "digest",
     "each",

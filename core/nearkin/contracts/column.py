@@ -14,6 +14,10 @@ from nearkin.contracts.errors import each
 MISSING = -1
 
 
+class Cells(tuple[Any, ...]):
+    """One row of a field that reads several columns, as opposed to a tuple in a single cell."""
+
+
 def objects(values: Sequence[Any]) -> Array:
     """A 1-D object array, even where the values are sequences of one length."""
     return np.fromiter(values, dtype=object, count=len(values))

@@ -18,7 +18,8 @@ from nearkin.contracts.arrays import Array, Ints
 class Ragged:
     """Arrays of different lengths, end to end: number `i` is `data[offsets[i]:offsets[i + 1]]`."""
 
-    data: Array
+    data: Any
+    """An array, or any other `Encoded`."""
     offsets: Ints
 
     @classmethod
@@ -90,6 +91,6 @@ def concat_encoded(batches: Sequence[Any]) -> Encoded:
     if isinstance(first, Bundle):
         return Bundle(**{name: concat_encoded([getattr(b, name) for b in batches]) for name in vars(first)})
     if isinstance(first, Ragged):
-        data = np.concatenate([batch.data for batch in batches if len(batch.data)] or [first.data])
+        data = concat_encoded([batch.data for batch in batches])
         return Ragged.of_lengths(data, np.concatenate([batch.lengths for batch in batches]))
     return np.concatenate(batches)

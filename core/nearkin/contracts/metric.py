@@ -39,7 +39,7 @@ class Metric(Component):
     abstains: ClassVar[bool] = False
     """Whether two values may score NaN, for "no evidence". Otherwise NaN is an error."""
     accepts_gaps: ClassVar[bool] = False
-    """Whether a field of several columns has a value when only some are filled. It gets tuples with None."""
+    """Whether a field of several columns has a value when only some are filled. Its `Cells` then hold None."""
     costly_learning: ClassVar[bool] = False
     """Whether `learn` is worth caching in a database."""
     costly_encoding: ClassVar[bool] = False

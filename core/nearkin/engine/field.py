@@ -1,6 +1,6 @@
 """One field of a set of rows, encoded, and scored against a query."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn, Self
@@ -13,8 +13,8 @@ from nearkin.contracts.column import MISSING, Column, objects
 from nearkin.contracts.encoded import concat_encoded
 from nearkin.contracts.errors import CellError, NearkinError, brief
 from nearkin.contracts.fitting import Encoding, Store, encode_column, fit_column
+from nearkin.contracts.interrupts import checkpoint
 from nearkin.contracts.metric import Metric
-from nearkin.engine.workers import checkpoint
 from nearkin.tables.ids import Ids
 from nearkin.tables.table import Table
 
@@ -108,7 +108,7 @@ class EncodedField:
         if not len(self.values):
             return np.full(len(codes), np.nan)
         numbers: Floats = self.values[codes]
-        return numbers if self.complete else np.where(codes == MISSING, np.nan, numbers)
+        return numbers if self.codes is _ONE_VALUE or self.complete else np.where(codes == MISSING, np.nan, numbers)
 
     # Scoring it
 
@@ -130,11 +130,8 @@ class EncodedField:
         """The similarity of an encoded value to the `wanted` of `values`, or to all."""
         metric = self.metric
         count = len(self.values if wanted is None else wanted)
-        step = max(1, int(_MICROSECONDS_BETWEEN_CHECKPOINTS / max(metric.effort, 0.001)))
         scores = np.empty(count)
-        for start in range(0, count, step):
-            checkpoint()
-            part = slice(start, start + step)
+        for part in self.portions(count):
             others = self.values[part if wanted is None else wanted[part]]
             try:
                 if floors is None:
@@ -145,6 +142,13 @@ class EncodedField:
             except Exception as error:
                 self._blame(error, self._id_at(np.arange(count)[part] if wanted is None else wanted[part]))
         return scores
+
+    def portions(self, count: int) -> Iterator[slice]:
+        """Slices of `count` values, each quick enough to score that Ctrl-C never waits for long."""
+        step = max(1, int(_MICROSECONDS_BETWEEN_CHECKPOINTS / max(self.metric.effort, 0.001)))
+        for start in range(0, count, step):
+            checkpoint()
+            yield slice(start, start + step)
 
     def upper_bounds(self, a: Any, rows: Ints | None) -> Floats | None:
         """The metric's own bounds on `scores`, if it has any."""

@@ -4,19 +4,18 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from typing import TypeAlias, TypeVar
 
 from nearkin.contracts.errors import NearkinError, brief
+from nearkin.contracts.interrupts import stop_when
 
 T = TypeVar("T")
 
 Progress: TypeAlias = bool | Callable[[int, int], None]
 """True for a bar on a terminal, or a function that is told how many items are done, and of how many."""
-
-_worker = threading.local()
 
 
 def thread_count(threads: int | None) -> int:
@@ -25,12 +24,6 @@ def thread_count(threads: int | None) -> int:
     if not isinstance(threads, int) or threads < 1:
         raise NearkinError(f"`threads` is a whole number from 1 up, or None for all cores, not {brief(threads)}.")
     return threads
-
-
-def checkpoint() -> None:
-    """Stop here if nobody waits for this thread's work any more, as after Ctrl-C."""
-    if (abandoned := getattr(_worker, "abandoned", None)) and abandoned.is_set():
-        raise CancelledError
 
 
 def in_chunks(
@@ -50,7 +43,7 @@ def in_chunks(
                     yield result
             return
         abandoned = threading.Event()
-        pool = ThreadPoolExecutor(threads, "nearkin", setattr, (_worker, "abandoned", abandoned))
+        pool = ThreadPoolExecutor(threads, "nearkin", stop_when, (abandoned,))
         try:
             running = deque((pool.submit(work, *span), span[1]) for span in islice(spans, 2 * threads))
             while running:

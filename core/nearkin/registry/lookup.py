@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator
 
 from nearkin.contracts.combiner import Combiner
+from nearkin.contracts.database import Database
 from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.metric import Metric
 from nearkin.registry.catalog import installed
@@ -21,9 +22,10 @@ def combiner(name: str, /, **options: Any) -> Combiner:
     return installed().combiners[name].cls(**options)
 
 
-def connect(target: Any) -> Any:
+def connect(target: Any) -> Database:
     """The database at a path, an SQLAlchemy URL or an engine."""
-    if (store := installed().store(target)) is None:
+    store: Database | None = installed().store(target)
+    if store is None:
         raise NearkinError(f"No installed plugin opens a {type(target).__name__}. Give a path, a URL or an engine.")
     return store
 

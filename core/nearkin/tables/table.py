@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from nearkin.contracts.arrays import Ints, Mask
-from nearkin.contracts.column import MISSING, Column, objects
+from nearkin.contracts.column import MISSING, Cells, Column, objects
 from nearkin.contracts.errors import NearkinError, brief, unknown
 from nearkin.contracts.intake import concat_columns, to_column
 
@@ -84,7 +84,7 @@ class Table:
         return type(self)(columns, self.size + other.size)
 
     def cells(self, names: Sequence[str], keep_gaps: bool = False) -> Column:
-        """What a field reads: one column, or several as a matrix of numbers or as tuples.
+        """What a field reads: one column, or several as a matrix of numbers or as `Cells`.
 
         A row with a gap in any of them is missing, unless `keep_gaps` passes the gap on as None.
         """
@@ -98,7 +98,7 @@ class Table:
         columns = [column.take(present).distinct() for column in columns]
         combinations = Column.of_present(np.column_stack([c.codes for c in columns]), present).distinct()
         parts = (Column(c.values, codes) for c, codes in zip(columns, combinations.values.T, strict=True))
-        return Column(objects(list(zip(*parts, strict=True))), combinations.codes)
+        return Column(objects([Cells(row) for row in zip(*parts, strict=True)]), combinations.codes)
 
 
 def _labels(frame: nw.DataFrame[Any]) -> Column | None:

@@ -1,15 +1,58 @@
-"""Picks the way to search, from what the metrics and combiners declare."""
+"""Picks the way to search, from the size of the job and from what the metrics and combiners declare."""
 
 from typing import get_args
 
-from nearkin.contracts.errors import unknown
+from nearkin.contracts.errors import NearkinError, unknown
 from nearkin.engine.results.plan import Stage
+from nearkin.engine.search import pivots
+from nearkin.engine.search.aids import Aids
+from nearkin.engine.search.blocks.searcher import Blocks
+from nearkin.engine.search.cascade import CHEAP, Cascade
 from nearkin.engine.search.options import Method
 from nearkin.engine.search.request import Request, Searcher
 from nearkin.engine.search.scan import Scan
+from nearkin.engine.search.shortlist import Shortlist
+
+# A structure is built once the index's queries, past and present, would have cost about as much without it.
+_PAIRS_FOR_BLOCKS = 2_000_000
+_MICROSECONDS_FOR_INDEXES = 300_000
+_MICROSECONDS_FOR_A_CASCADE = 1_000
+_QUERIES_FOR_PIVOTS = 2 * pivots.COUNT
+_LARGE_TABLE = 100_000
 
 
 def plan(request: Request, query_count: int, method: Method, stages: list[Stage] | None = None) -> Searcher:
+    corpus = request.corpus
+    corpus.queries_seen += query_count
+    if method != "auto":
+        return _forced(request, method, stages)
+
+    rows, large = len(corpus), len(corpus) >= _LARGE_TABLE
+    if (large or rows * corpus.queries_seen >= _PAIRS_FOR_BLOCKS) and Blocks.suits(request):
+        return Blocks(request, stages)
+    efforts = [corpus.fields[number].effort for number in request.scoring.shares]
+    aids = Aids(
+        corpus,
+        indexes=large or bool(request.recall) or rows * corpus.queries_seen * sum(efforts) >= _MICROSECONDS_FOR_INDEXES,
+        pivots=corpus.queries_seen >= _QUERIES_FOR_PIVOTS,
+    )
+    if shortlist := Shortlist.plan(request, aids, stages):
+        return shortlist
+    if max(efforts) > CHEAP and rows * sum(efforts) >= _MICROSECONDS_FOR_A_CASCADE:
+        return Cascade(request, aids, stages)
+    return Scan(request, stages)
+
+
+def _forced(request: Request, method: Method, stages: list[Stage] | None) -> Searcher:
+    aids = Aids(request.corpus, indexes=True, pivots=True)
     if method not in get_args(Method):
         raise unknown("method", method, get_args(Method))
-    return Scan(request, stages)
+    if method == "scan" or not len(request.corpus):
+        return Scan(request, stages)
+    if method == "cascade":
+        return Cascade(request, aids, stages)
+    if method == "blocks" and Blocks.suits(request):
+        return Blocks(request, stages)
+    if method == "shortlist" and (shortlist := Shortlist.plan(request, aids, stages)):
+        return shortlist
+    raise NearkinError(f"The method {method!r} does not suit this stack and search. Leave `method` out.")

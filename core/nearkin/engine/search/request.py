@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from nearkin.contracts.arrays import Floats, Ints, Mask
+from nearkin.contracts.interrupts import checkpoint
 from nearkin.engine.corpus import Corpus
 from nearkin.engine.results.plan import Stage
 from nearkin.engine.rows import Rows
 from nearkin.engine.scoring import Scoring
-from nearkin.engine.workers import checkpoint
 
 HITS_PER_CHUNK = 1 << 20
 """A searcher stops early once a chunk has this many hits, which bounds the memory of streaming."""

@@ -1,0 +1,87 @@
+"""The bounds and indexes that a search may draw on, each built once and only when the work justifies it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nearkin.contracts.arrays import Floats, Ints
+from nearkin.contracts.candidates import CandidateIndex
+from nearkin.contracts.fitting import fit_column
+from nearkin.contracts.metric import Metric
+from nearkin.engine.corpus import Corpus
+from nearkin.engine.search.pivots import Pivots
+
+_INDEX_WORTH_ASKING = 8
+"""An index bounds every value at once, which pays until only one row in this many is left."""
+
+
+@dataclass
+class Aids:
+    corpus: Corpus
+    indexes: bool
+    """Whether to build the metrics' own indexes."""
+    pivots: bool
+
+    def offers(self, number: int, step: str) -> bool:
+        """Whether a field has the "bound" or the "pivots" step of a cascade. All have "score"."""
+        if step == "pivots":
+            return self._pivots(number) is not None
+        return step == "score" or self._has_bounds(number) or self._bounding_index(number) is not None
+
+    def index(self, number: int, recall: float | None = None) -> CandidateIndex | None:
+        """A field's approximate index if `recall` allows one and it has one; else its exact index, if any."""
+        field = self.corpus.fields[number]
+        if not self.indexes or not len(field.values):
+            return None
+
+        def signatures(sketch: Metric) -> Any:
+            return self._signatures(number, sketch)
+
+        if recall is not None:
+            key = ("index", number, recall)
+            index = self.corpus.structure(key, lambda: field.metric.approximate_index(field.values, recall, signatures))
+            if index is not None:
+                return index
+        return self.corpus.structure(("index", number), lambda: field.metric.candidate_index(field.values))
+
+    def upper_bounds(self, number: int, a: Any, rows: Ints) -> Floats | None:
+        field = self.corpus.fields[number]
+        index = self._bounding_index(number) if len(rows) * _INDEX_WORTH_ASKING > len(field.values) else None
+        if index and (bounds := index.upper_bounds(a)) is not None:
+            return np.append(np.fmin(bounds, 1.0), np.nan)[field.codes[rows]]
+        return field.upper_bounds(a, rows) if self._has_bounds(number) else None
+
+    def pivot_bounds(self, number: int, a: Any, rows: Ints) -> Floats | None:
+        pivots = self._pivots(number)
+        return pivots and pivots.upper_bounds(a, self.corpus.fields[number].codes[rows])
+
+    def _bounding_index(self, number: int) -> CandidateIndex | None:
+        index = self.index(number)
+        return index if index and type(index).upper_bounds is not CandidateIndex.upper_bounds else None
+
+    def _has_bounds(self, number: int) -> bool:
+        field = self.corpus.fields[number]
+
+        def probe() -> bool:
+            return (
+                len(field.values) > 0
+                and field.upper_bounds(field.values[0], np.array([field.present.argmax()])) is not None
+            )
+
+        return self.corpus.structure(("bounds", number), probe)
+
+    def _pivots(self, number: int) -> Pivots | None:
+        if not self.pivots:
+            return None
+        return self.corpus.structure(("pivots", number), lambda: Pivots.over(self.corpus.fields[number]))
+
+    def _signatures(self, number: int, sketch: Metric) -> Any:
+        """The field's values under another metric, in the same order."""
+        field, corpus = self.corpus.fields[number], self.corpus
+        holders = np.empty(len(field.values), np.int64)
+        holders[field.codes[field.present]] = np.flatnonzero(field.present)
+        cells = corpus.table.cells(field.columns, field.metric.accepts_gaps).take(holders)
+        encoding = fit_column(sketch, cells, corpus.store)
+        in_order = np.array_equal(encoding.codes, np.arange(len(holders)))
+        return encoding.values if in_order else encoding.values[encoding.codes]

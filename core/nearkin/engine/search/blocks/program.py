@@ -1,0 +1,48 @@
+"""A stack as a flat list of steps that the kernels can run."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from nearkin.contracts.arrays import Array
+from nearkin.engine.scoring import Scoring
+
+WIDTH = 64
+"""Rows in a block, and blocks or pages in a page: a few SIMD registers' worth."""
+
+LINEAR, INVERSE, HEAT, LOOKUP, NESTED = range(5)
+MEAN, MAX, MIN, NOISY_OR = range(4)
+FORMS = {"linear": LINEAR, "inverse": INVERSE, "heat": HEAT}
+_FOLDS = {"mean": MEAN, "max": MAX, "min": MIN, "noisy_or": NOISY_OR}
+
+STEP = np.dtype(
+    [
+        ("form", "i4"),  # How the step gets a similarity. NESTED closes the stack one level down.
+        ("inner_fold", "i4"),
+        ("column", "i4"),
+        ("level", "i4"),  # The stack that it is folded into, and how.
+        ("fold", "i4"),
+        ("weight", "f8"),
+        ("share", "f8"),
+        ("center", "f8"),
+        ("rate", "f8"),
+    ],
+    align=True,
+)
+
+
+def compile_steps(scoring: Scoring, columns: Mapping[int, tuple[int, int, float, float]]) -> Array:
+    """Steps in postfix order. `columns` gives each field's column, form, center and rate."""
+
+    def steps(stack: Scoring, level: int, fold: int, weight: float) -> Iterator[tuple[Any, ...]]:
+        own = _FOLDS[str(stack.combiner.fold)]
+        for part, part_weight in zip(stack.parts, stack.weights, strict=True):
+            if isinstance(part, Scoring):
+                yield from steps(part, level + 1, own, part_weight)
+            else:
+                column, form, center, rate = columns[part]
+                yield form, 0, column, level + 1, own, part_weight, scoring.shares[part], center, rate
+        yield NESTED, own, 0, level, fold, weight, 0.0, 0.0, 0.0
+
+    return np.array(list(steps(scoring, 0, MAX, 1.0)), STEP)

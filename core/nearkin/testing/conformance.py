@@ -1,0 +1,160 @@
+"""Everything that the engine takes on trust from a metric, checked."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from nearkin.contracts.arrays import SLACK, Floats, Mask
+from nearkin.contracts.candidates import Pairs
+from nearkin.contracts.column import objects
+from nearkin.contracts.encoded import concat_encoded
+from nearkin.contracts.errors import NearkinError
+from nearkin.contracts.metric import Metric
+from nearkin.testing.trial import Trial
+
+
+def check_metric(metric: Metric, values: Iterable[Any]) -> None:
+    """Raise `AssertionError` for any claim of a metric that does not hold on these cells.
+
+    A dozen or two varied cells are enough. Include repeats, near misses and extremes.
+
+    >>> import nearkin as nk
+    >>> check_metric(nk.metric("numeric"), [3, 1, 4, 1, 5, 9])
+    """
+    try:
+        trial = Trial(metric, values)
+        for check in (_range, _properties, _batches, _encoding, _bounds, _index, _spec, _statistics, _row_order):
+            check(trial)
+    except NearkinError as error:
+        raise AssertionError(f"{metric.name}: {error}") from error
+
+
+def _range(trial: Trial) -> None:
+    scores = trial.similarities
+    valid = (scores >= -SLACK) & (scores <= 1 + SLACK) | (trial.metric.abstains & np.isnan(scores))
+    trial.require(valid, "a similarity is outside the range [0, 1]", scores)
+
+
+def _properties(trial: Trial) -> None:
+    metric, scores = trial.metric, trial.similarities
+    if metric.symmetric:
+        trial.require_equal(scores, scores.T, "it declares `symmetric`, but the two directions differ")
+    if metric.identity:
+        alike = ~np.eye(len(scores), dtype=bool) | np.isclose(scores, 1, 0, SLACK) | np.isnan(scores)
+        trial.require(alike, "it declares `identity`, but a value is not wholly like itself", scores)
+    if metric.triangle:
+        direct = trial.table(metric.distance_many)
+        detour = (direct[:, :, None] + direct[None, :, :]).min(axis=1)
+        holds = direct <= detour * (1 + SLACK) + SLACK
+        trial.require(holds, "it declares `triangle`, but a distance exceeds a detour", direct, detour)
+        trial.require_equal(
+            trial.table(lambda a, b: metric.similarity_at(metric.distance_many(a, b))),
+            scores,
+            "similarity_at does not invert distance_many",
+        )
+
+
+def _batches(trial: Trial) -> None:
+    metric = trial.metric
+    measures = trial.table(metric.measure_many)
+    # A plugin's own `measure` takes encoded values, where a built-in's takes raw cells.
+    own = type(metric).measure is not Metric.measure and type(metric).measure_many is Metric.measure_many
+    if not own:
+        trial.require_equal(measures, trial.pairwise(metric.measure), "the batch and scalar measures differ")
+    scalar = trial.pairwise(metric.similarity)
+    trial.require_equal(trial.similarities, scalar, "the batch and scalar similarities differ")
+    if difference := metric.difference:
+        trial.require_equal(trial.table(difference.similarities), scalar, "`difference` is not the similarity")
+
+
+def _encoding(trial: Trial) -> None:
+    metric = trial.metric
+    alone = concat_encoded([metric.encode(objects([metric.parse(cell)])) for cell in trial.cells])
+    scores = np.array([metric.similarity_many(trial.encoded[i], alone) for i in range(len(alone))])
+    trial.require_equal(scores, trial.similarities, "values that were parsed and encoded one by one score differently")
+
+
+def _bounds(trial: Trial) -> None:
+    metric, scores = trial.metric, trial.similarities
+    if metric.upper_bounds(trial.encoded[0], trial.encoded) is not None:
+        _require_bounds(trial, trial.table(lambda a, b: _or_ones(metric.upper_bounds(a, b), len(b))))
+    for floors in (scores - SLACK, scores / 2, (1 + scores) / 2):
+        floors = np.nan_to_num(floors)
+        early = np.array(
+            [metric.similarity_above(trial.encoded[i], trial.encoded, row) for i, row in enumerate(floors)]
+        )
+        honest = np.isclose(early, scores, 0, SLACK, equal_nan=True) | ((scores < floors) & (early < floors + SLACK))
+        trial.require(honest, "it gave up on a value that reaches its floor, or overstated one", early, scores)
+
+
+def _index(trial: Trial) -> None:
+    index, scores = trial.metric.candidate_index(trial.encoded), trial.similarities
+    if index is None:
+        return
+    _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.upper_bounds(a), len(b))))
+    positive = np.sort(scores[scores > 2 * SLACK])
+    for floor in positive[np.linspace(0, len(positive) - 1, 5, dtype=int)] if len(positive) else ():
+        if (pairs := index.above(trial.encoded, floor - SLACK)) is not None:
+            trial.require(
+                _listed(pairs, scores) | ~(scores >= floor), f"its index misses a pair above {floor:.6g}", scores
+            )
+    for k, allowed in ((1, None), (3, None), (2, np.arange(len(scores)) % 2 == 0)):
+        if (pairs := index.nearest(trial.encoded, k, allowed)) is not None:
+            open_ = np.nan_to_num(scores if allowed is None else np.where(allowed, scores, 0))
+            needed = (open_ >= np.sort(open_)[:, [-min(k, len(scores))]]) & (open_ > SLACK)
+            listed = _listed(pairs, scores)
+            answered = listed.any(axis=1, keepdims=True)
+            trial.require(listed | ~(needed & answered), f"its index misses one of the {k} nearest", scores)
+
+
+def _spec(trial: Trial) -> None:
+    metric = trial.unfitted
+    copy = type(metric)(**json.loads(json.dumps(metric.options(), allow_nan=False)))
+    if copy.options() != metric.options():
+        raise AssertionError(f"{metric.name}: its spec changes in a round trip through JSON.")
+    _require_same(trial, copy.fit(trial.column), "its spec's round trip through JSON changes a similarity")
+
+
+def _statistics(trial: Trial) -> None:
+    def plain(value: Any) -> bool:
+        if isinstance(value, Mapping):
+            return all(isinstance(key, str) and plain(inner) for key, inner in value.items())
+        if isinstance(value, list | tuple):
+            return all(map(plain, value))
+        return value is None or isinstance(value, str | int | float | np.generic | np.ndarray)
+
+    if not plain(trial.metric.stats):
+        raise AssertionError(f"{trial.metric.name}: its statistics are not plain data and arrays.")
+    _require_same(trial, trial.unfitted.with_stats(trial.metric.stats), "it keeps fitted state outside `stats`")
+
+
+def _row_order(trial: Trial) -> None:
+    size = len(trial.column)
+    for order in (np.arange(size)[::-1], np.random.default_rng(0).permutation(size)):
+        shuffled = trial.unfitted.fit([trial.column[row] for row in order])
+        _require_same(trial, shuffled, "the order of the fitted rows changes a similarity")
+
+
+def _require_same(trial: Trial, other: Metric, claim: str) -> None:
+    encoded = other.encode(objects([other.parse(cell) for cell in trial.cells]))
+    scores = np.array([other.similarity_many(encoded[i], encoded) for i in range(len(encoded))])
+    trial.require_equal(scores, trial.similarities, claim)
+
+
+def _require_bounds(trial: Trial, bounds: Floats) -> None:
+    scores = trial.similarities
+    trial.require(~(bounds + SLACK < scores), "a bound is below the similarity that it bounds", bounds, scores)
+
+
+def _or_ones(bounds: Floats | None, count: int) -> Floats:
+    return np.ones(count) if bounds is None else bounds
+
+
+def _listed(pairs: Pairs, scores: Floats) -> Mask:
+    listed = np.zeros(scores.shape, bool)
+    listed[pairs] = True
+    if listed.sum() < len(pairs.queries):
+        raise AssertionError("An index listed a pair twice.")
+    return listed

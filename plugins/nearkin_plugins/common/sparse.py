@@ -5,15 +5,17 @@ A batch is a `Bundle` of `keys` (ragged, sorted, stable 64-bit hashes of the ite
 never fitted is compared like any other. Two items share a key with probability 2^-64.
 """
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Bundle, CandidateIndex, Floats, Ints, Ragged, digest
+from nearkin.kit import Array, Bundle, CandidateIndex, Floats, Ints, Ragged, concat_encoded, digest
+
+VALUES_AT_ONCE = 32_768
 
 _EMPTY_KEY = 0
 _SIEVE_SLOTS = 1 << 16
@@ -33,14 +35,9 @@ class Ratio:
     overlap: Literal["count", "minima", "products"]
     over: Literal["union", "sum", "norms"]
 
-    def encode(self, vectors: Collection[Any]) -> Bundle:
+    def encode(self, vectors: Sequence[Any] | Array) -> Bundle:
         """Mappings of item to amount as a batch. Where overlap is a count, any collections of items will do."""
-        owners = np.repeat(np.arange(len(vectors)), [len(vector) for vector in vectors])
-        keys = keys_of(list(chain.from_iterable(vectors)))
-        if self.overlap == "count":
-            return self.assemble(len(vectors), owners, keys, np.ones(len(keys)))
-        amounts = np.fromiter(chain.from_iterable(vector.values() for vector in vectors), np.float64, len(keys))
-        return self.assemble(len(vectors), owners, keys, amounts)
+        return in_parts(self._encode_part, vectors)
 
     def assemble(self, count: int, owners: Ints, keys: Ints, amounts: Floats) -> Bundle:
         """A batch of `count` vectors from parallel entries in any order, with no negative amount. Repeats add up.
@@ -49,16 +46,19 @@ class Ratio:
         """
         held = amounts > 0
         empty = np.flatnonzero(np.bincount(owners[held], minlength=count) == 0)
-        owners = np.concatenate([owners[held], empty])
-        vocabulary, ranks = np.unique(np.append(keys[held], np.full(len(empty), _EMPTY_KEY)), return_inverse=True)
+        owners, keys = np.append(owners[held], empty), np.append(keys[held], np.full(len(empty), _EMPTY_KEY))
+        vocabulary, ranks = np.unique(keys, return_inverse=True)
         entries, places = np.unique(owners * len(vocabulary) + ranks, return_inverse=True)
         owners, ranks = np.divmod(entries, max(len(vocabulary), 1))
-        sorted_keys = Ragged.of_lengths(vocabulary[ranks], np.bincount(owners, minlength=count))
+        totals = np.bincount(places, np.append(amounts[held], np.ones(len(empty)))).astype(np.float64, copy=False)
+        return self.bundle(Ragged.of_lengths(vocabulary[ranks], np.bincount(owners, minlength=count)), totals)
+
+    def bundle(self, keys: Ragged, amounts: Floats) -> Bundle:
+        """A batch from vectors that are in order already: none is empty, and every amount is positive."""
         if self.overlap == "count":
-            return Bundle(keys=sorted_keys, sizes=sorted_keys.lengths.astype(np.float64))
-        amounts = np.bincount(places, np.append(amounts[held], np.ones(len(empty))))
-        sizes = np.bincount(owners, self._shared(amounts, amounts), count)
-        return Bundle(keys=sorted_keys, amounts=Ragged(amounts, sorted_keys.offsets), sizes=sizes)
+            return Bundle(keys=keys, sizes=keys.lengths.astype(np.float64))
+        sizes = np.bincount(keys.owners, self._shared(amounts, amounts), len(keys))
+        return Bundle(keys=keys, amounts=Ragged(amounts, keys.offsets), sizes=sizes)
 
     def overlaps(self, a: Bundle, others: Bundle) -> Floats:
         """The count of shared keys, sum of minima or dot product of one vector with each of a batch."""
@@ -76,11 +76,26 @@ class Ratio:
             return overlaps / np.sqrt(size * sizes)
         return overlaps / (size + sizes - overlaps if self.over == "union" else size + sizes)
 
+    def _encode_part(self, vectors: Sequence[Any]) -> Bundle:
+        owners = np.repeat(np.arange(len(vectors)), [len(vector) for vector in vectors])
+        keys = keys_of(list(chain.from_iterable(vectors)))
+        if self.overlap == "count":
+            return self.assemble(len(vectors), owners, keys, np.ones(len(keys)))
+        amounts = np.fromiter(chain.from_iterable(vector.values() for vector in vectors), np.float64, len(keys))
+        return self.assemble(len(vectors), owners, keys, amounts)
+
     def _shared(self, a: Floats, b: Floats) -> Floats:
         return a * b if self.overlap == "products" else np.minimum(a, b)
 
 
 COSINE = Ratio("products", "norms")
+SETS = Ratio("count", "union")
+
+
+def in_parts(encode: Callable[[Any], Bundle], values: Sequence[Any] | Array) -> Bundle:
+    """`encode(values)`, a part at a time, since its working arrays are many times the size of its result."""
+    parts = [encode(values[start : start + VALUES_AT_ONCE]) for start in range(0, len(values) or 1, VALUES_AT_ONCE)]
+    return parts[0] if len(parts) == 1 else cast(Bundle, concat_encoded(parts))
 
 
 def common_keys(vocabulary: Ints, keys: Ints) -> tuple[Ints, Ints]:

@@ -1,0 +1,120 @@
+"""Texts as weighted counts of their words or trigrams."""
+
+from functools import cached_property
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
+
+from nearkin.kit import Array, Bundle, Column, Floats, Ints, Ragged, Stats, Suggestion
+from nearkin_plugins.common.sparse import COSINE, VALUES_AT_ONCE, Ratio, SparseMetric, in_parts, keys_of
+from nearkin_plugins.documents.words import words_of
+
+_DAMPINGS = {"none": np.positive, "sqrt": np.sqrt, "log": np.log1p}
+_BITS_OF_A_CHARACTER = 21
+_FEWEST_WORDS_IN_LONG_TEXT = 5
+_SAMPLE = 1000
+
+
+class Tfidf(SparseMetric):
+    """The cosine of two texts' token weights, `f(count) * log(n / n_i)`, where `n_i` of `n` fitted rows have token i.
+
+    - `damping` is f: "log" for `log(1 + count)`, "sqrt", or "none".
+    - `idf=False` leaves out the second factor, as does an unfitted metric.
+    - `tokens` is "words", or "trigrams" of characters, which forgive typos and suit scripts that have no spaces.
+    - `form="tanimoto"` gives `x.y / (x.x + y.y - x.y)`, which also minds the texts' lengths.
+
+    Words are case-folded runs of letters, digits and combining marks, and a text with none is missing. Trigrams run
+    over the words with one space around each. Several `columns`, of which some may be empty, are read as one text.
+    An unseen token has `n_i = 1`. A text whose tokens are all in every fitted row would weigh nothing, so it keeps
+    its damped counts: it is like others of its kind, and scores 0 against the rest.
+
+    A pair costs time in proportion to its tokens. Large searches use exact inverted lists. After Sparck Jones (1972).
+
+    >>> tfidf = Tfidf(damping="none").fit(["red red apple", "red pear", "green fig", "green plum"])
+    >>> round(tfidf.similarity("red red apple", "Red pear!"), 3)
+    0.316
+    """
+
+    damping: Literal["none", "sqrt", "log"] = "log"
+    idf: bool = True
+    tokens: Literal["words", "trigrams"] = "words"
+    form: Literal["cosine", "tanimoto"] = "cosine"
+
+    name = "tfidf"
+    accepts_gaps = True
+    effort = 0.5
+
+    @property
+    def ratio(self) -> Ratio:
+        return COSINE if self.form == "cosine" else Ratio("products", "union")
+
+    def parse(self, cell: Any) -> str | None:
+        return " ".join(words_of(cell)) or None
+
+    def learn(self, column: Column) -> Stats:
+        if not self.idf or not len(column):
+            return {}
+        keys, holders = np.empty(0, np.int64), np.empty(0)
+        for start in range(0, len(column.values), VALUES_AT_ONCE):
+            part = slice(start, start + VALUES_AT_ONCE)
+            tokens = self._counts(column.values[part]).keys
+            keys, places = np.unique(np.append(keys, tokens.data), return_inverse=True)
+            holders = np.bincount(places, np.append(holders, column.counts[part][tokens.owners]))
+        # A token of one row weighs the same as an unseen one, and about half of all words are such.
+        return {"rows": len(column), "keys": keys[holders > 1], "holders": holders[holders > 1]}
+
+    def encode(self, values: Array) -> Bundle:
+        return in_parts(self._weights, values)
+
+    @classmethod
+    def suggest(cls, name: str, column: Column) -> Suggestion | None:
+        cells = column.values[:: len(column.values) // _SAMPLE + 1]
+        if not len(cells) or not all(isinstance(cell, str) for cell in cells):
+            return None
+        length = np.mean([len(cell.split()) for cell in cells])
+        if length < _FEWEST_WORDS_IN_LONG_TEXT:
+            return None
+        return Suggestion(cls(), f"it holds text of about {length:.0f} words", 3)
+
+    def _counts(self, texts: Array) -> Bundle:
+        tokens = _word_keys(texts) if self.tokens == "words" else _trigram_keys(texts)
+        return COSINE.assemble(len(texts), tokens.owners, tokens.data, np.ones(len(tokens.data)))
+
+    def _weights(self, texts: Array) -> Bundle:
+        counts = self._counts(texts)
+        keys, owners = counts.keys.data, counts.keys.owners
+        damped = _DAMPINGS[self.damping](counts.amounts.data)
+        if "rows" not in self.stats:
+            return self.ratio.bundle(counts.keys, damped)
+        weights = damped * self._rarities(keys)
+        weightless = np.bincount(owners, weights, len(texts)) == 0
+        weights = np.where(weightless[owners], damped, weights)
+        held = weights > 0
+        lengths = np.bincount(owners[held], minlength=len(texts))
+        return self.ratio.bundle(Ragged.of_lengths(keys[held], lengths), weights[held])
+
+    def _rarities(self, keys: Ints) -> Floats:
+        known, rarities = self._rarity_table
+        places = known[:-1].searchsorted(keys)
+        return rarities[np.where(known[places] == keys, places, -1)]
+
+    @cached_property
+    def _rarity_table(self) -> tuple[Ints, Floats]:
+        """The fitted keys and their `log(n / n_i)`, with a last entry that stands for every other key."""
+        return np.append(self.stats["keys"], 0), np.log(self.stats["rows"] / np.append(self.stats["holders"], 1))
+
+
+def _word_keys(texts: Array) -> Ragged:
+    words = [text.split() for text in texts]
+    return Ragged.of_lengths(keys_of(list(chain.from_iterable(words))), list(map(len, words)))
+
+
+def _trigram_keys(texts: Array) -> Ragged:
+    """Three code points fit in one key, so these need no hashing."""
+    points = np.frombuffer("".join(f" {text} " for text in texts).encode("utf-32-le"), "<u4").astype(np.int64)
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    starts = np.arange(lengths.sum()) + 2 * np.repeat(np.arange(len(texts)), lengths)
+    keys = (points[starts] << _BITS_OF_A_CHARACTER | points[starts + 1]) << _BITS_OF_A_CHARACTER | points[starts + 2]
+    # Keys are sieved by their low bits, so fold all three characters into those. This is one-to-one.
+    return Ragged.of_lengths(keys ^ (keys >> 16) ^ (keys >> 32), lengths)

@@ -1,0 +1,123 @@
+"""Texts as clouds of word vectors."""
+
+import os
+from collections import Counter
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import field_validator
+
+import nearkin as nk
+from nearkin.kit import SLACK, Array, Bundle, Column, Floats, LocalFile, Ragged, Stats, brief, each
+from nearkin_plugins.common.transport import least_work, require_solvable
+from nearkin_plugins.documents.vectors import LARGEST_COORDINATE, WordVectors, changed, from_file, from_mapping
+from nearkin_plugins.documents.words import words_of
+
+_ROUNDING = 1e-13
+
+
+class WordMover(nk.Distance):
+    """The least distance that one text's words must travel, on average, to become the other's.
+
+    Each word carries its share of its text, and distance is Euclidean between word vectors. Texts with no word in
+    common are near if their words are. The similarity is the curve of that distance.
+
+    `vectors` maps words to vectors, or is the path of a word2vec or GloVe text file. Only the lines in use are held
+    in memory. A stored index needs the same file, and refuses one that has changed.
+
+    Words are found as by `tfidf`. Any word with a vector counts, whether or not the fitted texts had it. The rest are
+    left out, and a text that has no other is missing. Common words are not dropped, unless `vectors` lacks them.
+
+    A pair is a transport problem: about 0.2 ms for sentences, and up to cubic in the distinct words, of which the two
+    counts may multiply to 4 million. Searches skip most pairs by the distance of their centroids, and then by moving
+    each word to its nearest. It needs the `transport` extra. After Kusner, Sun, Kolkin and Weinberger (2015).
+
+    >>> mover = WordMover(vectors={"cat": [0, 0], "dog": [3, 4], "naps": [90, 90]})
+    >>> mover.measure("The cat naps", "A dog naps")
+    2.5
+    """
+
+    vectors: Annotated[dict[str, list[float]] | str, LocalFile()]
+
+    name = "word_mover"
+    symmetric = True
+    identity = True
+    triangle = True
+    accepts_gaps = True
+    effort = 250.0
+
+    @field_validator("vectors", mode="before")
+    @classmethod
+    def _path_as_text(cls, given: Any) -> Any:
+        return os.fspath(given) if isinstance(given, os.PathLike) else given
+
+    @field_validator("vectors")
+    @classmethod
+    def _check_mapping(cls, given: dict[str, list[float]] | str) -> Any:
+        if isinstance(given, dict):
+            if not (width := len(next(iter(given.values()), []))):
+                raise ValueError("it needs at least one word, with at least one number")
+            for word, point in given.items():
+                if len(point) != width or not np.abs(point).max() <= LARGEST_COORDINATE:
+                    raise ValueError(f"the vector of {brief(word)} is not {width} finite numbers")
+        return given
+
+    def parse(self, cell: Any) -> str | None:
+        return " ".join(filter(self._vectors.numbers.__contains__, words_of(cell))) or None
+
+    def learn(self, column: Column) -> Stats:
+        return {"fingerprint": self._vectors.fingerprint}
+
+    def encode(self, values: Array) -> Bundle:
+        numbers = self._vectors.numbers
+        bags = [sorted(Counter(numbers[word] for word in text.split()).items()) for text in values]
+        words = Ragged.of([[number for number, _ in bag] for bag in bags], np.int64)
+        counts = Ragged.of([[count for _, count in bag] for bag in bags], np.float64)
+        centroids = each(
+            lambda text: np.average(self._vectors.points(text[0]), axis=0, weights=text[1]),
+            zip(words, counts, strict=True),
+        )
+        return Bundle(words=words, counts=counts, centroids=np.array(centroids))
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        return self.measure_within(a, others, np.full(len(others), np.inf))
+
+    def measure_within(self, a: Any, others: Any, limits: Floats) -> Floats:
+        from scipy.spatial.distance import cdist
+
+        points = self._vectors.points(a.words)
+
+        def work(task: tuple[Bundle, float]) -> float:
+            b, limit = task
+            require_solvable(len(a.words), len(b.words))
+            costs = cdist(points, self._vectors.points(b.words))
+            outward = costs.min(axis=1) @ a.counts / a.counts.sum()
+            inward = costs.min(axis=0) @ b.counts / b.counts.sum()
+            if max(outward, inward) > limit * (1 + SLACK):
+                return np.inf
+            # One order for each pair makes the two directions agree to the last bit.
+            if _order(a) <= _order(b):
+                return least_work(a.counts, b.counts, costs)
+            return least_work(b.counts, a.counts, np.ascontiguousarray(costs.T))
+
+        return np.array(each(work, zip(others, limits, strict=True)), np.float64)
+
+    def lower_bounds(self, a: Any, others: Any) -> Floats:
+        from scipy.spatial.distance import cdist
+
+        distances: Floats = cdist(a.centroids[None], others.centroids)[0]
+        return distances - _ROUNDING * (distances + np.linalg.norm(a.centroids))
+
+    @cached_property
+    def _vectors(self) -> WordVectors:
+        if isinstance(self.vectors, dict):
+            return from_mapping(self.vectors)
+        found = from_file(self.vectors)
+        if self.stats.get("fingerprint", found.fingerprint) != found.fingerprint:
+            raise changed(self.vectors)
+        return found
+
+
+def _order(text: Bundle) -> tuple[bytes, bytes]:
+    return text.words.tobytes(), text.counts.tobytes()

@@ -1,0 +1,29 @@
+"""How a text becomes words."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+from nearkin.kit import label, plain_cell
+
+
+class _Spacing(dict[int, str]):
+    """A table for `str.translate` that keeps letters, digits and combining marks, and makes the rest spaces."""
+
+    def __missing__(self, point: int) -> str:
+        character = chr(point)
+        if "VARIATION SELECTOR" in unicodedata.name(character, ""):
+            kept = ""  # These are marks too, but only say how to draw the character before, such as an emoji.
+        else:
+            kept = character if unicodedata.category(character)[0] in "LMN" else " "
+        return self.setdefault(point, kept)
+
+
+_SPACING = _Spacing()
+
+
+def words_of(cell: Any) -> list[str]:
+    """The case-folded words of a text, or of a list of texts with gaps, such as several columns."""
+    parts = map(plain_cell, cell) if isinstance(cell, list | tuple | np.ndarray) else [cell]
+    return " ".join(label(part) or "" for part in parts if part is not None).translate(_SPACING).split()

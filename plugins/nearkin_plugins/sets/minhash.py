@@ -1,0 +1,99 @@
+"""Sets as signatures of a fixed length."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+import nearkin as nk
+from nearkin.kit import Array, CandidateIndex, Floats, Ragged, Signatures
+from nearkin_plugins.common.banding import BandedIndex, signature_bits
+from nearkin_plugins.common.sparse import SETS, keys_of
+from nearkin_plugins.sets.cells import OfItems
+
+_SETS_AT_ONCE = 2048
+_SYMBOL_BITS = 8
+_SHARE_WORTH_SCORING = 0.02
+
+
+class MinHash(OfItems):
+    """An estimate of `jaccard`: the share of seeded permutations of all items in which two sets have the same first.
+
+    Its standard error is `sqrt(J (1 - J) / permutations)`, at most 0.044 by default. Cells are read as by `jaccard`.
+
+    A set is kept as four bytes for each permutation whatever its size, and a pair costs one comparison for each.
+    That pays for sets of hundreds of items or more. Signatures depend on `seed` and not on the fitted rows, and
+    are cached where there is a database. A search with `recall` uses bands of them. After Broder (1997).
+
+    >>> round(MinHash(permutations=4096).similarity(["tea", "milk", "jam"], ["milk", "jam", "bread"]), 1)
+    0.5
+    """
+
+    permutations: int = Field(default=128, ge=1, le=65_536)
+    seed: int = 0
+
+    name = "minhash"
+    symmetric = True
+    identity = True
+    triangle = True
+    costly_encoding = True
+
+    @property
+    def effort(self) -> float:
+        return 0.02 + self.permutations / 2000
+
+    def encode(self, values: Array) -> Array:
+        return self.sign(SETS.encode(values).keys)
+
+    def sign(self, sets: Ragged) -> Array:
+        """The signatures of sets of keys."""
+        signatures = np.empty((len(sets), self.permutations), np.uint32)
+        for start in range(0, len(sets), _SETS_AT_ONCE):
+            part = slice(start, start + _SETS_AT_ONCE)
+            signatures[part] = self._firsts(sets[part])
+        return signatures
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        shares: Floats = np.count_nonzero(others == a, axis=1) / self.permutations
+        return shares
+
+    def approximate_index(self, encoded: Any, recall: float, signatures: Signatures) -> CandidateIndex:
+        # Two signatures agree at a place drawn at random just as often as their similarity says.
+        places = keys_of(range(permutations_for(recall))) % self.permutations
+        return banded(self, encoded, recall, encoded[:, places], lambda queries: queries[:, places])
+
+    def _firsts(self, sets: Ragged) -> Array:
+        """The low bits of each set's least key, under each permutation."""
+        # The keys are already hashes, so to multiply by an odd number, modulo 2^64, shuffles them well enough.
+        firsts = [np.minimum.reduceat(sets.data * odd, sets.offsets[:-1]) for odd in self._multipliers]
+        return np.array(firsts).T.astype(np.uint32)
+
+    @cached_property
+    def _multipliers(self) -> Array:
+        return keys_of([(self.seed, number) for number in range(self.permutations)]) | 1
+
+
+def permutations_for(recall: float) -> int:
+    return signature_bits(recall) // _SYMBOL_BITS
+
+
+def banded(
+    metric: nk.Metric, encoded: Any, recall: float, signatures: Array, sign: Callable[[Any], Array]
+) -> CandidateIndex:
+    """An LSH index on one byte of each permutation, which unlike sets also share, by chance, one time in 256."""
+
+    def symbols(signatures: Array) -> Array:
+        return (signatures >> (32 - _SYMBOL_BITS)).astype(np.uint8)
+
+    return BandedIndex(
+        metric,
+        encoded,
+        recall,
+        signatures=symbols(signatures),
+        sign=lambda queries: symbols(sign(queries)),
+        symbol_bits=_SYMBOL_BITS,
+        agreement=lambda similarity: similarity + (1 - similarity) / 2**_SYMBOL_BITS,
+        budget=_SHARE_WORTH_SCORING,
+    )

@@ -1,0 +1,89 @@
+"""An exact index for every measure on sequences, from their lengths and their counts of each symbol."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from nearkin.kit import SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged
+from nearkin_plugins.strings import kernels
+from nearkin_plugins.strings.sequence import SequenceMetric
+from nearkin_plugins.strings.symbols import symbols, symbols_of_one
+
+_STEP = 0.125
+"""How far `nearest` lowers its floor at a time."""
+_WORTH_SIFTING = 64
+_MOST_PAIRS = 1 << 24
+
+
+class SymbolCounts(CandidateIndex):
+    """Two sequences can pair no more of a symbol than the poorer one holds, and that bounds every measure.
+
+    Sequences are grouped by length, so that a search skips the groups which cannot reach its floor.
+    """
+
+    def __init__(self, metric: SequenceMetric, values: Bundle) -> None:
+        self.metric, self.values = metric, values
+        self.order = np.argsort(values.length, kind="stable")
+        self.lengths, sizes = np.unique(values.length, return_counts=True)
+        self.starts = np.append(0, np.cumsum(sizes))
+        numbers = symbols(values)
+        self.counts = kernels.count_kinds(numbers.data, numbers.offsets, self.order)
+        self._ceilings = lru_cache(maxsize=128)(self._tabulate_ceilings)
+
+    def upper_bounds(self, a: Any) -> Floats:
+        return kernels.bound_all(self.counts, self.starts, self.order, _head(a), self._ceilings(a.length))
+
+    def above(self, queries: Any, floor: float) -> Pairs | None:
+        found, total = [], 0
+        for a in queries:
+            positions = self._bounded_between(a, floor - SLACK, np.inf)
+            if len(positions) >= _WORTH_SIFTING:
+                positions = positions[self._scores(a, positions, floor - SLACK) >= floor - SLACK]
+            found.append(positions)
+            if (total := total + len(positions)) > _MOST_PAIRS:
+                return None
+        return _pairs(found)
+
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs:
+        return _pairs([self._nearest(a, k, allowed) for a in queries])
+
+    def _nearest(self, a: Bundle, k: int, allowed: Mask | None) -> Ints:
+        """Scores values from the highest bounds down, until the k-th score is above all that are left."""
+        best, scores = np.empty(0, np.int64), np.empty(0)
+        needed, high = SLACK**2, np.inf
+        while high > needed:
+            low = max(min(high, 1.0) - _STEP, needed)
+            positions = self._bounded_between(a, low, high)
+            if allowed is not None:
+                positions = positions[allowed[positions]]
+            if len(positions):
+                best, scores = np.append(best, positions), np.append(scores, self._scores(a, positions, needed))
+                if len(scores) >= k:
+                    needed = max(needed, np.partition(scores, -k)[-k] - 2 * SLACK)
+                best, scores = best[scores >= needed], scores[scores >= needed]
+            high = low
+        return best
+
+    def _bounded_between(self, a: Bundle, low: float, high: float) -> Ints:
+        columns = kernels.bounded_between(self.counts, self.starts, _head(a), self._ceilings(a.length), low, high)
+        return self.order[columns]
+
+    def _scores(self, a: Bundle, positions: Ints, floor: float) -> Floats:
+        return self.metric.similarity_above(a, self.values[positions], np.full(1, floor))
+
+    def _tabulate_ceilings(self, length: int) -> Floats:
+        """For each group, the best similarity at each count of symbols shared with the head of a query."""
+        lengths = self.lengths[:, None]
+        beyond_head = max(length - kernels.MOST, 0)
+        return self.metric.ceilings(length, lengths, np.minimum(np.arange(beyond_head, length + 1), lengths))
+
+
+def _head(a: Bundle) -> Ints:
+    """As many of a query's symbols as a byte can count. The rest are assumed to match."""
+    return symbols_of_one(a)[: kernels.MOST].astype(np.int64)
+
+
+def _pairs(found: list[Ints]) -> Pairs:
+    ragged = Ragged.of(found, np.int64)
+    return Pairs(ragged.owners, ragged.data)

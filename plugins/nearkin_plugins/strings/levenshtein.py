@@ -1,0 +1,97 @@
+import math
+from fractions import Fraction
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+import nearkin as nk
+from nearkin.kit import Column, Floats, Ints, Suggestion
+from nearkin_plugins.strings.sequence import SequenceMetric
+
+Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+_LARGEST_WEIGHT = 2**40
+_WIDEST_RATIO = 1e12
+_LONGEST_NAME = 60
+_FEWEST_NAMES = 5
+
+
+class Levenshtein(SequenceMetric):
+    """The least cost of the edits that turn one text, or list of tokens, into another.
+
+    `insert`, `delete` and `substitute` are positive costs, which may be fractions; the dearest edit may cost
+    up to 10^12 times the cheapest. The similarity is 1 minus the measure over the largest that the two
+    lengths allow. It is asymmetric if `insert` and `delete` differ. `fold` ignores letter case and
+    surrounding spaces, and makes blank text missing.
+
+    A pair takes time in proportion to the product of its lengths, over 64 if the costs are equal.
+    Levenshtein (1966); Wagner and Fischer (1974).
+
+    >>> Levenshtein().measure("kitten", "sitting")
+    3.0
+    >>> Levenshtein(substitute=0.5).measure(["go", "to", "bed"], ["go", "to", "work"])
+    0.5
+    """
+
+    name = "levenshtein"
+    insert: Cost = 1.0
+    delete: Cost = 1.0
+    substitute: Cost = 1.0
+
+    scorer = "Levenshtein"
+
+    def model_post_init(self, context: Any) -> None:
+        if max(self._costs) > _WIDEST_RATIO * min(self._costs):
+            raise nk.NearkinError("one edit costs over 10^12 times another. Bring the costs closer")
+
+    @property
+    def symmetric(self) -> bool:
+        return self.insert == self.delete
+
+    def cost_of_length(self, length: int) -> float:
+        return super().cost_of_length(length) if self._weights == (1, 1, 1) else 0.0015 * length**2
+
+    def scorer_options(self) -> dict[str, Any]:
+        return {"weights": self._weights}
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        return super().measure_many(a, others) / min(self._weights) * min(self._costs)
+
+    def ceilings(self, length: int, lengths: Ints, shared: Ints) -> Floats:
+        least = self._cost_with_no_match(length - shared, lengths - shared)
+        return 1.0 - least / np.maximum(self._cost_with_no_match(length, lengths), 1.0)
+
+    @classmethod
+    def suggest(cls, name: str, column: Column) -> Suggestion | None:
+        if column.values.dtype != object or not all(isinstance(value, str) for value in column.values):
+            return None
+        names = column.keep(np.array([bool(value.strip()) for value in column.values], bool))
+        count, rows = len(names.values), int(names.present.sum())
+        mostly_distinct = count > rows / 2 and (count >= _FEWEST_NAMES or count == rows)
+        if not mostly_distinct or sum(map(len, names.values)) > _LONGEST_NAME * count:
+            return None
+        return Suggestion(cls(fold=True), "it holds short text that seldom repeats, compared by spelling", 2.5)
+
+    def _cost_with_no_match(self, length: int | Ints, lengths: Ints) -> Floats:
+        insert, delete, substitute = map(float, self._weights)
+        paired = np.minimum(length, lengths)
+        costs: Floats = paired * substitute + (length - paired) * delete + (lengths - paired) * insert
+        return costs
+
+    @property
+    def _costs(self) -> tuple[float, ...]:
+        return self.insert, self.delete, min(self.substitute, self.insert + self.delete)
+
+    @cached_property
+    def _weights(self) -> tuple[int, ...]:
+        """The costs as whole numbers, since RapidFuzz truncates any other.
+
+        Simple ratios stay exact, so that ties do. The rest are right to 12 digits of the dearest.
+        """
+        ratios = [Fraction(cost) / Fraction(min(self._costs)) for cost in self._costs]
+        room = int(_LARGEST_WEIGHT / max(ratios))
+        unit = math.lcm(*(ratio.limit_denominator(math.isqrt(room)).denominator for ratio in ratios))
+        weights = [round(ratio * (room - room % unit)) for ratio in ratios]
+        return tuple(weight // math.gcd(*weights) for weight in weights)

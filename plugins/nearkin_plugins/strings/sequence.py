@@ -1,0 +1,104 @@
+"""What the metrics on text and on lists of tokens share."""
+
+from collections.abc import Mapping, Set
+from typing import Any, ClassVar
+
+import numpy as np
+
+import nearkin as nk
+from nearkin.kit import Array, Bundle, CandidateIndex, Column, Floats, Ints, Stats, brief, label, plain_cell, text
+from nearkin_plugins.strings.symbols import as_strings, encode_sequences
+
+_CUTOFF_SLACK = 1e-6
+"""RapidFuzz turns a cut-off into a count of edits, and may round a score that just reaches it to 0."""
+_LENGTH_OF_A_NAME = 16
+
+
+class SequenceMetric(nk.Metric):
+    """Compares text by its characters, or lists by their tokens, with one of RapidFuzz's scorers.
+
+    Values are compared as written, and the empty one is a value. With `fold`, letter case and surrounding
+    spaces are ignored, and blank text is missing.
+    """
+
+    fold: bool = False
+
+    scorer: ClassVar[str]
+    """The module in `rapidfuzz.distance`."""
+    figure: ClassVar[str] = "distance"
+    """The function in that module which gives the measure."""
+    identity = True
+
+    @property
+    def symmetric(self) -> bool:
+        return True
+
+    @property
+    def effort(self) -> float:
+        return 0.05 + self.cost_of_length(self.stats.get("length", _LENGTH_OF_A_NAME))
+
+    def cost_of_length(self, length: int) -> float:
+        """Microseconds for two sequences this long. Most scorers take 64 symbols of one at a time."""
+        return 0.003 * length * (1 + length // 64)
+
+    def ceilings(self, length: int, lengths: Ints, shared: Ints) -> Floats:
+        """The best similarity between sequences of these lengths, if only `shared` symbols can be paired."""
+        return share(shared, np.maximum(length, lengths))
+
+    def parse(self, cell: Any) -> str | tuple[str, ...] | None:
+        if isinstance(cell, str):
+            return label(cell) if self.fold else text(cell)
+        if isinstance(cell, Set | Mapping):
+            raise nk.NearkinError(f"{brief(cell)} has no order. Give text or a list, or compare it with 'jaccard'.")
+        if isinstance(cell, list | tuple | np.ndarray):
+            return tuple(self._token(token, position) for position, token in enumerate(cell))
+        return self.parse(text(cell))
+
+    def learn(self, column: Column) -> Stats:
+        total = sum(map(len, column.values[column.codes[column.present]]))
+        return {"length": total // max(len(column), 1)}
+
+    def encode(self, values: Array) -> Bundle:
+        return encode_sequences(values)
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        return self._scores(self.figure, a, others)
+
+    def similarity_many(self, a: Any, others: Any) -> Floats:
+        return self._scores("normalized_similarity", a, others)
+
+    def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
+        cutoff = max(float(floors.min(initial=1.0)) - _CUTOFF_SLACK, 0.0)
+        return self._scores("normalized_similarity", a, others, cutoff)
+
+    def upper_bounds(self, a: Any, others: Any) -> Floats:
+        return self.ceilings(a.length, others.length, np.minimum(a.length, others.length))
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        from nearkin_plugins.strings.index import SymbolCounts
+
+        return SymbolCounts(self, encoded)
+
+    def scorer_options(self) -> dict[str, Any]:
+        return {}
+
+    def _scores(self, function: str, a: Bundle, others: Bundle, cutoff: float | None = None) -> Floats:
+        from rapidfuzz import distance, process
+
+        query, choices = as_strings(a, others)
+        scorer = getattr(getattr(distance, self.scorer), function)
+        scores: Floats = process.cdist(
+            [query], choices, scorer=scorer, scorer_kwargs=self.scorer_options(), score_cutoff=cutoff, dtype=np.float64
+        )[0]
+        return scores
+
+    def _token(self, token: Any, position: int) -> str:
+        if (token := plain_cell(token)) is None:
+            raise nk.NearkinError(f"The token at position {position} is missing. Fill it in, or drop it.")
+        return (label(token) or "") if self.fold else text(token)
+
+
+def share(part: Array, whole: Array | int) -> Floats:
+    """`part / whole`, where nothing out of nothing is everything."""
+    shares: Floats = np.where(whole == 0, 1.0, part / np.maximum(whole, 1))
+    return shares

@@ -1,0 +1,89 @@
+"""Row-wise arithmetic that neither overflows nor rounds differently in another batch.
+
+BLAS orders its sums by the shape of the batch and the number of threads, so scores come from `einsum`.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from nearkin.kit import Array, Floats
+
+_CELLS_IN_CACHE = 1 << 16
+_LONGEST_SUM = 4096
+"""Einsum cuts a sum that outgrows its buffer, at places that depend on the batch."""
+_SMALLEST_SAFE_SUM = 1e-280
+
+
+def blockwise(function: Callable[[Array], Array], rows: Array, cells: int = _CELLS_IN_CACHE) -> Array:
+    """`function(rows)`, a block of rows at a time, so that its temporaries stay small."""
+    step = max(1, cells // max(1, rows[:1].size))
+    first = function(rows[:step])
+    if len(rows) <= step:
+        return first
+    result = np.empty((len(rows), *first.shape[1:]), first.dtype)
+    result[:step] = first
+    for start in range(step, len(rows), step):
+        result[start : start + step] = function(rows[start : start + step])
+    return result
+
+
+def dots(rows: Floats, others: Floats) -> Floats:
+    """Each row's dot product with one vector, or with its own row of a matrix."""
+    return _summed("...j,...j->...", rows, others)
+
+
+def project(rows: Floats, axes: Floats) -> Floats:
+    """`rows @ axes.T`."""
+    return _summed("ij,kj->ik", rows, np.ascontiguousarray(axes))
+
+
+def totals(rows: Floats) -> Floats:
+    return _summed("ij->i", rows)
+
+
+def peaks(rows: Floats) -> Floats:
+    """Each row's largest magnitude."""
+    largest: Floats = np.abs(rows).max(axis=1, initial=0.0)
+    return largest
+
+
+def norms(rows: Floats, p: float = 2) -> Floats:
+    if p == math.inf:
+        return peaks(rows)
+    with np.errstate(over="ignore"):
+        sums = _power_sums(rows, p)
+        result: Floats = sums ** (1 / p)
+        # Rows whose powers left the range of floats are measured in units of their largest number.
+        if len(extreme := np.flatnonzero((sums < _SMALLEST_SAFE_SUM) | (sums == math.inf))):
+            units = np.maximum(peaks(rows[extreme]), math.ulp(0))
+            result[extreme] = units * _power_sums(rows[extreme] / units[:, None], p) ** (1 / p)
+    return result
+
+
+def distances(a: Floats, others: Floats, p: float = 2) -> Floats:
+    return blockwise(lambda block: norms(block - a, p), others)
+
+
+def directions(rows: Floats, center: bool) -> Floats:
+    """The rows at length 1, each less its own mean if `center`."""
+    if center:
+        # Taking one of its own numbers from a row first removes a large level without rounding.
+        rows = rows - rows[:, :1]
+        rows -= totals(rows)[:, None] / rows.shape[1]
+    return rows / norms(rows)[:, None]
+
+
+def _power_sums(rows: Floats, p: float) -> Floats:
+    return dots(rows, rows) if p == 2 else totals(np.abs(rows) ** p)
+
+
+def _summed(subscripts: str, *operands: Floats) -> Floats:
+    """An `einsum` that sums over its operands' last axis."""
+    if operands[0].shape[-1] > _LONGEST_SUM:
+        middle = operands[0].shape[-1] // 2
+        left, right = [part[..., :middle] for part in operands], [part[..., middle:] for part in operands]
+        return _summed(subscripts, *left) + _summed(subscripts, *right)
+    sums: Floats = np.einsum(subscripts, *operands)
+    return sums

@@ -1,0 +1,101 @@
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+
+import nearkin as nk
+from nearkin.kit import Array, Column, Floats, Mask, Ragged, Stats
+from nearkin_plugins.vectors.arithmetic import distances
+from nearkin_plugins.vectors.reading import VectorMetric
+
+
+class _Norm(VectorMetric, nk.Distance):
+    pad: bool = False
+
+    length_advice = "Give every vector the same length, or set `pad` to add zeros."
+
+    if TYPE_CHECKING:
+
+        @property
+        def p(self) -> float: ...
+
+    @property
+    def triangle(self) -> bool:
+        return self.p >= 1
+
+    @property
+    def effort(self) -> float:
+        return super().effort * (1 if self.p in (1, 2, np.inf) else 4)
+
+    def has_value(self, rows: Floats) -> Mask:
+        return np.ones(len(rows), bool) if self.pad else super().has_value(rows)
+
+    def learn(self, column: Column) -> Stats:
+        return {} if self.pad else super().learn(column)
+
+    def encode(self, values: Array) -> Floats | Ragged:
+        if not self.pad:
+            return self.matrix(values)
+        if values.ndim == 2:
+            return Ragged.of_lengths(values.ravel(), np.full(len(values), values.shape[1]))
+        return Ragged.of(values.tolist(), np.float64)
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        if not self.pad:
+            return distances(a, others, self.p)
+        # Each pair is padded to its own length: further zeros would change the order of its sum.
+        result, lengths = np.empty(len(others)), others.lengths
+        for length in np.unique(lengths).tolist():
+            group = np.flatnonzero(lengths == length)
+            rows = np.zeros((len(group), max(length, len(a))))
+            rows[:, :length] = others[group].data.reshape(len(group), length)
+            result[group] = distances(np.append(a, np.zeros(rows.shape[1] - len(a))), rows, self.p)
+        return result
+
+
+class Minkowski(_Norm):
+    """The Lp distance between vectors, `sum(abs(x - y)^p)^(1/p)`, for any `p` above 0.
+
+    An infinite `p` gives the largest difference. A `p` below 1 keeps more contrast in many dimensions
+    (Aggarwal, Hinneburg and Keim, 2001), but breaks the triangle inequality. Vectors of unequal length are
+    an error, unless `pad` adds zeros to the shorter. A pair costs one pass over its numbers.
+
+    >>> Minkowski(p=0.5).measure([0, 0], [1, 4])
+    9.0
+    >>> Minkowski(p=float("inf"), pad=True).measure([1, 2], [1, 3, 7])
+    7.0
+    """
+
+    name = "minkowski"
+    p: float = Field(default=2.0, gt=0)
+
+
+class Euclidean(_Norm):
+    """The straight-line distance between vectors: `minkowski` with p = 2.
+
+    It is computed from differences, so large values keep their neighbours and equal vectors are exactly 0
+    apart. For columns in different units, use `mahalanobis`.
+
+    >>> Euclidean(scale=5).similarity([0, 0], [3, 4])
+    0.5
+    """
+
+    name = "euclidean"
+
+    @property
+    def p(self) -> float:
+        return 2.0
+
+
+class Manhattan(_Norm):
+    """The sum of the absolute differences between vectors: `minkowski` with p = 1.
+
+    >>> Manhattan().measure([10, 200], [13, 204])
+    7.0
+    """
+
+    name = "manhattan"
+
+    @property
+    def p(self) -> float:
+        return 1.0

@@ -1,0 +1,114 @@
+"""From cells to a matrix with a vector in each row."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from decimal import Decimal
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+import nearkin as nk
+from nearkin.kit import Array, CellError, Column, Floats, Mask, Stats, brief, plain_cell
+from nearkin_plugins.vectors.arithmetic import blockwise
+
+
+class VectorMetric(nk.Metric):
+    """A metric whose cells are lists of numbers, all of one length. A lone number is a list of one."""
+
+    largest: ClassVar[float] = 1e300
+    length_advice: ClassVar[str] = "Give every vector the same length."
+
+    symmetric = True
+    identity = True
+
+    @property
+    def effort(self) -> float:
+        return 0.01 + 0.001 * int(self.stats.get("dimensions", 16))
+
+    def parse(self, cell: Any) -> Any:
+        if isinstance(cell, str) and cell.lstrip().startswith("["):
+            with suppress(ValueError, RecursionError):
+                cell = json.loads(cell)
+        items = cell if isinstance(cell, list | tuple | np.ndarray) else (cell,)
+        # Several columns arrive as a tuple, and one blank among them makes the field missing.
+        if isinstance(items, tuple) and any(isinstance(item, str) and not item.strip() for item in items):
+            return None
+        vector = self._numbers(items)
+        if vector is None or vector.ndim != 1:
+            vector = np.array([self._number(item, position) for position, item in enumerate(items)])
+        return vector if self.has_value(vector[None])[0] else None
+
+    def read(self, column: Column) -> Column:
+        values = column.values
+        rows = self._numbers(values.tolist() if values.dtype == object else values)
+        if rows is None or rows.ndim > 2:
+            return column.map(self.parse)
+        rows = rows if rows.ndim == 2 else rows[:, None]
+        return Column(rows, column.codes).keep(blockwise(self.has_value, rows))
+
+    def has_value(self, rows: Floats) -> Mask:
+        """Which vectors mean something to this metric. The others are missing."""
+        if not rows.shape[1]:
+            raise CellError("An empty list is not a vector. Leave the cell empty, if its value is missing.")
+        return np.ones(len(rows), bool)
+
+    def learn(self, column: Column) -> Stats:
+        if not len(column):
+            return {}
+        if column.values.ndim == 2:
+            return {"dimensions": column.values.shape[1]}
+        lengths = [len(vector) for vector in column]
+        usual = Counter(lengths).most_common(1)[0][0]
+        self._check_lengths(lengths, usual)
+        return {"dimensions": usual}
+
+    def encode(self, values: Array) -> Any:
+        return self.matrix(values)
+
+    def matrix(self, values: Array) -> Floats:
+        """Parsed values as the rows of a matrix, which is not a copy if they already were."""
+        lengths = [values.shape[1]] if values.ndim == 2 else [len(vector) for vector in values]
+        self._check_lengths(lengths, self.stats.get("dimensions", lengths[0]))
+        return np.ascontiguousarray(values if values.ndim == 2 else values.tolist(), np.float64)
+
+    def ordered_rows(self, column: Column) -> Floats:
+        """A column's vectors in an order that depends on their content alone, so that sums over them do too."""
+        return self.with_stats({}).matrix(column.values)[column.codes[column.sample(len(column))]]
+
+    def learned(self, statistic: str) -> Any:
+        try:
+            return self.stats[statistic]
+        except KeyError:
+            raise nk.NearkinError("The column was empty when it was fitted. Fit again, with some vectors.") from None
+
+    def _check_lengths(self, lengths: list[int], expected: int) -> None:
+        for position, length in enumerate(lengths):
+            if length != expected:
+                message = f"A vector of length {length} is among vectors of length {expected}. {self.length_advice}"
+                raise CellError(message, position)
+
+    def _numbers(self, items: Any) -> Floats | None:
+        """The items as floats, if numpy reads them as numbers and none is at fault."""
+        try:
+            array = np.asarray(items)
+        except ValueError:
+            return None
+        if array.dtype.kind not in "biuf" or np.ma.is_masked(items):
+            return None
+        array = array.astype(np.float64, copy=False)
+        return array if -self.largest <= array.min(initial=0) and array.max(initial=0) <= self.largest else None
+
+    def _number(self, item: Any, position: int) -> float:
+        number = None if item is np.ma.masked else plain_cell(item)
+        if isinstance(number, str) and "_" not in number:
+            with suppress(ValueError):
+                number = plain_cell(float(number))
+        if number is None:
+            raise nk.NearkinError(f"Position {position} holds NaN or a gap. Fill it, or leave the whole cell empty.")
+        if not isinstance(number, Real | Decimal):
+            raise nk.NearkinError(f"Position {position} holds {brief(item)}. A vector is a flat list of numbers.")
+        if not abs(number) <= self.largest:  # type: ignore[operator]
+            raise nk.NearkinError(f"Position {position} holds {brief(item)}, beyond {self.largest:g}. Scale it down.")
+        return float(number)

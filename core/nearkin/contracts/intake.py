@@ -113,9 +113,14 @@ def _fit_floats(numbers: list[Any]) -> bool:
 
 
 def _from_objects(column: Column, types: set[type]) -> Column:
-    """Merge equal scalars. Containers and other rich objects each keep a code of their own."""
-    if any(kind.__hash__ is None or issubclass(kind, tuple) for kind in types):
+    """Merge equal scalars, and equal lists of text such as paths. Other objects each keep their own code."""
+    cells = column.values
+    if types <= {list, tuple} and all(type(item) is str for cell in cells for item in cell):
+        _, codes = factorize(map(tuple, cells))
+    elif any(kind.__hash__ is None or issubclass(kind, tuple) for kind in types):
         return column
-    # The type is part of the key because True equals 1.
-    keys, codes = factorize((type(cell), cell) for cell in column.values)
-    return Column(objects([cell for _, cell in keys]), np.append(codes, np.int32(-1))[column.codes])
+    else:
+        # The type is part of the key because True equals 1.
+        _, codes = factorize(zip(map(type, cells), cells, strict=True))
+    _, firsts = np.unique(codes, return_index=True)
+    return Column(cells[firsts], np.append(codes, np.int32(-1))[column.codes])

@@ -1,5 +1,6 @@
 """What a plugin may use beyond `nk.Metric`, `nk.Distance` and `nk.Combiner`. The built-ins use nothing else."""
 
+from nearkin.contracts.abilities import Alignment, Aligns, HasCentroid, HasItems, Item
 from nearkin.contracts.arrays import SLACK, Array, Floats, Ints, Mask
 from nearkin.contracts.candidates import CandidateIndex, Pairs, Signatures
 from nearkin.contracts.cells import digest, label, plain_cell, text
@@ -19,6 +20,8 @@ from nearkin.registry import AnyMetric
 
 __all__ = [
     "SLACK",
+    "Alignment",
+    "Aligns",
     "AnyMetric",
     "Array",
     "Bundle",
@@ -30,7 +33,10 @@ __all__ = [
     "Encoded",
     "Encoding",
     "Floats",
+    "HasCentroid",
+    "HasItems",
     "Ints",
+    "Item",
     "LocalFile",
     "Mask",
     "Pairs",

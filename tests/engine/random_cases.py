@@ -27,7 +27,10 @@ def plain_column(rng, size):
         (metrics.Goodall(), labels),
         (metrics.Iof(), labels),
         (metrics.Lookup(table={"a": {"b": 0.7, "c": 0.1}, "b": {"a": 0.2}}), rng.choice(["a", "b", "c"], size)),
-        (metrics.Hierarchy(), [("t", f"g{code // 3}", f"i{code}")[: 2 + code % 2] for code in rng.integers(9, size=size)]),
+        (
+            metrics.Hierarchy(),
+            [("t", f"g{code // 3}", f"i{code}")[: 2 + code % 2] for code in rng.integers(9, size=size)],
+        ),
     ]
     metric, cells = kinds[rng.integers(len(kinds))]
     return metric, cells.tolist() if isinstance(cells, np.ndarray) else cells

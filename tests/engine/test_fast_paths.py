@@ -13,7 +13,9 @@ QUERIES = 8
 
 def outside_column(rng, size):
     kinds = [outside.Batched(), outside.Bounded(), outside.Bounded(curve="heat"), outside.Uphill(), outside.Indexed()]
-    return (kinds[rng.integers(len(kinds))], outside.points(rng, size)) if rng.random() < 0.7 else plain_column(rng, size)
+    return (
+        (kinds[rng.integers(len(kinds))], outside.points(rng, size)) if rng.random() < 0.7 else plain_column(rng, size)
+    )
 
 
 def built_in_column(rng, size):

@@ -1,8 +1,10 @@
 """A column of cells, held as its values and a code per row."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -134,6 +136,6 @@ def _content_keys(values: Array) -> Array:
 
 def factorize(cells: Iterable[Any]) -> tuple[list[Any], Ints]:
     """The distinct cells in order of appearance, and each cell's position among them."""
-    seen: dict[Any, int] = {}
-    codes = [seen.setdefault(cell, len(seen)) for cell in cells]
-    return list(seen), np.array(codes, np.int32)
+    seen: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(seen.__getitem__, cells), np.int32)
+    return list(seen), codes

@@ -175,6 +175,10 @@ class Index:
             self.corpus = self.corpus.take(np.flatnonzero(kept))
         return self
 
+    def take(self, rows: Ints) -> Self:
+        """A new index of the rows at these positions, under the same statistics."""
+        return type(self)(self.stack, self.corpus.take(np.asarray(rows)))
+
     # From arguments to searchers
 
     def searcher(self, table: Any, k: int | None, threshold: float | None, options: BatchOptions) -> Searcher:

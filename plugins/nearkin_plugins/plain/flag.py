@@ -4,6 +4,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, Column, Floats, Suggestion, brief, label
+from nearkin_plugins.plain.labels import commonest
 
 _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], False
@@ -41,6 +42,9 @@ class Flag(nk.Metric):
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return np.where(others | a, others & a, np.nan)
+
+    def centroid(self, cells: Column) -> Any:
+        return commonest(self, cells)
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:

@@ -1,5 +1,6 @@
 """What the metrics on labels share."""
 
+from collections import Counter
 from functools import cached_property
 from typing import Any
 
@@ -35,6 +36,16 @@ class Numbered(Labelled):
     @cached_property
     def _places(self) -> dict[str, int]:
         return {value: place for place, value in enumerate(self.stats.get("labels", ()))}
+
+
+def commonest(metric: nk.Metric, cells: Column) -> Any:
+    """The commonest value, as it was first written. A tie goes to the one that sorts first."""
+    column = metric.read(cells)
+    counts = Counter(value for value in column if value is not None)
+    if not counts:
+        return None
+    winner = min(counts, key=lambda value: (-counts[value], value))
+    return cells[list(column).index(winner)]
 
 
 def unseen_code(value: Any) -> int:

@@ -2,7 +2,7 @@ from typing import Any
 
 from nearkin.kit import Column, Difference, Floats, Suggestion
 from nearkin_plugins.plain.guessing import is_scalar, names_a_code
-from nearkin_plugins.plain.labels import Numbered
+from nearkin_plugins.plain.labels import Numbered, commonest
 
 _EQUAL_OR_NOT = Difference(scale=1.0)
 
@@ -29,6 +29,9 @@ class Nominal(Numbered):
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return _EQUAL_OR_NOT.similarities(a, others)
+
+    def centroid(self, cells: Column) -> Any:
+        return commonest(self, cells)
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:

@@ -105,6 +105,17 @@ class Numeric(nk.Metric):
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return self.difference.similarities(a, others)
 
+    def centroid(self, cells: Column) -> Any:
+        """The mean."""
+        column = self.read(cells)
+        if not len(column.values):
+            return None
+        values = _typed(column.values, None)
+        if values.dtype.kind == "f":
+            return float(np.average(values, weights=column.counts))
+        ticks = np.average((values - values[0]).view(np.int64), weights=column.counts)
+        return (values[0] + np.timedelta64(round(ticks), "us")).item()
+
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         if not is_scalar(column) or column.values.dtype == bool:
@@ -152,13 +163,12 @@ def _from_text(written: str) -> float | datetime:
 
 def _typed(values: Array, kind: str | None) -> Array:
     """Parsed values as one typed array, all of the fitted `kind`, or else of the first value's."""
-    if values.dtype == object and all(type(value) is float for value in values):
-        values = values.astype(np.float64)
-    kinds = [_KINDS[np.asarray(value).dtype.kind] for value in values] if values.dtype == object else None
-    kinds = kinds or [_KINDS[values.dtype.kind]]
-    for position, found in enumerate(kinds):
-        if found != (kind or kinds[0]):
-            raise CellError(
-                f"{brief(values[position])} is a {found} among {kind or kinds[0]}s. Use one kind.", position
-            )
+    if values.dtype != object:
+        kinds = [_KINDS[values.dtype.kind]]
+    else:
+        kinds = ["number" if type(value) is float else _KINDS[value.dtype.kind] for value in values.tolist()]
+    kind = kind or kinds[0]
+    if kinds.count(kind) < len(kinds):
+        stray = next(position for position, found in enumerate(kinds) if found != kind)
+        raise CellError(f"{brief(values[stray])} is a {kinds[stray]} among {kind}s. Use one kind.", stray)
     return np.array(values.tolist()) if values.dtype == object else values

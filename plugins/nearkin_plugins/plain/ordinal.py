@@ -71,6 +71,15 @@ class Ordinal(Labelled):
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return self.difference.similarities(a, others)
 
+    def centroid(self, cells: Column) -> Any:
+        """The level of median rank."""
+        column = self.read(cells)
+        rows = np.flatnonzero(column.present)
+        if not len(rows):
+            return None
+        by_rank = rows[np.argsort(self.encode(column.values)[column.codes[rows]], kind="stable")]
+        return cells[by_rank[(len(rows) - 1) // 2]]
+
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         if column.order is None:

@@ -62,25 +62,27 @@ def search(
             return number, blocks, scored
         query = queries[number]
         _frame(steps, query, window)
-        count, bar, depth = 0, threshold, 0
-        _bound(steps, ranges, 0, highs[0], firsts, window, query, lookups, lanes, keys, 0)
+        count, bar, depth, entered = 0, threshold, 0, True
         while depth >= 0:
+            page = path[depth]
+            if entered:
+                _bound(steps, ranges, page, highs[page], firsts, window, query, lookups, lanes, keys, np.int64(depth))
+                blocks += not children[page, 1]
+                entered = False
             key = np.int32(-1)
             for lane in range(WIDTH):
                 key = np.int32(max(key, keys[depth, lane]))
             if key < 0 or key // WIDTH < bar * _GRADES:
                 depth -= 1
                 continue
-            page, lane = path[depth], WIDTH - 1 - key % WIDTH
+            lane = WIDTH - 1 - key % WIDTH
             keys[depth, lane] = -1
             row = firsts[page, lane]
             if count == k and bar == 1 and row > rows[filled]:
                 continue
             if children[page, 1]:
-                depth += 1
-                path[depth] = child = children[page, 0] + lane
-                blocks += not children[child, 1]
-                _bound(steps, ranges, child, highs[child], firsts, window, query, lookups, lanes, keys, depth)
+                depth, entered = depth + 1, True
+                path[depth] = children[page, 0] + lane
             elif not skipped[number, 0] <= row <= skipped[number, 1]:
                 scored += 1
                 score, coverage = _score(steps, exact, row, query, lookups, sums)
@@ -92,7 +94,7 @@ def search(
                     if count == k:
                         _heapify(rows, figures, filled, count)
                 elif score > bar or row < rows[filled]:
-                    _sift(rows, figures, filled, count, 0, row, score, coverage)
+                    _sift(rows, figures, filled, count, np.int64(0), row, score, coverage)
                 if count == k:
                     bar = figures[0, filled]
         _sort(rows, figures, filled, count)

@@ -1,11 +1,29 @@
 """Vectors: lists or arrays of numbers, or several numeric columns read as one."""
 
 import nearkin as nk
+from nearkin_plugins.vectors.cosine import Cosine, Pearson
+from nearkin_plugins.vectors.hyperplane import Hyperplane
+from nearkin_plugins.vectors.mahalanobis import LocalMahalanobis, Mahalanobis
+from nearkin_plugins.vectors.match_based import MatchBased
 from nearkin_plugins.vectors.minkowski import Euclidean, Manhattan, Minkowski
+from nearkin_plugins.vectors.products import Dot, Tanimoto
 
-__all__ = ["Euclidean", "Manhattan", "Minkowski"]
+__all__ = [
+    "Cosine",
+    "Dot",
+    "Euclidean",
+    "Hyperplane",
+    "LocalMahalanobis",
+    "Mahalanobis",
+    "Manhattan",
+    "MatchBased",
+    "Minkowski",
+    "Pearson",
+    "Tanimoto",
+]
 
 
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
-    return [Minkowski, Euclidean, Manhattan]
+    distances = [Minkowski, Euclidean, Manhattan, Mahalanobis, LocalMahalanobis]
+    return [*distances, Cosine, Pearson, Hyperplane, Dot, Tanimoto, MatchBased]

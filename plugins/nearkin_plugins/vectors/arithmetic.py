@@ -5,6 +5,7 @@ BLAS orders its sums by the shape of the batch and the number of threads, so sco
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,13 @@ _LONGEST_SUM = 4096
 _SMALLEST_SAFE_SUM = 1e-280
 
 
-def blockwise(function: Callable[[Array], Array], rows: Array, cells: int = _CELLS_IN_CACHE) -> Array:
-    """`function(rows)`, a block of rows at a time, so that its temporaries stay small."""
-    step = max(1, cells // max(1, rows[:1].size))
+def rows_in_cache(width: int) -> int:
+    return 1 + _CELLS_IN_CACHE // max(1, width)
+
+
+def blockwise(function: Callable[[Any], Array], rows: Any, step: int | None = None) -> Array:
+    """`function(rows)`, `step` rows at a time, so that its temporaries stay small. A matrix needs no step."""
+    step = step or rows_in_cache(rows.shape[1])
     first = function(rows[:step])
     if len(rows) <= step:
         return first

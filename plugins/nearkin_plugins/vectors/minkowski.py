@@ -4,8 +4,10 @@ import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, Column, Floats, Mask, Ragged, Stats
+from nearkin.kit import Array, CandidateIndex, Column, Floats, Mask, Ragged, Stats, Suggestion
 from nearkin_plugins.vectors.arithmetic import distances
+from nearkin_plugins.vectors.distance_indexes import distance_index
+from nearkin_plugins.vectors.guessing import looks_like_sets, sample_vectors
 from nearkin_plugins.vectors.reading import VectorMetric
 
 
@@ -40,6 +42,12 @@ class _Norm(VectorMetric, nk.Distance):
             return Ragged.of_lengths(values.ravel(), np.full(len(values), values.shape[1]))
         return Ragged.of(values.tolist(), np.float64)
 
+    def to_average(self, values: Array) -> Floats:
+        if not self.pad:
+            return self.matrix(values)
+        longest = max(map(len, values))
+        return np.array([_padded(vector, longest) for vector in values])
+
     def measure_many(self, a: Any, others: Any) -> Floats:
         if not self.pad:
             return distances(a, others, self.p)
@@ -49,8 +57,11 @@ class _Norm(VectorMetric, nk.Distance):
             group = np.flatnonzero(lengths == length)
             rows = np.zeros((len(group), max(length, len(a))))
             rows[:, :length] = others[group].data.reshape(len(group), length)
-            result[group] = distances(np.append(a, np.zeros(rows.shape[1] - len(a))), rows, self.p)
+            result[group] = distances(_padded(a, rows.shape[1]), rows, self.p)
         return result
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex | None:
+        return None if self.pad else distance_index(self, encoded, self.p)
 
 
 class Minkowski(_Norm):
@@ -86,6 +97,13 @@ class Euclidean(_Norm):
     def p(self) -> float:
         return 2.0
 
+    @classmethod
+    def suggest(cls, name: str, column: Column) -> Suggestion | None:
+        if (vectors := sample_vectors(column)) is None:
+            return None
+        reason = f"it holds lists of {vectors.shape[1]} numbers, compared as points"
+        return Suggestion(cls(), reason, 2 if looks_like_sets(vectors) else 3)
+
 
 class Manhattan(_Norm):
     """The sum of the absolute differences between vectors: `minkowski` with p = 1.
@@ -99,3 +117,7 @@ class Manhattan(_Norm):
     @property
     def p(self) -> float:
         return 1.0
+
+
+def _padded(vector: Floats, length: int) -> Floats:
+    return np.append(vector, np.zeros(length - len(vector)))

@@ -67,6 +67,17 @@ class VectorMetric(nk.Metric):
     def encode(self, values: Array) -> Any:
         return self.matrix(values)
 
+    def centroid(self, cells: Column) -> list[float] | None:
+        column = self.read(cells)
+        if not len(column.values):
+            return None
+        mean: list[float] = (column.counts / column.counts.sum() @ self.to_average(column.values)).tolist()
+        return mean
+
+    def to_average(self, values: Array) -> Floats:
+        """Parsed values as the rows whose mean stands for them."""
+        return self.matrix(values)
+
     def matrix(self, values: Array) -> Floats:
         """Parsed values as the rows of a matrix, which is not a copy if they already were."""
         lengths = [values.shape[1]] if values.ndim == 2 else [len(vector) for vector in values]
@@ -75,7 +86,7 @@ class VectorMetric(nk.Metric):
 
     def ordered_rows(self, column: Column) -> Floats:
         """A column's vectors in an order that depends on their content alone, so that sums over them do too."""
-        return self.with_stats({}).matrix(column.values)[column.codes[column.sample(len(column))]]
+        return self.matrix(column.values)[column.codes[column.sample(len(column))]]
 
     def learned(self, statistic: str) -> Any:
         try:

@@ -1,0 +1,101 @@
+from typing import Any
+
+import numpy as np
+
+from nearkin.kit import Array, CandidateIndex, Column, Floats, Signatures, Suggestion
+from nearkin_plugins.common.banding import BandedIndex, signature_bits
+from nearkin_plugins.vectors.arithmetic import dots
+from nearkin_plugins.vectors.directions import AngleMetric
+from nearkin_plugins.vectors.guessing import looks_embedded, sample_vectors
+from nearkin_plugins.vectors.hyperplane import Hyperplane
+from nearkin_plugins.vectors.shortlist import ProductIndex
+
+_ONE_BUT_FOR_ROUNDING = 1 - 1e-14
+_SHARE_WORTH_SCORING = 1 / 200
+"""Scoring a scattered row takes as long as a matrix product over about a hundred."""
+
+
+class _Cosine(AngleMetric):
+    @property
+    def effort(self) -> float:
+        return super().effort / 2
+
+    def encode(self, values: Array) -> Floats:
+        return self.unit_vectors(values)
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        cosines = np.maximum(dots(others, a), -1.0)
+        cosines[cosines > _ONE_BUT_FOR_ROUNDING] = 1.0
+        return cosines
+
+    def similarity_many(self, a: Any, others: Any) -> Floats:
+        return np.maximum(self.measure_many(a, others), 0.0)
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        return _CosineIndex(encoded)
+
+    def approximate_index(self, encoded: Any, recall: float, signatures: Signatures) -> CandidateIndex | None:
+        if recall >= 1:
+            return None
+        bits = signature_bits(recall)
+        sketch = Hyperplane(bits=bits, center=self.center)
+        return BandedIndex(
+            self,
+            encoded,
+            recall,
+            signatures=signatures(sketch).view(np.uint8)[:, : bits // 8],
+            sign=lambda queries: sketch.encode(queries).view(np.uint8)[:, : bits // 8],
+            symbol_bits=1,
+            agreement=lambda cosines: 1 - np.arccos(cosines) / np.pi,
+            budget=_SHARE_WORTH_SCORING,
+        )
+
+
+class Cosine(_Cosine):
+    """The cosine of the angle between vectors, whatever their lengths: the usual choice for embeddings.
+
+    The similarity is the cosine, or 0 if that is negative. A vector of zeros has no direction, and is
+    missing. Large searches shortlist by matrix products and stay exact. With `recall`, they use banded
+    random hyperplanes, which pays where the neighbours' cosines are above about 0.8.
+
+    >>> round(Cosine().measure([1, 3, 0, 5], [1, 0, 1, 6]), 2)
+    0.85
+    """
+
+    name = "cosine"
+
+    @property
+    def center(self) -> bool:
+        return False
+
+    @classmethod
+    def suggest(cls, name: str, column: Column) -> Suggestion | None:
+        vectors = sample_vectors(column)
+        if vectors is None or not looks_embedded(name, vectors):
+            return None
+        return Suggestion(cls(), f"it holds embeddings of {vectors.shape[1]} numbers, compared by direction", 3.1)
+
+
+class Pearson(_Cosine):
+    """Pearson's correlation: the `cosine` of two vectors, each less its own mean.
+
+    It ignores level as well as length, as suits ratings by strict and lenient judges. The similarity is the
+    correlation, or 0 if that is negative. A vector whose numbers are all equal is missing.
+
+    >>> round(Pearson().measure([1, 2, 3], [11, 13, 12]), 6)
+    0.5
+    """
+
+    name = "pearson"
+
+    @property
+    def center(self) -> bool:
+        return True
+
+
+class _CosineIndex(ProductIndex):
+    def similarities(self, products: Floats, query_squares: Floats, squares: Floats) -> Floats:
+        return np.clip(products * self.unit**2, 0.0, 1.0)
+
+    def boundaries(self, floors: Floats, query_squares: Floats) -> tuple[Floats, Floats]:
+        return np.zeros(len(floors)), floors / self.unit**2

@@ -1,0 +1,93 @@
+"""Exact indexes for Lp distances: a k-d tree in few dimensions, and matrix products in many."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+import nearkin as nk
+from nearkin.kit import SLACK, CandidateIndex, Floats, Ints, Mask, Pairs
+from nearkin_plugins.vectors.shortlist import ProductIndex
+
+_MOST_TREE_DIMENSIONS = 8
+_MOST_PAIRS = 1 << 22
+_MOST_TIES = 2048
+_TREE_RANGE = 1e100
+"""The tree sums squares, which have to stay within the range of floats."""
+
+
+def distance_index(metric: nk.Distance, vectors: Floats, p: float) -> CandidateIndex | None:
+    if vectors.shape[1] <= _MOST_TREE_DIMENSIONS and p in (1, 2, np.inf) and _in_range(vectors).all():
+        return TreeIndex(metric, vectors, p)
+    return EuclideanIndex(metric, vectors) if p == 2 else None
+
+
+class EuclideanIndex(ProductIndex):
+    def __init__(self, metric: nk.Distance, vectors: Floats) -> None:
+        # Margins grow with the vectors' lengths, so the origin goes to the middle of the data.
+        super().__init__(vectors, np.median(vectors[:: 1 + len(vectors) // 1000], axis=0))
+        self._metric = metric
+
+    def similarities(self, products: Floats, query_squares: Floats, squares: Floats) -> Floats:
+        return self._metric.similarity_at(self.unit * np.sqrt(np.maximum(query_squares + squares - 2 * products, 0)))
+
+    def boundaries(self, floors: Floats, query_squares: Floats) -> tuple[Floats, Floats]:
+        radii = self._metric.distance_at(floors) / self.unit
+        return np.full(len(floors), 0.5), (query_squares - radii**2) / 2
+
+
+class TreeIndex(CandidateIndex):
+    def __init__(self, metric: nk.Distance, vectors: Floats, p: float) -> None:
+        self._metric, self._vectors, self._p = metric, vectors, p
+        self._tree = _tree_of(vectors)
+        self._filtered: tuple[Mask, Any] | None = None
+
+    def above(self, queries: Any, floor: float) -> Pairs | None:
+        if not _in_range(queries).all():
+            return None
+        radii = self._radii(np.full(len(queries), floor))
+        if self._tree.query_ball_point(queries, radii, self._p, return_length=True).sum() > _MOST_PAIRS:
+            return None
+        return self._within(self._tree, queries, np.arange(len(queries)), radii)
+
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
+        tree = self._tree if allowed is None else self._tree_of_allowed(allowed)
+        if k >= tree.n:
+            return None
+        asked = np.flatnonzero(_in_range(queries))
+        distances, values = tree.query(queries[asked], k + 1, p=self._p)
+        radii = self._radii(self._metric.similarity_at(distances[:, k - 1]))
+        clear = distances[:, k] > radii
+        tied, radii = asked[~clear], radii[~clear]
+        few = tree.query_ball_point(queries[tied], radii, self._p, return_length=True) <= k + _MOST_TIES
+        ties = self._within(tree, queries, tied[few], radii[few])
+        values = np.append(values[clear, :k], ties.values)
+        return Pairs(
+            np.append(np.repeat(asked[clear], k), ties.queries),
+            values if allowed is None else np.flatnonzero(allowed)[values],
+        )
+
+    def _radii(self, similarities: Floats) -> Floats:
+        return self._metric.distance_at(similarities - 2 * SLACK) + 1 / _TREE_RANGE
+
+    def _within(self, tree: Any, queries: Floats, asked: Ints, radii: Floats) -> Pairs:
+        balls = tree.query_ball_point(queries[asked], radii, self._p, return_sorted=False)
+        return Pairs(np.repeat(asked, list(map(len, balls))), np.fromiter(chain.from_iterable(balls), np.intp))
+
+    def _tree_of_allowed(self, allowed: Mask) -> Any:
+        """The last filter's tree is kept, as each chunk of a batch of queries brings the same one."""
+        filtered = self._filtered
+        if filtered is None or not np.array_equal(filtered[0], allowed):
+            filtered = self._filtered = allowed.copy(), _tree_of(self._vectors[allowed])
+        return filtered[1]
+
+
+def _tree_of(vectors: Floats) -> Any:
+    from scipy.spatial import KDTree
+
+    return KDTree(vectors, balanced_tree=False)
+
+
+def _in_range(vectors: Floats) -> Mask:
+    within: Mask = np.abs(vectors).max(axis=1) < _TREE_RANGE
+    return within

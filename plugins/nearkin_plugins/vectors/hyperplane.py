@@ -1,0 +1,91 @@
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from pydantic import Field, FiniteFloat
+
+import nearkin as nk
+from nearkin.kit import Array, CellError, Floats
+from nearkin_plugins.vectors.arithmetic import blockwise, directions, dots, rows_in_cache
+from nearkin_plugins.vectors.directions import AngleMetric
+
+_PRODUCTS_AT_ONCE = 1 << 20
+
+
+class Hyperplane(AngleMetric):
+    """The angle between vectors, estimated from signatures of `bits` bits (Charikar, 2002).
+
+    A bit is 1 where the vector's dot product with that bit's plane is positive. The planes are drawn from
+    `seed`, or given as `planes`. The measure is pi times the share of bits that differ, with a standard
+    error of at most `pi / (2 sqrt(bits))`, and the similarity is its cosine, or 0 if that is negative.
+    With `center`, it estimates `pearson` rather than `cosine`. A vector with no direction is missing.
+
+    A pair costs one step per 64 bits, however long the vectors are. For exact scores from a fast search,
+    use `cosine` and ask the search for a `recall`.
+
+    >>> round(Hyperplane(planes=[[3, 1, 6], [-5, 3, 2]]).measure([2, 1, 0], [0, 0, 1]), 4)
+    1.5708
+    """
+
+    name = "hyperplane"
+    bits: int = Field(default=256, ge=1, le=65_536)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    planes: list[list[FiniteFloat]] | None = Field(default=None, min_length=1)
+    center: bool = False
+
+    @property
+    def effort(self) -> float:
+        return 0.01 + self._bit_count / 40_000
+
+    def model_post_init(self, context: Any) -> None:
+        if self.planes is None:
+            return
+        if self.model_fields_set & {"bits", "seed"}:
+            raise nk.NearkinError("give either `planes`, or `bits` and `seed` to draw them")
+        if len(set(map(len, self.planes))) > 1 or not all(map(any, self.planes)):
+            raise nk.NearkinError("`planes` are lists of one length, none of them all zeros")
+
+    def encode(self, values: Array) -> Array:
+        """The bits, packed into 64-bit words."""
+        rows = self.matrix(values)
+        if self.planes is None:
+            normals = _random_normals(self.bits, rows.shape[1], self.seed)
+        else:
+            normals = directions(np.array(self.planes), center=False)
+        if rows.shape[1] != normals.shape[1]:
+            raise CellError(f"The vector has length {rows.shape[1]}, but `planes` are for length {normals.shape[1]}.")
+        coarse = normals.astype(np.float32)
+        step = 1 + _PRODUCTS_AT_ONCE // max(normals.shape)
+        return blockwise(lambda block: _sides(directions(block, self.center), normals, coarse), rows, step)
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        differing: Floats = np.einsum("ij->i", np.bitwise_count(others ^ a), dtype=np.int64)
+        return differing / self._bit_count * np.pi
+
+    def similarity_many(self, a: Any, others: Any) -> Floats:
+        angles = self.measure_many(a, others)
+        return np.where(angles < np.pi / 2, np.cos(angles), 0.0)
+
+    @property
+    def _bit_count(self) -> int:
+        return self.bits if self.planes is None else len(self.planes)
+
+
+@lru_cache(maxsize=4)
+def _random_normals(count: int, dimensions: int, seed: int) -> Floats:
+    # Stored signatures outlive versions of numpy, and only this generator's stream is frozen.
+    return directions(np.random.RandomState(seed).standard_normal((count, dimensions)), center=False)
+
+
+def _sides(units: Floats, normals: Floats, coarse_normals: Array) -> Array:
+    """Which side of each plane each unit vector is on, as packed bits."""
+    products = units.astype(np.float32) @ coarse_normals.T
+    error = float(np.expm1((units.shape[1] + 4) * 2.0**-24))
+    positive = products > error
+    # Near a plane, BLAS could put a vector on either side, depending on the batch. On a plane, the bit is 0.
+    rows, planes = np.divmod(np.flatnonzero((products >= -error) ^ positive), len(normals))
+    close = np.column_stack([rows, planes])
+    exact = blockwise(lambda at: dots(units[at[:, 0]], normals[at[:, 1]]), close, rows_in_cache(units.shape[1]))
+    positive[rows, planes] = exact > error * 2.0**-28
+    packed = np.packbits(positive, axis=1)
+    return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)

@@ -1,0 +1,164 @@
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+import nearkin as nk
+from nearkin.kit import Array, Bundle, CandidateIndex, CellError, Column, Floats, Ints, Stats
+from nearkin_plugins.vectors.arithmetic import blockwise, distances, dots, norms, project
+from nearkin_plugins.vectors.distance_indexes import distance_index
+from nearkin_plugins.vectors.reading import VectorMetric
+
+_MOST_DIMENSIONS = 4096
+_ROUNDING = 4 * np.finfo(np.float64).eps
+_DEPENDENT = 1e-12
+"""The variance, among standardised columns, below which a direction holds nothing but rounding."""
+_FARTHEST = 1e100
+_FLATTEST_REGION = 1e-8
+_ROWS_TO_CLUSTER = 5000
+
+
+class _Whitened(VectorMetric, nk.Distance):
+    """Works in coordinates in which the fitted rows have mean 0 and the identity as their covariance."""
+
+    def learn(self, column: Column) -> Stats:
+        stats = super().learn(column)
+        if not stats:
+            return stats
+        if stats["dimensions"] > _MOST_DIMENSIONS:
+            raise nk.NearkinError(
+                f"A covariance of {stats['dimensions']:,} dimensions is beyond the limit of {_MOST_DIMENSIONS:,}. "
+                "Reduce the vectors first, or use `euclidean` or `cosine`."
+            )
+        return {**stats, **_whitening(self.ordered_rows(column))}
+
+    def whitened(self, rows: Floats) -> Floats:
+        origin, units, axes = (self.learned(statistic) for statistic in ("origin", "units", "axes"))
+        with np.errstate(over="ignore", invalid="ignore"):
+            points = blockwise(lambda block: project((block - origin) / units, axes), rows)
+            near = blockwise(norms, points) < _FARTHEST
+        if not near.all():
+            message = f"The vector is over {_FARTHEST:g} deviations from the fitted ones. Check its units."
+            raise CellError(message, int(np.argmin(near)))
+        return points
+
+
+class Mahalanobis(_Whitened):
+    """The distance between vectors in units of the fitted rows' spread (Mahalanobis, 1936).
+
+    It is `sqrt((x - y) C^-1 (x - y))`, where C is the sample covariance, so neither a column's unit nor its
+    correlation with others gives it more say. Where columns depend on each other, to within a millionth of
+    their spread, the pseudo-inverse is taken after standardising them. A constant column is ignored. Vectors
+    have at most 4,096 numbers. They are whitened once, and then cost what `euclidean` does.
+
+    >>> round(Mahalanobis().fit([[0, 0], [2000, 0], [0, 1], [2000, 1]]).measure([0, 0], [2000, 1]) ** 2, 6)
+    6.0
+    """
+
+    name = "mahalanobis"
+
+    triangle = True
+
+    def encode(self, values: Array) -> Floats:
+        return self.whitened(self.matrix(values))
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        return distances(a, others)
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex | None:
+        return distance_index(self, encoded, 2)
+
+
+class LocalMahalanobis(_Whitened):
+    """`mahalanobis` with the covariance of a pair's own part of the data (Aggarwal, Data Mining, 2015).
+
+    Seeded k-means splits the whitened rows into at most `regions`, and no more than leaves an average region
+    with two rows per dimension. A pair uses the region under whose Gaussian its two vectors are likeliest.
+    Each covariance counts the pooled one as one more row, so that a small region is not flat by chance.
+    A pair costs the square of the dimensions, and the triangle inequality does not hold.
+
+    >>> wide = [[x, y] for x in (-9, -3, 3, 9) for y in (-1, 0, 1)]
+    >>> tall = [[y + 100, x] for x, y in wide]
+    >>> local = LocalMahalanobis(regions=2).fit(wide + tall)
+    >>> local.measure([0, 0], [3, 0]) < local.measure([100, 0], [103, 0])
+    True
+    """
+
+    name = "local_mahalanobis"
+    regions: int = Field(default=4, ge=1, le=256)
+
+    costly_learning = True
+
+    @property
+    def effort(self) -> float:
+        return 0.1 + 0.0003 * int(self.stats.get("dimensions", 16)) ** 2
+
+    def learn(self, column: Column) -> Stats:
+        stats = super().learn(column)
+        if not stats:
+            return stats
+        points = self.with_stats(stats).whitened(self.ordered_rows(column))
+        labels = _clusters(points, min(self.regions, len(points) // (2 * points.shape[1])))
+        groups = [points[labels == label] for label in np.unique(labels)]
+        centers = np.array([group.mean(axis=0) for group in groups])
+        scatters = np.array([_scatter(group - center) for group, center in zip(groups, centers, strict=True)])
+        pooled = scatters.sum(axis=0) / max(1, len(points) - len(groups))
+        variances, axes = np.linalg.eigh((scatters + pooled) / np.array(list(map(len, groups)))[:, None, None])
+        deviations = np.sqrt(np.maximum(variances, _FLATTEST_REGION))
+        return {
+            **stats,
+            "centers": centers,
+            "local_axes": np.ascontiguousarray(axes.mT / deviations[:, :, None]),
+            "log_volumes": np.log(deviations).sum(axis=1),
+        }
+
+    def encode(self, values: Array) -> Bundle:
+        points = self.whitened(self.matrix(values))
+        return Bundle(points=points, surprises=blockwise(self._surprises, points))
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        regions, result = np.argmin(others.surprises + a.surprises, axis=1), np.empty(len(others))
+        for region, axes in enumerate(self.stats["local_axes"]):
+            pairs = np.flatnonzero(regions == region)
+            result[pairs] = norms(project(others.points[pairs] - a.points, axes))
+        return result
+
+    def _surprises(self, points: Floats) -> Floats:
+        """Each point's negative log-likelihood in each region, up to a constant."""
+        shapes = zip(self.stats["centers"], self.stats["local_axes"], strict=True)
+        offsets = (project(points - center, axes) for center, axes in shapes)
+        surprises: Floats = np.column_stack([dots(offset, offset) for offset in offsets]) / 2
+        return surprises + np.asarray(self.stats["log_volumes"])
+
+
+def _whitening(rows: Floats) -> Stats:
+    """An origin, units and axes such that `(rows - origin) / units @ axes.T` is white. It overwrites `rows`."""
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    varies = high - low > _ROUNDING * np.maximum(np.abs(low), np.abs(high))
+    units = np.where(varies, high - low, 1.0)
+    rows -= low
+    rows /= units
+    mean = rows.mean(axis=0)
+    rows -= mean
+    covariance = _scatter(rows)[np.ix_(varies, varies)] / max(1, len(rows) - 1)
+    deviations = np.sqrt(np.diag(covariance))
+    variances, directions = np.linalg.eigh(covariance / np.outer(deviations, deviations))
+    kept = variances > _DEPENDENT * variances.max(initial=0)
+    axes = np.zeros((max(1, kept.sum()), len(units)))
+    axes[: kept.sum(), varies] = (directions[:, kept] / np.sqrt(variances[kept])).T / deviations
+    return {"origin": low + mean * units, "units": units, "axes": axes}
+
+
+def _scatter(centered: Floats) -> Floats:
+    return centered.T @ centered
+
+
+def _clusters(points: Floats, count: int) -> Ints:
+    if count < 2:
+        return np.zeros(len(points), np.intp)
+    from scipy.cluster.vq import kmeans, vq
+
+    rng = np.random.default_rng(0)
+    sample = points[rng.permutation(len(points))[:_ROWS_TO_CLUSTER]]
+    labels: Ints = vq(points, kmeans(sample, count, thresh=1e-4, seed=rng)[0])[0]
+    return labels

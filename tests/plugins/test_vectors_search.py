@@ -1,0 +1,123 @@
+"""Every index over vectors against the plain scan."""
+
+import numpy as np
+import pytest
+
+import nearkin as nk
+from nearkin.kit import fit_column, to_column
+from nearkin_plugins.vectors import shortlist
+
+INDEXED = ["cosine", "pearson", "dot", "tanimoto", "euclidean", "mahalanobis"]
+
+
+def awkward(kind, rows=400, dimensions=12):
+    rng = np.random.default_rng(1)
+    normal = rng.normal(size=(rows, dimensions))
+    return {
+        "normal": normal,
+        "ties": rng.integers(0, 2, (rows, dimensions)) * rng.integers(0, 2, (rows, 1)),
+        "finer than float32": 1e9 * rng.integers(1, 3, (rows, 1)) * np.arange(1, dimensions + 1) + normal,
+        "wild lengths": normal * 10.0 ** rng.integers(-40, 40, (rows, 1)),
+        "tiny": normal * 1e-60,
+        "ever nearer": normal / 100 + np.linspace(50, 1, rows)[:, None] * np.arange(dimensions),
+    }[kind]
+
+
+KINDS = ["normal", "ties", "finer than float32", "wild lengths", "tiny", "ever nearer"]
+
+
+def assert_same(found, expected):
+    for part in ("queries", "ids", "scores"):
+        np.testing.assert_array_equal(getattr(found, part), getattr(expected, part))
+
+
+def assert_shortlist_is_scan(spec, vectors):
+    index = nk.Stack.from_dict({"fields": {"v": spec}}).fit({"v": vectors})
+    queries = {"v": np.vstack([vectors[-20:], vectors[:10] * 1.001, vectors[:1] * 1e20])}
+    for options in ({}, {"where": np.arange(len(vectors)) % 3 == 0}):
+        expected = index.top_k_many(queries, k=5, method="scan", **options)
+        assert_same(index.top_k_many(queries, k=5, method="shortlist", **options), expected)
+    queries, threshold = {"v": queries["v"][:-1]}, np.sort(expected.scores)[len(expected.scores) // 2]
+    assert_same(*(index.join(queries, threshold=threshold, method=method) for method in ("shortlist", "scan")))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", INDEXED)
+def test_products_shortlist_what_the_scan_finds(name, kind, monkeypatch):
+    monkeypatch.setattr(shortlist, "_TILE_CELLS", 1024)
+    monkeypatch.setattr(shortlist, "_QUERIES_AT_ONCE", 16)
+    assert_shortlist_is_scan({"metric": name}, awkward(kind))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("options", [{"p": 1}, {"p": 2, "curve": "heat"}, {"p": np.inf}])
+def test_the_tree_shortlists_what_the_scan_finds(options, kind):
+    assert_shortlist_is_scan({"metric": "minkowski", **options}, awkward(kind, dimensions=3))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", ["cosine", "dot", "tanimoto", "euclidean"])
+def test_bounds_hold(name, kind):
+    encoding = fit_column(nk.metric(name), to_column(awkward(kind)))
+    index = encoding.metric.candidate_index(encoding.values)
+    for a in encoding.values[:10]:
+        assert (index.upper_bounds(a) + 1e-9 >= encoding.metric.similarity_many(a, encoding.values)).all()
+
+
+@pytest.mark.parametrize("name", INDEXED)
+def test_shortlists_are_short_despite_an_outlier(name):
+    vectors = awkward("normal", rows=3000)
+    vectors[0] *= -1e5
+    encoding = fit_column(nk.metric(name), to_column(vectors))
+    pairs = encoding.metric.candidate_index(encoding.values).nearest(encoding.values[1:51], 5, None)
+    assert set(np.bincount(pairs.queries, minlength=50)) <= {5, 6, 7}
+
+
+def test_a_query_with_a_crowd_of_ties_is_left_to_the_engine():
+    vectors = np.vstack([np.ones((3000, 12)), -np.eye(12)])
+    encoding = fit_column(nk.metric("cosine"), to_column(vectors))
+    pairs = encoding.metric.candidate_index(encoding.values).nearest(encoding.values[[0, 3000]], 1, None)
+    assert (pairs.queries.tolist(), pairs.values.tolist()) == ([1], [3000])
+
+
+def clusters(noise, rows=6000, dimensions=48):
+    rng = np.random.default_rng(2)
+    centers = rng.normal(size=(rows // 10, dimensions))
+    return np.repeat(centers, 10, axis=0) + noise * rng.normal(size=(rows, dimensions))
+
+
+def share_found(found, expected):
+    """Pairs count only with their exact scores."""
+    found, expected = (set(zip(m.queries, m.ids, m.scores, strict=True)) for m in (found, expected))
+    return len(found & expected) / len(expected)
+
+
+@pytest.mark.parametrize("noise", [0.2, 0.6, 5])
+@pytest.mark.parametrize(("name", "level"), [("cosine", 0), ("pearson", 40)])
+def test_top_k_has_its_recall_however_near_the_neighbours_are(name, level, noise):
+    vectors = clusters(noise) + level
+    index, queries = nk.Stack({"v": nk.metric(name)}).fit({"v": vectors}), {"v": vectors[::60] + 0.01}
+    options = {"k": 5, "where": np.arange(len(vectors)) % 10 < 8}
+    found = index.top_k_many(queries, recall=0.9, **options)
+    assert share_found(found, index.top_k_many(queries, method="scan", **options)) >= 0.9
+    assert (found.ids % 10 < 8).all()
+
+
+@pytest.mark.parametrize("recall", [0.5, 0.95, 0.999])
+def test_bands_find_pairs_that_lie_on_the_threshold(recall):
+    rng = np.random.default_rng(3)
+    frames = np.linalg.qr(rng.normal(size=(2000, 32, 2))).Q
+    vectors, queries = frames[..., 0], frames @ [0.9, np.sqrt(1 - 0.81)]
+    index = nk.metric("cosine").approximate_index(vectors, recall, lambda sketch: sketch.encode(vectors))
+    pairs = index.above(queries, 0.9)
+    assert (pairs.queries == pairs.values).sum() >= recall * 2000
+    assert len(pairs.values) < 2000 * 50
+
+
+def test_bands_answer_near_queries_and_decline_far_ones():
+    cosine = nk.metric("cosine")
+    vectors = cosine.encode(clusters(0.2))
+    index = cosine.approximate_index(vectors, 0.95, lambda sketch: sketch.encode(vectors))
+    strangers = cosine.encode(np.random.default_rng(4).normal(size=(20, 48)))
+    assert set(index.nearest(np.vstack([vectors[:20], strangers]), 5, None).queries) == set(range(20))
+    assert index.above(strangers, 0.1) is None

@@ -1,0 +1,30 @@
+POINTS = [
+    [1, 2, 0.5],
+    [1.5, 2, 1],
+    [-3, 0, 4],
+    [2, 4, 1],
+    [0, 1, 0],
+    [1, 2, 0.5],
+    [7, -1, 2],
+    [6.5, -2, 2.25],
+    [-1, -2, -0.5],
+    [0.25, 9, 3],
+    [4, 4, 5],
+    [3, 0, -6],
+    [8, -1.5, 1],
+    [0, 3, 1],
+]
+
+SAMPLES = {
+    "minkowski": ({"p": 0.5}, POINTS),
+    "euclidean": ({}, POINTS),
+    "manhattan": ({"pad": True}, [point[: 1 + row % 3] for row, point in enumerate(POINTS)]),
+    "cosine": ({}, POINTS),
+    "pearson": ({}, POINTS),
+    "dot": ({}, POINTS),
+    "tanimoto": ({}, POINTS),
+    "hyperplane": ({"bits": 100}, POINTS),
+    "mahalanobis": ({}, POINTS),
+    "local_mahalanobis": ({"regions": 2}, POINTS),
+    "match_based": ({"buckets": 3, "p": 2}, POINTS),
+}

@@ -1,1 +1,12 @@
-"""Measures shaped by the data."""
+"""Measures that are shaped by the fitted rows, over any base metric."""
+
+import nearkin as nk
+from nearkin_plugins.manifolds.isomap import Isomap
+from nearkin_plugins.manifolds.snn import Snn
+
+__all__ = ["Isomap", "Snn"]
+
+
+@nk.hookimpl
+def nearkin_metrics() -> list[type[nk.Metric]]:
+    return [Isomap, Snn]

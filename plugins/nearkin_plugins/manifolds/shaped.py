@@ -1,0 +1,89 @@
+"""What the measures that are shaped by the fitted rows share."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+import nearkin as nk
+from nearkin.kit import (
+    AnyMetric,
+    Array,
+    Column,
+    Ints,
+    Stats,
+    encode_column,
+    fit_column,
+    repositioned,
+    to_column,
+)
+from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
+from nearkin_plugins.manifolds.packing import content_keys, pack, unpack
+from nearkin_plugins.vectors import Euclidean
+
+_MOST_LINKS = 100_000_000
+
+
+class ShapedMetric(nk.Metric):
+    """A metric that knows a value by its `k` nearest fitted rows under `base`.
+
+    Cells stay raw until the base reads them, since parsing a parsed value need not leave it alone.
+    """
+
+    k: int = Field(default=10, ge=1)
+    base: AnyMetric = Euclidean()
+
+    symmetric = True
+    costly_learning = True
+
+    @property
+    def accepts_gaps(self) -> bool:  # type: ignore[override]
+        return self.base.accepts_gaps
+
+    @abstractmethod
+    def link(self, fitted: FittedRows) -> Stats:
+        """The statistics that come of the fitted rows' own neighbours."""
+
+    @abstractmethod
+    def place(self, keys: Ints, points: Ints, new: Neighbors) -> Any:
+        """Encode values, given the fitted point that each is (else -1), and the neighbours of the rest."""
+
+    def parse(self, cell: Any) -> Any:
+        return None if self.base.parse(cell) is None else cell
+
+    def read(self, column: Column) -> Column:
+        meaningful = np.zeros(len(column.values), bool)
+        meaningful[column.codes[self.base.read(column).present]] = True
+        return column.keep(meaningful)
+
+    def learn(self, column: Column) -> Stats:
+        if not len(column):
+            return {}
+        if len(column) * min(self.k, len(column)) > _MOST_LINKS:
+            raise nk.NearkinError(
+                f"{len(column):,} rows with k={self.k:,} are beyond the limit of {_MOST_LINKS:,} links. Lower `k`."
+            )
+        encoding = fit_column(self.base, column)
+        row_keys = content_keys(encoding.values)[encoding.codes]
+        keys, rows, counts = np.unique(row_keys, return_index=True, return_counts=True)
+        fitted = FittedRows(encoding.metric, encoding.values[encoding.codes[rows]], keys, counts)
+        with repositioned(rows.__getitem__):
+            links = self.link(fitted)
+        return {"base": encoding.metric.stats, "points": pack(fitted.points), "keys": keys, "counts": counts, **links}
+
+    def encode(self, values: Array) -> Any:
+        encoding = encode_column(self.fitted.base, to_column(values))
+        keys = content_keys(encoding.values)[encoding.codes]
+        points = self.fitted.find(keys)
+        new = np.flatnonzero(points < 0)
+        with repositioned(new.__getitem__):
+            return self.place(keys, points, self.fitted.nearest(encoding.values[encoding.codes[new]], self.k))
+
+    @cached_property
+    def fitted(self) -> FittedRows:
+        stats = self.stats
+        if not stats:
+            raise nk.NearkinError(f"{self.name!r} learns from data, and has had none. Fit it to some values first.")
+        return FittedRows(self.base.with_stats(stats["base"]), unpack(stats["points"]), stats["keys"], stats["counts"])

@@ -14,6 +14,7 @@ from nearkin.engine.stack import Stack
 from nearkin.registry import combiner, connect, metric
 from nearkin.stack.field import Field
 from nearkin.tables.files import read
+from nearkin.tasks import classify, cluster, duplicates, learn, outliers, recommend
 
 __all__ = [
     "Combiner",
@@ -26,10 +27,16 @@ __all__ = [
     "NearkinError",
     "NearkinWarning",
     "Stack",
+    "classify",
+    "cluster",
     "col",
     "combiner",
     "connect",
+    "duplicates",
     "hookimpl",
+    "learn",
     "metric",
+    "outliers",
     "read",
+    "recommend",
 ]

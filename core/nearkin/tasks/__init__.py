@@ -1,0 +1,32 @@
+"""What people measure similarity for. Each task takes a fitted index, and works on any kind of data."""
+
+from nearkin.tasks.clustering import Clusters, cluster
+from nearkin.tasks.deduplication import Duplicates, Thresholds, duplicates, thresholds
+from nearkin.tasks.embedding import embed
+from nearkin.tasks.learning import LearnedStack, Report, learn
+from nearkin.tasks.recommendation import Recommendations, recommend
+from nearkin.tasks.space import TaskOptions
+from nearkin.tasks.strangeness import Strangest, outliers, strangest
+from nearkin.tasks.voting import Votes, classify, vote
+
+__all__ = [
+    "Clusters",
+    "Duplicates",
+    "LearnedStack",
+    "Recommendations",
+    "Report",
+    "Strangest",
+    "TaskOptions",
+    "Thresholds",
+    "Votes",
+    "classify",
+    "cluster",
+    "duplicates",
+    "embed",
+    "learn",
+    "outliers",
+    "recommend",
+    "strangest",
+    "thresholds",
+    "vote",
+]

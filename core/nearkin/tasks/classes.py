@@ -1,0 +1,77 @@
+"""The class of each row, from a column's name or from a label per row."""
+
+import warnings
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from nearkin.contracts.arrays import Array, Ints, Mask
+from nearkin.contracts.column import MISSING, Column
+from nearkin.contracts.errors import NearkinError, NearkinWarning, brief
+from nearkin.contracts.intake import to_column
+from nearkin.tasks.space import Space
+
+
+class Classes(NamedTuple):
+    """Row `i` is of the class `names[codes[i]]`, or has no label where its code is -1."""
+
+    names: Array
+    codes: Ints
+
+    @classmethod
+    def of(cls, space: Space, labels: Any) -> Self:
+        column = space.index.corpus.table[labels] if isinstance(labels, str) else to_column(labels)
+        if len(column) != len(space):
+            raise NearkinError(
+                f"There are {len(column):,} labels for {len(space):,} rows. "
+                "Give one per row, in row order, with None where it is not known."
+            )
+        classes = cls.read(column)
+        if len(classes.names) < 2:
+            held = f"Every label is {brief(classes.names[0])}" if len(classes.names) else "Every label is missing"
+            raise NearkinError(f"{held}. Give labels of at least two classes.")
+        _check_unseen(space, column, labels if isinstance(labels, str) else None)
+        return classes
+
+    @classmethod
+    def read(cls, column: Column) -> Self:
+        """Classes in sorted order, where their names have one. A blank is no label."""
+        values = column.values
+        if values.ndim != 1 or (values.dtype == object and any(type(v).__hash__ is None for v in values)):
+            raise NearkinError(f"A label is a single value, such as a number or text, not {brief(values[0])}.")
+        if values.dtype == object:
+            column = column.keep(np.array([not isinstance(v, str) or bool(v.strip()) for v in values], bool))
+        column = column.distinct()
+        order = np.arange(len(column.values))
+        with suppress(TypeError):
+            order = np.argsort(column.values, kind="stable")
+        return cls(column.values[order], np.append(np.argsort(order), MISSING)[column.codes])
+
+    @property
+    def known(self) -> Mask:
+        return self.codes > MISSING
+
+    def labels(self, codes: Ints) -> Array:
+        """The names of these classes, and None for -1."""
+        if (codes > MISSING).all():
+            return self.names[codes]
+        labels: Array = np.append(self.names.astype(object), np.array([None]))[codes]
+        return labels
+
+
+def _check_unseen(space: Space, labels: Column, name: str | None) -> None:
+    """A stack that compares the labels themselves looks perfect on these rows, and is of no use on others."""
+    table = space.index.corpus.table
+    for field in space.fields.values():
+        advice = f"Leave it out of the stack, or give the field {brief(field.name)} a weight of 0."
+        if name in field.columns:
+            raise NearkinError(f"The stack compares the column {brief(name)}, which holds the labels. {advice}")
+        for column in field.columns:
+            if table[column].values.ndim == 1 and all(map(_same, table[column], labels)):
+                message = f"The stack compares the column {brief(column)}, which equals the labels. {advice}"
+                warnings.warn(message, NearkinWarning, stacklevel=4)
+
+
+def _same(cell: Any, label: Any) -> bool:
+    return type(cell) is type(label) and bool(cell == label)

@@ -1,0 +1,107 @@
+"""Clustering: picks the method, and the count if it is left open."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Any, Literal, TypeAlias, Unpack
+
+import numpy as np
+
+from nearkin.contracts.arrays import Ints
+from nearkin.contracts.errors import NearkinError
+from nearkin.engine.index import Index
+from nearkin.engine.search.options import checked_share
+from nearkin.tasks.checks import check_method, whole_number
+from nearkin.tasks.clustering.centers import Means, Medoids
+from nearkin.tasks.clustering.density import dense_groups, knee
+from nearkin.tasks.clustering.result import Clusters, Judge
+from nearkin.tasks.clustering.tree import Unions, count_at, cut, linkage_tree
+from nearkin.tasks.groups import renumbered
+from nearkin.tasks.space import Space, TaskOptions
+
+__all__ = ["Clusters", "Method", "cluster"]
+
+Method: TypeAlias = Literal["single", "complete", "average", "union", "medoids", "means", "density"]
+
+_MOST_CLUSTERS_TRIED = 10
+_NEIGHBORS_OF_A_CORE = 4
+
+
+def cluster(
+    index: Index,
+    n: int | Iterable[int] | None = None,
+    method: Method = "average",
+    *,
+    threshold: float | None = None,
+    k: int | None = None,
+    seed: int = 0,
+    **options: Unpack[TaskOptions],
+) -> Clusters:
+    """Split the rows into `n` clusters. Of several counts, by default 2 to 10, the best by silhouette is taken.
+
+    "single", "complete", "average" and "union" need the full matrix, and can instead stop merging at a similarity
+    `threshold`. "medoids" and "means" take any number of rows. So does "density", which finds the count itself:
+    a cluster grows from rows with `k` others (by default 4) within `threshold` (by default, estimated).
+
+    >>> import nearkin as nk
+    >>> index = nk.Stack({"mass": "numeric"}).fit({"mass": [4, 30, 5, 35, 6]})
+    >>> nk.cluster(index).labels.tolist()
+    [0, 1, 0, 1, 0]
+    """
+    space = Space.of(index, options)
+    check_method(method, Method)
+    threshold, seed = checked_share("threshold", threshold), whole_number("seed", seed, least=0)
+    if method == "density":
+        if n is not None:
+            raise NearkinError("The method 'density' finds the number of clusters itself. Steer it with `threshold`.")
+        return _by_density(space, threshold, _NEIGHBORS_OF_A_CORE if k is None else whole_number("k", k), seed)
+    if k is not None:
+        raise NearkinError("`k` is for the method 'density'. The number of clusters is `n`.")
+    if threshold is not None and n is not None:
+        raise NearkinError("Give the number of clusters or a threshold, not both.")
+    counts = _counts(n, len(space))
+    if method not in ("medoids", "means"):
+        return _by_tree(space, method, counts, threshold, seed)
+    if threshold is not None:
+        raise NearkinError(f"The method {method!r} takes a number of clusters. For a threshold, use 'density'.")
+    if method == "medoids":
+        medoids = Medoids(space, max(counts), seed)
+        return _best(medoids.labels, counts, Judge(space, medoids.distances, seed))
+    means = Means(space, seed)
+    clusters = _best(means.labels, counts, Judge(space, None, seed))
+    return replace(clusters, centers=means.centers(clusters.labels))
+
+
+def _by_tree(space: Space, method: Method, counts: list[int], threshold: float | None, seed: int) -> Clusters:
+    build = Unions(space).tree if method == "union" else partial(linkage_tree, method=method)
+    distances = space.distances("Use method='medoids' or 'density', which need no matrix.", copies=2)
+    tree = build(distances)
+    counts = counts if threshold is None else [count_at(tree, threshold)]
+    return replace(_best(partial(cut, tree), counts, Judge(space, distances, seed)), tree=tree, threshold=threshold)
+
+
+def _by_density(space: Space, threshold: float | None, k: int, seed: int) -> Clusters:
+    threshold = knee(space, k) if threshold is None else threshold
+    labels, judge = renumbered(dense_groups(space, threshold, k)), Judge(space, None, seed)
+    return Clusters(labels, space.index.ids, judge.typical_rows(labels), judge.silhouette(labels), {}, threshold)
+
+
+def _best(split: Callable[[int], Ints], counts: list[int], judge: Judge) -> Clusters:
+    splits = {count: renumbered(split(count)) for count in counts}
+    silhouettes = {count: judge.silhouette(labels) for count, labels in splits.items()}
+    best = max(counts, key=lambda count: round(float(np.fmax(silhouettes[count], -1.0)), 9))
+    labels = splits[best]
+    return Clusters(labels, judge.space.index.ids, judge.typical_rows(labels), silhouettes[best], silhouettes)
+
+
+def _counts(n: Any, size: int) -> list[int]:
+    if n is None:
+        return list(range(2, min(_MOST_CLUSTERS_TRIED + 1, size))) or [1]
+    listed = islice(n, size + 1) if isinstance(n, Iterable) and not isinstance(n, str) else [n]
+    counts = sorted({whole_number("n", count) for count in listed})
+    if not counts:
+        raise NearkinError("`n` lists no counts to try. Give a number, or several such as range(2, 9).")
+    if counts[-1] > size:
+        raise NearkinError(f"Cannot make {counts[-1]:,} clusters of {size:,} rows. Ask for {size:,} or fewer.")
+    return counts

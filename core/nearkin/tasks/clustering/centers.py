@@ -1,0 +1,132 @@
+"""Clustering around centres: rows for `medoids`, and centroids for `means`."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.contracts.abilities import HasCentroid
+from nearkin.contracts.arrays import SLACK, Floats, Ints
+from nearkin.contracts.errors import require
+from nearkin.engine.rows import Rows
+from nearkin.tasks.clustering.standins import able_fields, distances_from, encoded
+from nearkin.tasks.groups import members
+from nearkin.tasks.space import Space
+
+_STARTS = 5
+_ROWS_FOR_ONE_MATRIX = 2_000
+_SAMPLE = 1_000
+_MOST_ROUNDS = 100
+_SETTLED = 0.001
+"""The share of the rows that may still be changing cluster when `means` stops."""
+
+
+class Split(NamedTuple):
+    labels: Ints
+    distances: Floats
+    """From each row to its centre."""
+
+    def cost(self) -> float:
+        return round(float(self.distances.sum()), 9)
+
+
+def _assigned(space: Space, centers: Rows, positions: Iterable[int]) -> Split:
+    """Each row goes to the nearest centre, or to the first of those that tie."""
+    split = Split(np.zeros(len(space), np.int64), np.full(len(space), np.inf))
+    for label, position in enumerate(positions):
+        distances = distances_from(space, centers, position, space.index.corpus)
+        nearer = distances < split.distances
+        split.labels[nearer], split.distances[nearer] = label, distances[nearer]
+    return split
+
+
+class Medoids:
+    """FasterPAM (Schubert and Rousseeuw, 2021). As in CLARA, a large table takes the best of several samples."""
+
+    def __init__(self, space: Space, most: int, seed: int) -> None:
+        self.kmedoids = require("kmedoids", "medoids")
+        self.space, self.seed = space, seed
+        self.sample_size = max(_SAMPLE, 4 * most)
+        self.distances = space.distances() if len(space) <= max(_ROWS_FOR_ONE_MATRIX, self.sample_size) else None
+
+    def labels(self, n: int) -> Ints:
+        splits = (
+            self._around(rows[self._medoids(matrix, n, start)]) for start, (rows, matrix) in enumerate(self._samples)
+        )
+        return min(splits, key=Split.cost).labels
+
+    @cached_property
+    def _samples(self) -> list[tuple[Ints, Floats]]:
+        if self.distances is not None:
+            return [(np.arange(len(self.space)), self.distances)] * _STARTS
+        samples = (self.space.sample(self.sample_size, self.seed + start) for start in range(_STARTS))
+        advice = "Ask for fewer clusters, or use method='density'."
+        return [(rows, self.space.take(rows).distances(advice, copies=_STARTS)) for rows in samples]
+
+    def _medoids(self, distances: Floats, n: int, start: int) -> Ints:
+        first = np.random.default_rng([self.seed, start]).choice(len(distances), n, replace=False)
+        # On several threads, its result would depend on their number.
+        return np.sort(self.kmedoids.fasterpam(distances, first, n_cpu=1).medoids).astype(np.int64)
+
+    def _around(self, medoids: Ints) -> Split:
+        if self.distances is None:
+            split = _assigned(self.space, self.space.index.corpus, medoids.tolist())
+        else:
+            split = Split(self.distances[medoids].argmin(axis=0), self.distances[medoids].min(axis=0))
+        split.labels[medoids] = np.arange(len(medoids))
+        return split
+
+
+class Means:
+    """Lloyd's algorithm, from the best of several k-means++ starts on a sample."""
+
+    def __init__(self, space: Space, seed: int) -> None:
+        self.fields = able_fields(space, HasCentroid, "centroid. Use method='medoids', which takes any stack.")
+        self.space, self.seed = space, seed
+
+    def labels(self, n: int) -> Ints:
+        trial = Means(self.space.take(self.space.sample(max(_SAMPLE, 20 * n), self.seed)), self.seed)
+        best = min((trial._settled(trial._spread(n, start)) for start in range(_STARTS)), key=Split.cost)
+        if trial.space is self.space:
+            return best.labels
+        return self._settled(self._around(trial.centers(best.labels))).labels
+
+    def centers(self, labels: Ints) -> list[dict[str, Any]]:
+        """For each cluster, the centroid of each field."""
+        return [
+            {name: metric.centroid(cells.take(rows)) for name, (metric, cells) in self.fields.items()}
+            for rows in members(labels)
+        ]
+
+    def _spread(self, n: int, start: int) -> Split:
+        """The rows around `n` of their number, each drawn with odds that grow with its distance from the last ones."""
+        space, random = self.space, np.random.default_rng([self.seed, start])
+        corpus, chosen, nearest = space.index.corpus, [], np.ones(len(space))
+        for _ in range(n):
+            odds = nearest**2 + SLACK**2
+            odds[chosen] = 0
+            chosen.append(int(random.choice(len(space), p=odds / odds.sum())))
+            nearest = np.minimum(nearest, distances_from(space, corpus, chosen[-1], corpus))
+        return _filled(_assigned(space, corpus, chosen), n)
+
+    def _settled(self, split: Split) -> Split:
+        # A mean need not be the point nearest to its members under every metric, so rounds can go in a circle.
+        seen = set()
+        while len(seen) < _MOST_ROUNDS and (state := hash(split.labels.tobytes())) not in seen:
+            seen.add(state)
+            before, split = split, self._around(self.centers(split.labels))
+            if np.mean(before.labels != split.labels) < _SETTLED:
+                break
+        return split
+
+    def _around(self, centers: list[dict[str, Any]]) -> Split:
+        return _filled(_assigned(self.space, encoded(self.space, centers), range(len(centers))), len(centers))
+
+
+def _filled(split: Split, n: int) -> Split:
+    """The split with the worst fitted row that can be spared moved into each empty cluster."""
+    for empty in np.flatnonzero(np.bincount(split.labels, minlength=n) == 0):
+        spare = np.bincount(split.labels)[split.labels] > 1
+        split.labels[np.argmax(np.where(spare, split.distances, -1.0))] = empty
+    return split

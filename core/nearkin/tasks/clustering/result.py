@@ -1,0 +1,114 @@
+"""Clusters, with a typical row for each and a measure of how well they stand apart."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nearkin.contracts.arrays import Array, Floats, Ints
+from nearkin.engine.results.display import Tabular, score_text
+from nearkin.tasks.groups import NOISE, members
+from nearkin.tasks.space import Space
+
+_ROWS_FOR_A_SILHOUETTE = 1_000
+_ROWS_FOR_A_TYPICAL_ONE = 200
+_STRIP = 256
+_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clusters(Tabular):
+    labels: Ints
+    """One per row, in row order. Clusters are numbered from 0 by their first rows, and noise is -1."""
+    ids: Array
+    typical_rows: Ints
+    """The position of each cluster's medoid: the member nearest to the others."""
+    silhouette: float
+    """From -1 to 1, and higher where clusters stand further apart (Rousseeuw, 1987). NaN for one cluster."""
+    silhouettes: dict[int, float]
+    """For each count that was tried."""
+    threshold: float | None = None
+    tree: Floats | None = None
+    """The merges of a hierarchical method, in the form of scipy's `linkage`. Heights are 1 minus the score."""
+    centers: list[dict[str, Any]] | None = None
+    """For `means`, each cluster's centroid in each field."""
+
+    @property
+    def n(self) -> int:
+        return len(self.typical_rows)
+
+    @property
+    def sizes(self) -> Ints:
+        return np.bincount(self.labels[self.labels != NOISE])
+
+    @property
+    def typical(self) -> Array:
+        """The ids of `typical_rows`."""
+        return self.ids[self.typical_rows]
+
+    @property
+    def summary(self) -> str:
+        noise = int((self.labels == NOISE).sum())
+        parts = [
+            f"{self.n:,} cluster{'s' * (self.n != 1)}",
+            self.threshold is not None and f"threshold {self.threshold:.4g}",
+            noise and f"{noise:,} row{'s' * (noise != 1)} of noise",
+            not np.isnan(self.silhouette) and f"silhouette {score_text(self.silhouette)}",
+        ]
+        return ", ".join(map(str, filter(None, parts)))
+
+    def _display(self) -> tuple[Sequence[str], Iterable[Sequence[Any]], str]:
+        return ("cluster", "size", "typical"), zip(range(_SHOWN), self.sizes, self.typical, strict=False), self.summary
+
+
+@dataclass(eq=False)
+class Judge:
+    """Works from all the `distances`, if the method had them, or else from seeded samples."""
+
+    space: Space
+    distances: Floats | None
+    seed: int
+
+    def silhouette(self, labels: Ints) -> float:
+        """The mean over the rows that are not noise. A row that is alone in its cluster counts 0."""
+        if labels.max() < 1:
+            return np.nan
+        rows, distances = self._sample
+        labels = labels[rows]
+        clusters = [rows for rows in members(labels) if len(rows)]
+        if len(clusters) < 2:
+            return np.nan
+        order, sizes = np.concatenate(clusters), np.array([len(rows) for rows in clusters])
+        owners, total = np.repeat(np.arange(len(sizes)), sizes), 0.0
+        for start in range(0, len(order), _STRIP):
+            strip = slice(start, start + _STRIP)
+            sums = np.add.reduceat(distances[np.ix_(order[strip], order)], np.cumsum(sizes) - sizes, axis=1)
+            own, mates = (np.arange(len(sums)), owners[strip]), sizes[owners[strip]] - 1
+            inside = sums[own] / np.maximum(mates, 1)
+            sums[own] = np.inf
+            outside = (sums / sizes).min(axis=1)
+            widths = (outside - inside) / np.maximum(np.maximum(inside, outside), np.finfo(float).tiny)
+            total += widths[mates > 0].sum()
+        return float(total / len(order))
+
+    def typical_rows(self, labels: Ints) -> Ints:
+        return np.array([self._medoid(rows) for rows in members(labels)], np.int64)
+
+    def _medoid(self, rows: Ints) -> int:
+        if len(rows) <= 2:
+            return int(rows[0])
+        if self.distances is not None or len(self.space) <= _ROWS_FOR_A_SILHOUETTE:
+            sums = np.array([self._sample[1][row, rows].sum() for row in rows])
+        else:
+            rows = np.sort(np.random.default_rng(self.seed).permutation(rows)[:_ROWS_FOR_A_TYPICAL_ONE])
+            sums = self.space.distances_among(rows).sum(axis=1)
+        return int(rows[sums.round(9).argmin()])
+
+    @cached_property
+    def _sample(self) -> tuple[Ints, Floats]:
+        if self.distances is not None:
+            return np.arange(len(self.space)), self.distances
+        rows = self.space.sample(_ROWS_FOR_A_SILHOUETTE, self.seed)
+        return rows, self.space.take(rows).distances()

@@ -1,0 +1,45 @@
+"""Cells that stand for clusters, such as centroids and unions, and their distances from rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from nearkin.contracts.arrays import Floats
+from nearkin.contracts.column import Column
+from nearkin.contracts.errors import NearkinError, brief
+from nearkin.engine.pairs import score_pairs
+from nearkin.engine.rows import Rows
+from nearkin.engine.search.scan import scan_fields
+from nearkin.tables.ids import Ids
+from nearkin.tables.table import Table
+from nearkin.tasks.space import Space
+
+T = TypeVar("T")
+
+
+def able_fields(space: Space, ability: type[T], lacking: str) -> dict[str, tuple[T, Column]]:
+    """The metric and the raw cells of each field that has weight, all of which must have the `ability`."""
+    able = {}
+    for field in space.fields.values():
+        if not isinstance(field.metric, ability):
+            raise NearkinError(f"Field {brief(field.name)}: the metric {field.metric.name!r} has no {lacking}")
+        able[field.name] = field.metric, space.index.corpus.table.cells(field.columns, field.metric.accepts_gaps)
+    return able
+
+
+def encoded(space: Space, standins: Sequence[Mapping[str, Any]]) -> Rows:
+    """Rows from cells that are given by field, since two fields of one column need not agree on a stand-in."""
+    table = Table.of({field.name: [cells.get(field.name) for cells in standins] for field in space.index.corpus.fields})
+    fields = (replace(field, columns=(field.name,)).encode(table, None) for field in space.index.corpus.fields)
+    return Rows(tuple(fields), Ids(np.arange(len(standins))))
+
+
+def distances_from(space: Space, standins: Rows, position: int, rows: Rows) -> Floats:
+    """From one of `standins` to each of `rows`, as `Space.distances` would give them."""
+    scores = space.scoring.scores(scan_fields(space.scoring, standins, position, rows, None))
+    if not space.symmetric:
+        back = score_pairs(space.scoring, rows, np.arange(len(rows)), standins, np.full(len(rows), position))
+        scores = np.fmax(scores, back.scores)
+    return 1.0 - np.fmax(scores, 0.0)

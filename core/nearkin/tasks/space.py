@@ -1,0 +1,151 @@
+"""An index as the tasks see it: neighbours, close pairs and distances, under one set of options.
+
+A distance is 1 minus the score. A pair with no evidence is as far apart as can be, and where a method needs
+symmetry, a pair counts in its better direction, as it does in a join of a table with itself.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self, TypedDict, cast
+
+import numpy as np
+
+from nearkin.contracts.arrays import Floats, Ints, Mask
+from nearkin.contracts.errors import NearkinError
+from nearkin.engine.field import EncodedField
+from nearkin.engine.index import Index
+from nearkin.engine.results.matches import Matches
+from nearkin.engine.scoring import Scoring
+from nearkin.engine.search.options import BatchOptions, check_names
+from nearkin.engine.workers import Progress, require_memory
+
+NOBODY = -1
+_STRIP = 256
+
+
+class RunOptions(TypedDict, total=False):
+    threads: int | None
+    progress: Progress
+    memory: int | None
+
+
+class TaskOptions(RunOptions, total=False):
+    """Each means what it does for `Index.top_k_many`. The last two bear on searches, not on matrices."""
+
+    weights: Mapping[str, float] | None
+    min_coverage: float | None
+    recall: float | None
+
+
+class Neighbors(NamedTuple):
+    """A row per query, nearest first. Where a query has too few, the rest are `NOBODY`, with a score of 0."""
+
+    rows: Ints
+    scores: Floats
+
+    @property
+    def found(self) -> Mask:
+        return self.rows > NOBODY
+
+
+@dataclass(eq=False)
+class Space:
+    index: Index
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, index: Index, options: TaskOptions) -> Self:
+        """The index as it is now: rows that another thread adds or removes later do not reach the task."""
+        check_names(options, TaskOptions)
+        rest: dict[str, Any] = dict(options)
+        space = cls(snapshot(index, rest.pop("weights", None)), rest)
+        if not len(space):
+            raise NearkinError("The index has no rows. Add some.")
+        return space
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def take(self, rows: Ints) -> Self:
+        """The rows at these ascending positions, under the same statistics."""
+        return self if len(rows) == len(self) else replace(self, index=self.index.take(rows))
+
+    def sample(self, size: int, seed: int = 0) -> Ints:
+        """The ascending positions of `size` rows drawn at random, or of all the rows if there are no more."""
+        return np.sort(np.random.default_rng(seed).choice(len(self), min(size, len(self)), replace=False))
+
+    # Its fields
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        return Scoring.of(self.index.stack)
+
+    @cached_property
+    def fields(self) -> dict[int, EncodedField]:
+        """The fields that have weight, by their numbers among the stack's leaves."""
+        return {number: self.index.corpus.fields[number] for number in self.scoring.shares}
+
+    @cached_property
+    def symmetric(self) -> bool:
+        return all(field.metric.symmetric for field in self.fields.values())
+
+    # Searching it
+
+    def nearest(self, k: int, queries: Any = None, where: Mask | None = None, threshold: float = 0) -> Matches:
+        return self.index.top_k_many(queries, k, threshold=threshold, **self._batch(where=where))
+
+    def neighbors(self, k: int, queries: Any = None, where: Mask | None = None) -> Neighbors:
+        """The `k` nearest rows of each record of a `Table`, or of each of the rows themselves."""
+        count, k = len(self) if queries is None else queries.size, min(k, len(self))
+        self.require_memory(16 * count * k, f"{k:,} neighbours for each of {count:,} rows", "Lower k.")
+        matches = self.nearest(k, queries, where)
+        ranks = np.arange(len(matches)) - np.searchsorted(matches.query_rows, matches.query_rows)
+        neighbors = Neighbors(np.full((count, k), NOBODY), np.zeros((count, k)))
+        neighbors.rows[matches.query_rows, ranks] = matches.rows
+        neighbors.scores[matches.query_rows, ranks] = matches.scores
+        return neighbors
+
+    def pairs(self, threshold: float) -> Matches:
+        return self.index.join(None, threshold, **self._batch())
+
+    def iter_pairs(self, threshold: float) -> Iterator[Matches]:
+        return self.index.iter_join(None, threshold, **self._batch())
+
+    def _batch(self, **more: Any) -> BatchOptions:
+        return cast(BatchOptions, self.options | more)
+
+    # Distances
+
+    def require_memory(self, needed: float, what: str, advice: str) -> None:
+        require_memory(needed, what, advice, self.options.get("memory"))
+
+    def distances(self, advice: str = "Use fewer rows.", copies: float = 1) -> Floats:
+        """The symmetric matrix of distances, if there is room for as many `copies` as the method will hold."""
+        size = len(self)
+        self.require_memory(copies * 8 * size * size, f"The distances among {size:,} rows", advice)
+        running = {name: value for name, value in self.options.items() if name in RunOptions.__optional_keys__}
+        matrix = self.index.matrix(**running)
+        np.fmax(matrix, 0.0, out=matrix)
+        if not self.symmetric:
+            # In strips, since the whole transpose would be copied.
+            for start in range(0, size, _STRIP):
+                strip = slice(start, start + _STRIP)
+                matrix[strip] = np.maximum(matrix[strip], matrix[:, strip].T)
+        np.fill_diagonal(matrix, 1.0)
+        return np.subtract(1.0, matrix, out=matrix)
+
+    def distances_among(self, rows: Ints) -> Floats:
+        """`distances` for a few rows, at a cost that does not grow with the table."""
+        scores = self.index.compare(np.repeat(rows, len(rows)), np.tile(rows, len(rows))).scores
+        scores = np.fmax(scores, 0.0).reshape(len(rows), len(rows))
+        np.fill_diagonal(scores, 1.0)
+        distances: Floats = 1.0 - np.maximum(scores, scores.T)
+        return distances
+
+
+def snapshot(index: Index, weights: Mapping[str, float] | None = None) -> Index:
+    """An index of the same rows, which later changes to `index` leave alone."""
+    if not isinstance(index, Index):
+        raise NearkinError(f"This needs an index, not a {type(index).__name__}. Make one with stack.fit(table).")
+    return Index(index.stack.with_weights({} if weights is None else weights), index.corpus)

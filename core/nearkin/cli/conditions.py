@@ -4,7 +4,7 @@ import json
 import operator
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -26,6 +26,12 @@ _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
 _SIGN = re.compile(r"<=|>=|!=|<>|==|[<>=]")
 _EQUALS = re.compile("=")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def spelling(name: str, known: Collection[str]) -> str:
+    """The one known name that differs from `name` in letter case alone, or else `name`."""
+    alike = [candidate for candidate in known if candidate.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
 
 
 def parse_weights(settings: Iterable[str]) -> dict[str, float]:
@@ -70,9 +76,9 @@ def _split(setting: str, signs: re.Pattern[str], table: Table, form: str) -> tup
     splits = [(_unquoted(setting[: at.start()]), at[0], setting[at.end() :].strip()) for at in signs.finditer(setting)]
     if not splits:
         raise NearkinError(f"Write {form}.")
-    for split in reversed(splits):
-        if split[0] in table.columns:
-            return split
+    for typed, sign, value in reversed(splits):
+        if (name := spelling(typed, table.columns)) in table.columns:
+            return name, sign, value
     raise unknown("column", splits[0][0], table.columns)
 
 

@@ -1,7 +1,7 @@
 """The groups of options that commands share, each with the step that it stands for. See `groups.grouped`."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 import nearkin as nk
-from nearkin.cli.conditions import parse_weights, passing_rows
+from nearkin.cli.conditions import parse_weights, passing_rows, spelling
+from nearkin.cli.terminal import Bar
 from nearkin.contracts.errors import brief
 from nearkin.engine.search.options import BatchOptions
 from nearkin.tables.table import Table
@@ -90,15 +91,28 @@ class Source:
 
     @cached_property
     def rows(self) -> Table:
-        if self.file is not None and self.table is None:
-            return self.reading.read(self.file, self.id)
-        if self.table is not None and self.file is None:
-            return Table.of(self.db.required(f"Reading the table {brief(self.table)}").read(self.table))
-        raise nk.NearkinError("Give either a file, or the name of a table with --db. See --help.")
+        with Bar("Reading"):
+            if self.file is not None and self.table is None:
+                rows = self.reading.read(self.file, self.id)
+            elif self.table is not None and self.file is None:
+                rows = Table.of(self.db.required(f"Reading the table {brief(self.table)}").read(self.table))
+            else:
+                raise nk.NearkinError("Give either a file, or the name of a table with --db. See --help.")
+        self.id = self.id and spelling(self.id, rows.columns)
+        return rows
+
+    def respell(self, names: Iterable[str]) -> None:
+        """Rename the columns that differ from one of `names` in letter case alone."""
+        columns, names = self.rows.columns, set(names)
+        renamed = {spelling(name, columns.keys() - names): name for name in sorted(names - columns.keys())}
+        self.rows = replace(self.rows, columns={renamed.get(name, name): cells for name, cells in columns.items()})
+        self.id = self.id and renamed.get(self.id, self.id)
 
     def infer(self, exclude: Iterable[str] = ()) -> nk.Stack:
         """A guess at a stack for the rows, without their ids."""
-        return nk.Stack.infer(self.rows, [*exclude, *([] if self.id is None else [self.id])])
+        rows = self.rows
+        exclude = [spelling(name, rows.columns) for name in exclude]
+        return nk.Stack.infer(rows, exclude if self.id is None else [*exclude, self.id])
 
 
 Exclude = Annotated[list[str] | None, _option(_STACK, "COLUMN", "Leave a column out of the guess. May repeat.")]
@@ -126,7 +140,15 @@ class Fitting:
             raise nk.NearkinError("--exclude is for a guessed stack. With --stack, give the field --weight FIELD=0.")
         else:
             stack = source.db.load_stack(self.stack, self.allow_files)
-        return stack.with_weights(parse_weights(self.weight or ())).fit(source.rows, source.id, db=source.db.optional)
+            source.respell(name for field in stack.leaves().values() for name in field.columns)
+        weights = {spelling(name, stack.fields): weight for name, weight in parse_weights(self.weight or ()).items()}
+        for name in weights.keys() & (stack.reasons.keys() - stack.fields.keys()):
+            raise nk.NearkinError(
+                f"{brief(name)} has no weight to set: the guessed stack leaves it out, as {stack.reasons[name]}. "
+                "Save the output of `nearkin infer`, add the field, and give the file to --stack."
+            )
+        with Bar("Fitting"):
+            return stack.with_weights(weights).fit(source.rows, source.id, db=source.db.optional)
 
 
 Threads = Annotated[int | None, _option(_SEARCH, "N", "How many threads to use. By default, one per core.")]

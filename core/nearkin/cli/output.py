@@ -80,7 +80,7 @@ def _write_json(chunks: Iterable[dict[str, Column]]) -> None:
     """An array with an object on each line."""
     import polars as pl
 
-    lead = "[\n"
+    last = None  # Held back until it is known whether a comma follows, so that only whole lines are written.
     for chunk in chunks:
         frame = pl.DataFrame({str(at): _series(column, _json_text) for at, column in enumerate(chunk.values())})
         members = (
@@ -89,9 +89,10 @@ def _write_json(chunks: Iterable[dict[str, Column]]) -> None:
         )
         if frame.height:
             lines = frame.select(pl.concat_str(members, separator=", ").str.join("},\n{")).item()
-            print(lead, "{", lines, "}", sep="", end="", flush=True)
-            lead = ",\n"
-    print("[]" if lead == "[\n" else "\n]")
+            before = "[" if last is None else f"{last},"
+            ready, _, last = f"{before}\n{{{lines}}}".rpartition("\n")
+            print(ready, flush=True)
+    print("[]" if last is None else f"{last}\n]")
 
 
 def _series(column: Column, as_text: Callable[[Any], str]) -> pl.Series:

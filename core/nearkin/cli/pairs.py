@@ -2,19 +2,25 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 import typer
 
 import nearkin as nk
+from nearkin.cli.conditions import spelling
 from nearkin.cli.output import Format, strip, write_rows
-from nearkin.cli.terminal import Strip, room_beside, show, show_table, tell
+from nearkin.cli.terminal import Bar, Strip, room_beside, show, show_table, tell
 from nearkin.contracts.column import Column
 from nearkin.contracts.intake import to_column
 from nearkin.engine.results.display import cell_text, score_text
+from nearkin.engine.search.options import BatchOptions
 from nearkin.tables.table import Table
+
+Columns: TypeAlias = Callable[[nk.Matches], dict[str, Column]]
 
 _MATCHES_PER_BATCH = 50_000
 _EXPLAINED_PER_BATCH = 500
@@ -33,25 +39,37 @@ class Report:
 
     def shown(self, rows: Table, id: str | None) -> list[str]:
         """The rows' own columns to write."""
-        return [name for name in rows.columns if name != id] if self.show is None else self.show
+        if self.show is None:
+            return [name for name in rows.columns if name != id]
+        return [spelling(name, rows.columns) for name in self.show]
 
     def write(
         self,
         index: nk.Index,
-        found: Iterable[nk.Matches],
+        search: Callable[..., Iterable[nk.Matches]],
+        options: BatchOptions,
         queries: Table,
-        columns: Callable[[nk.Matches], dict[str, Column]],
+        columns: Columns,
         keys: int = 2,
     ) -> None:
-        """Write the `columns` of matches as they are found. `queries` has the rows that `query_rows` counts."""
-        batches = _batches(found, index, _EXPLAINED_PER_BATCH if self.explain else _MATCHES_PER_BATCH)
-        if self.format != "table":
-            write_rows((self._for_programs(index, batch, queries, columns(batch)) for batch in batches), self.format)
-            return
+        """Write the `columns` of matches as `search` finds them. `queries` has the rows that `query_rows` counts."""
+        bar = Bar("Comparing")
+        size = _EXPLAINED_PER_BATCH if self.explain else _MATCHES_PER_BATCH
+        found = _batches(partial(search, **{**options, "progress": bar.update}), index, size)
+        with closing(bar.during(found)) as batches:
+            if self.format == "table":
+                self._for_people(index, batches, queries, columns, keys)
+            else:
+                chunks = (self._for_programs(index, batch, queries, columns(batch)) for batch in batches)
+                write_rows(chunks, self.format)
+
+    def _for_people(
+        self, index: nk.Index, batches: Iterable[nk.Matches], queries: Table, columns: Columns, keys: int
+    ) -> None:
         for number, batch in enumerate(batches):
             if not len(batch):
                 tell("No matches.")
-                return
+                continue
             if number:
                 print()
             write_rows(columns(batch), self.format, keys)
@@ -87,13 +105,13 @@ def _beside(columns: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
     return result | more
 
 
-def _batches(found: Iterable[nk.Matches], index: nk.Index, size: int) -> Iterator[nk.Matches]:
+def _batches(search: Callable[[], Iterable[nk.Matches]], index: nk.Index, size: int) -> Iterator[nk.Matches]:
     """The matches in batches that are worth a write, but not held back for long. One is empty only if all are."""
     corpus, nowhere = index.corpus, np.empty(0, np.int64)
     empty = nk.Matches(nowhere, nowhere, np.empty(0), np.empty(0), nowhere, nowhere, corpus.table, corpus.ids.column)
     waiting: list[nk.Matches] = []
     count, due, written = 0, time.monotonic() + _SECONDS_PER_BATCH, False
-    for matches in filter(len, found):
+    for matches in filter(len, search()):
         waiting.append(matches)
         if (count := count + len(matches)) >= size or time.monotonic() >= due:
             yield from _regrouped(waiting, size)
@@ -127,6 +145,8 @@ def _show_explanation(pair: str, explanation: nk.Explanation) -> None:
         strip("weight", to_column(weight)),
         strip("adds", to_column(contribution), scores=True),
     ]
-    room = room_beside([*names, *figures]) // 2 - 1
     values = [replace(strip(side, to_column(cells)), numeric=False) for side, cells in (("query", a), ("match", b))]
+    if room_beside([*names, *values, *figures]) < 0:
+        names.pop()  # The values say more than the metric's name does.
+    room = room_beside([*names, *figures]) // 2 - 2
     show_table([*names, *(value.cut(room) for value in values), *figures])

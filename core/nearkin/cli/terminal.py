@@ -1,9 +1,11 @@
 """Text for people to read. Whatever a table holds is shown, and never obeyed as markup or terminal codes."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+import time
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
@@ -11,6 +13,9 @@ from rich.text import Text
 
 from nearkin.engine.results.display import printable
 
+T = TypeVar("T")
+
+_SECONDS_BEFORE_A_BAR = 0.7
 _GAP = "  "
 _ROWS_PER_PAGE = 50
 _NARROWEST_CUT = 8
@@ -24,6 +29,47 @@ def tell(message: str) -> None:
 def show(text: str, style: str = "") -> None:
     """Lines on standard output."""
     Console(soft_wrap=True).print(Text("\n".join(map(printable, text.splitlines())), style))
+
+
+class Bar:
+    """A progress bar on a terminal's standard error. It shows inside `with`, once the work has proved long."""
+
+    def __init__(self, activity: str) -> None:
+        self._due = time.monotonic() + _SECONDS_BEFORE_A_BAR
+        self._bar: Any = None
+        if sys.stderr.isatty() and (console := Console(stderr=True)).is_interactive:
+            from rich.progress import Progress
+
+            self._bar = Progress(console=console, transient=True, redirect_stdout=False)
+            self._task = self._bar.add_task(activity, total=None)
+
+    def update(self, done: int, total: int) -> None:
+        if self._bar:
+            self._bar.update(self._task, completed=done, total=total)
+
+    def __enter__(self) -> None:
+        if self._bar:
+            self._timer = threading.Timer(self._due - time.monotonic(), self._bar.start)
+            self._timer.start()
+
+    def __exit__(self, *error: object) -> None:
+        if self._bar:
+            self._timer.cancel()
+            self._timer.join()
+            self._bar.stop()
+
+    def during(self, results: Iterator[T]) -> Generator[T, None, None]:
+        """Show while results are worked out. If they go to the same screen, make way while each is printed."""
+        if not sys.stdout.isatty():
+            with self:
+                yield from results
+            return
+        while True:
+            with self:
+                result = next(results, None)
+            if result is None:
+                return
+            yield result
 
 
 @dataclass(frozen=True)
@@ -54,7 +100,7 @@ class Strip:
 
 def room_beside(strips: Iterable[Strip]) -> int:
     """How much of a line these columns leave free."""
-    return Console().width - sum(strip.width + len(_GAP) for strip in strips)
+    return Console().width - len(_GAP.join(" " * strip.width for strip in strips))
 
 
 def show_table(strips: Sequence[Strip], keys: int = 1) -> None:

@@ -1,7 +1,9 @@
 """A stack's spec as TOML or JSON."""
 
 import json
+import re
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -9,17 +11,33 @@ from typing import Any
 
 import tomli_w
 
-from nearkin.contracts.errors import NearkinError
+from nearkin.contracts.errors import NearkinError, brief
+from nearkin.tables.files.source import File
 
 
 def read_spec(path: str | PathLike[str]) -> Any:
+    file = File(path)
+    text = file.decode(file.content())
+    # No TOML starts with a brace, and a stack that comes through a pipe has no name to go by.
+    as_json = _is_json(path) or text.lstrip().startswith("{")
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-        return json.loads(text) if _is_json(path) else tomllib.loads(text)
-    except OSError as error:
-        raise NearkinError(f"Cannot read the stack file {path}: {error.strerror}.") from None
+        return json.loads(text, object_pairs_hook=_without_repeats) if as_json else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise NearkinError(f"{path} is not valid {'JSON' if _is_json(path) else 'TOML'}: {error}") from None
+        raise NearkinError(f"{path} is not valid {'JSON' if as_json else 'TOML'}: {_quoting(error, text)}.") from None
+
+
+def _quoting(error: Exception, text: str) -> str:
+    """A parser's complaint and the line that it names, in which a fault such as a no-break space then shows."""
+    line = re.search(r"line (\d+),? column", str(error))
+    return f"{error}, in {brief(text.split(chr(10))[int(line[1]) - 1])}" if line else str(error)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON lets a later key replace an earlier one, which would lose a field."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"the key {brief(key)} is repeated")
+    return dict(pairs)
 
 
 def write_spec(path: str | PathLike[str], spec: dict[str, Any], reasons: Mapping[str, str]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +16,6 @@ from nearkin.cli.pairs import Report
 from nearkin.contracts.column import Column
 from nearkin.contracts.errors import unknown
 from nearkin.contracts.intake import to_column
-from nearkin.engine.search.options import SearchOptions
 from nearkin.tables.table import Table
 
 commands = typer.Typer()
@@ -42,14 +42,18 @@ def top(
     """Find the rows most like one row, a record, or each row in turn."""
     if (like is not None) + bool(record) + every_row != 1:
         raise nk.NearkinError("Say what to look for with one of --like ID, --record COLUMN=VALUE and --all.")
-    rows = source.rows
-    options, shown = search.options(rows), report.shown(rows, source.id)
-    query: Any = parse_record(rows, record) if record else like
+    options = search.options(source.rows)
     index = fitting.index(source)
+    rows, shown = source.rows, report.shown(source.rows, source.id)
     if every_row:
-        found = index.iter_top_k(k=k, threshold=threshold or 0, **options)
-        report.write(index, found, rows, lambda matches: matches.to_columns(shown))
+        found = partial(index.iter_top_k, k=k, threshold=threshold or 0)
+        report.write(index, found, options, rows, lambda matches: matches.to_columns(shown))
         return
+    query: Any = parse_record(rows, record) if record else like
+    queries = Table.of([query]) if record else rows
+
+    def find(*, threads: object, progress: object, **alone: Any) -> list[nk.Matches]:
+        return [index.top_k(query, k, threshold=threshold or 0, **alone)]
 
     def columns(matches: nk.Matches) -> dict[str, Column]:
         if report.format != "table":
@@ -57,9 +61,7 @@ def top(
         asked = queries.with_columns(rows.columns).take(matches.query_rows[:1])
         return _below_query(matches, shown, asked, "(query)" if record else f"({matches.queries[0]})")
 
-    alone = SearchOptions(where=options["where"], min_coverage=search.min_coverage, recall=search.recall)
-    queries = Table.of([query]) if record else rows
-    report.write(index, [index.top_k(query, k, threshold=threshold or 0, **alone)], queries, columns, keys=1)
+    report.write(index, find, options, queries, columns, keys=1)
 
 
 def _below_query(matches: nk.Matches, shown: list[str], query: Table, name: str) -> dict[str, Column]:
@@ -100,21 +102,24 @@ def join(
         right = left
     else:
         raise nk.NearkinError("--right-id needs a second table. For the ids of this one, use --id.")
+    options = search.options(right.rows)
+    left.respell(right.rows.columns)
+    index = fitting.index(right, unused=_not_in_both(left, right))
+    if right is not left:
+        left.respell(right.rows.columns)  # A stack of the user's may have respelt those on the right.
     sides = {"left": left, "right": right}
     shown = _shown_by_side(report, sides)
-    options = search.options(right.rows) | {"id": left.id}
-    index = fitting.index(right, unused=_not_in_both(left, right))
     queries = None if right is left else left.rows
     if k is None:
-        found = index.iter_join(queries, threshold, **options)
+        found = partial(index.iter_join, queries, threshold, id=left.id)
     else:
-        found = index.iter_top_k(queries, k, threshold=threshold or 0, **options)
+        found = partial(index.iter_top_k, queries, k, threshold=threshold or 0, id=left.id)
 
     def columns(matches: nk.Matches) -> dict[str, Column]:
         at = {"left": matches.query_rows, "right": matches.rows}
         return matches.to_columns() | {f"{side}.{name}": sides[side].rows[name].take(at[side]) for side, name in shown}
 
-    report.write(index, found, left.rows, columns)
+    report.write(index, found, options, left.rows, columns)
 
 
 def _not_in_both(left: Source, right: Source) -> Iterable[str]:

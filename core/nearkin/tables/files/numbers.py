@@ -1,0 +1,92 @@
+"""Numbers as people write them: with either decimal mark, grouped digits, a currency or a percent sign."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from nearkin.tables.files.source import File, option
+from nearkin.tables.files.written import Written
+
+PLAIN = r"^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+"""What Python and polars both read as a number."""
+
+_SYMBOL = r"[\p{Sc}%]"
+_SPACERS = " \u00a0\u202f\u2009'’"
+_OTHER = {".": ",", ",": "."}
+_COULD_BE = r"^[-+−(\p{Sc}\s]*([0-9.,][0-9.,'’\s]*([eE][-+]?[0-9]+)?|(?i:inf|infinity))[-)\p{Sc}%\s]*$"
+_PADDED = r"^0[0-9]+$"
+
+
+def _spelt_with(mark: str) -> str:
+    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}([{_OTHER[mark]}{_SPACERS}][0-9]{{3}})+)"
+    return rf"^[-+]?(({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column that holds mostly numbers, before its decimal mark is known."""
+
+    column: Written
+    bare: pl.Series
+    """Its cells without their symbol, and with a plain minus sign in front."""
+    percent: bool
+    fits: dict[str, pl.Series]
+    """For each decimal mark, the cells that are numbers if it is the one."""
+
+    @classmethod
+    def of(cls, column: Written, filled: int) -> Self | None:
+        """None unless over half of the `filled` cells are numbers, and none is a code such as 007."""
+        cells, stored = column.cells, 0 if column.stored is None else column.stored.count()
+        plain = cells.str.contains(PLAIN).sum()
+        alike = cells.str.contains(_COULD_BE) if plain < cells.count() else None
+        if 2 * (stored + (plain if alike is None else alike.sum())) <= filled or cells.str.contains(_PADDED).any():
+            return None
+        symbols = [] if alike is None else cells.filter(alike).str.extract(_SYMBOL, 0).drop_nulls().unique().to_list()
+        if alike is not None:
+            cells = cells.str.replace(symbols[0], "", literal=True) if len(symbols) == 1 else cells
+            cells = cells.str.strip_chars().str.replace(r"^[-−]\s*", "-")
+            cells = cells.str.replace(r"^\(\s*(.+?)\s*\)$|^([0-9][0-9.,]{2,})-$", "-${1}${2}")
+        fits = {mark: cells.str.contains(_spelt_with(mark)) for mark in _OTHER}
+        if 2 * (stored + (fits["."] | fits[","]).sum()) <= filled:
+            return None
+        return cls(column, cells, symbols == ["%"], fits)
+
+    @property
+    def mark(self) -> str | None:
+        """The decimal mark that more of the cells call for."""
+        points, commas = self.fits["."].sum(), self.fits[","].sum()
+        return None if points == commas else "." if points > commas else ","
+
+    def plain(self, file: File, elsewhere: Set[str | None], expect_commas: bool) -> pl.Series:
+        """The cells, with numbers written as Python would. `elsewhere` has the marks of the file's columns."""
+        mark = file.decimal or self.mark or self._likely_mark(file, elsewhere - {None}, expect_commas)
+        cells = self.bare.str.replace_all(f"[{_OTHER[mark]}{_SPACERS}]", "").str.replace(",", ".", literal=True)
+        if self.percent:
+            shares = (cells.str.replace(r"$", "e-2").cast(pl.Float64, strict=False)).cast(pl.String)
+            cells = shares.zip_with(self.column.cells.str.contains("%") & shares.is_not_null(), cells)
+        return cells.zip_with(self.fits[mark].fill_null(False), self.column.cells)
+
+    def _likely_mark(self, file: File, marks: Set[str | None], expect_commas: bool) -> str:
+        doubtful = self.column.cells.filter(self.fits["."] & self.fits[","] & self.bare.str.contains("[.,]"))
+        if doubtful.is_empty():
+            return ","  # Either would do. A stray 2.5 is then still read, since Python can.
+        if len(marks) == 1:
+            return "," if "," in marks else "."
+        if not (marks or expect_commas or doubtful.str.contains(",").any()):
+            return "."
+        raise file.error(
+            f"{self.column.locate(doubtful[0])} may have decimals or thousands. "
+            f"Name the decimal mark: {option('decimal', '.')} or {option('decimal', ',')}."
+        )
+
+
+def to_numbers(cells: pl.Series) -> pl.Series:
+    """Plainly written numbers as integers or floats. With a typo among them, or too many digits, they stay text."""
+    if not cells.str.contains(PLAIN).all():
+        return cells
+    if not cells.str.contains(r"^[-+]?[0-9]+$").all():
+        return cells.cast(pl.Float64)
+    integers = cells.cast(pl.Int64, strict=False)
+    return integers if integers.count() == cells.count() else cells

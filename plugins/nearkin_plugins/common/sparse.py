@@ -20,6 +20,7 @@ VALUES_AT_ONCE = 32_768
 _EMPTY_KEY = 0
 _SIEVE_SLOTS = 1 << 16
 _FEWEST_KEYS_TO_SIEVE = 1000
+_MOST_KEYS_IN_A_SIEVE = _SIEVE_SLOTS // 4
 
 
 def keys_of(items: Sequence[Hashable]) -> Ints:
@@ -71,7 +72,19 @@ class Ratio:
     def similarities(self, a: Bundle, others: Bundle) -> Floats:
         return self.of(self.overlaps(a, others), a.sizes, others.sizes)
 
-    def of(self, overlaps: Floats, size: float, sizes: Floats) -> Floats:
+    def paired_similarities(self, firsts: Bundle, seconds: Bundle) -> Floats:
+        """The similarity of each vector of one batch to the one at the same place in another."""
+        vocabulary, ranks = np.unique(np.append(firsts.keys.data, seconds.keys.data), return_inverse=True)
+        owners, split = seconds.keys.owners, len(firsts.keys.data)
+        # Numbered by pair and then by key, all of `firsts` is one sorted vector.
+        sought, held = owners * len(vocabulary) + ranks[split:], firsts.keys.owners * len(vocabulary) + ranks[:split]
+        mine, theirs = _matching(held, sought)
+        weighted = self.overlap != "count"
+        shared = self._shared(firsts.amounts.data[mine], seconds.amounts.data[theirs]) if weighted else None
+        overlaps = np.bincount(owners[theirs], shared, len(seconds)).astype(np.float64, copy=False)
+        return self.of(overlaps, firsts.sizes, seconds.sizes)
+
+    def of(self, overlaps: Floats, size: float | Floats, sizes: Floats) -> Floats:
         if self.over == "norms":
             return overlaps / np.sqrt(size * sizes)
         return overlaps / (size + sizes - overlaps if self.over == "union" else size + sizes)
@@ -100,17 +113,20 @@ def in_parts(encode: Callable[[Any], Bundle], values: Sequence[Any] | Array) -> 
 
 def common_keys(vocabulary: Ints, keys: Ints) -> tuple[Ints, Ints]:
     """The positions, in a sorted `vocabulary` that is not empty and in `keys`, of the keys that both have."""
-    if len(keys) < _FEWEST_KEYS_TO_SIEVE:
-        suspects = np.arange(len(keys))
-    else:
-        # Looking at 16 bits of each key spares most of them the binary search.
-        sieve = np.zeros(_SIEVE_SLOTS, bool)
-        sieve[vocabulary & (_SIEVE_SLOTS - 1)] = True
-        suspects = np.flatnonzero(sieve.take(keys & (_SIEVE_SLOTS - 1)))
-        keys = keys[suspects]
+    if len(keys) < _FEWEST_KEYS_TO_SIEVE or len(vocabulary) > _MOST_KEYS_IN_A_SIEVE:
+        return _matching(vocabulary, keys)
+    # Looking at 16 bits of each key spares most of them the binary search.
+    sieve = np.zeros(_SIEVE_SLOTS, bool)
+    sieve[vocabulary & (_SIEVE_SLOTS - 1)] = True
+    suspects = np.flatnonzero(sieve.take(keys & (_SIEVE_SLOTS - 1)))
+    places, found = _matching(vocabulary, keys[suspects])
+    return places, suspects[found]
+
+
+def _matching(vocabulary: Ints, keys: Ints) -> tuple[Ints, Ints]:
     places = vocabulary.searchsorted(keys)
-    found = vocabulary.take(places, mode="clip") == keys
-    return places[found], suspects[found]
+    found = (vocabulary.take(places, mode="clip") == keys).nonzero()[0]
+    return places[found], found
 
 
 class SparseMetric(nk.Metric):
@@ -129,6 +145,9 @@ class SparseMetric(nk.Metric):
 
     def measure_many(self, a: Any, others: Any) -> Floats:
         return self.ratio.similarities(a, others)
+
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self.ratio.paired_similarities(firsts, seconds)
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         from nearkin_plugins.common.sparse_index import InvertedLists

@@ -64,8 +64,9 @@ def _stamp(path: Path) -> tuple[int, int]:
     raise nk.NearkinError(f"There is no file of word vectors at {str(path)!r}. Check the option `vectors`.")
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)
 def _scan(path: Path, stamp: tuple[int, int]) -> WordVectors:
+    """One pass over the file, which is made again only when its `stamp` changes."""
     words, content, offset, width = [], hashlib.sha256(), 0, 0
     try:
         with path.open("rb") as file:
@@ -79,13 +80,17 @@ def _scan(path: Path, stamp: tuple[int, int]) -> WordVectors:
         raise _unreadable(path, error) from error
     if not width:
         raise nk.NearkinError(f"{str(path)!r} holds no word vectors. {_FORMAT}")
-    _read_line(path, stamp, width, words[0][1])  # A file of some other kind fails here, not on a later word.
-    return WordVectors(words, partial(_read_line, path, stamp, width), content.hexdigest())
+    _read_line(path, width, words[0][1])  # A file of some other kind fails here, not on a later word.
+    return WordVectors(words, partial(_read_unchanged, path, content.hexdigest(), width), content.hexdigest())
 
 
-def _read_line(path: Path, stamp: tuple[int, int], width: int, offset: int) -> Floats:
-    if _stamp(path) != stamp:
+def _read_unchanged(path: Path, fingerprint: str, width: int, offset: int) -> Floats:
+    if _scan(path, _stamp(path)).fingerprint != fingerprint:
         raise changed(str(path))
+    return _read_line(path, width, offset)
+
+
+def _read_line(path: Path, width: int, offset: int) -> Floats:
     with path.open("rb") as file:
         file.seek(offset)
         word, *numbers = file.readline().split()

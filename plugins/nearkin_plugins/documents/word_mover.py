@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -64,18 +64,21 @@ class WordMover(nk.Distance):
         return given
 
     def parse(self, cell: Any) -> str | None:
-        return " ".join(filter(self._vectors.numbers.__contains__, words_of(cell))) or None
+        return _known_words(self._vectors, cell)
+
+    def read(self, column: Column) -> Column:
+        return column.map(partial(_known_words, self._vectors))
 
     def learn(self, column: Column) -> Stats:
         return {"fingerprint": self._vectors.fingerprint}
 
     def encode(self, values: Array) -> Bundle:
-        numbers = self._vectors.numbers
-        bags = [sorted(Counter(numbers[word] for word in text.split()).items()) for text in values]
+        vectors = self._vectors
+        bags = [sorted(Counter(vectors.numbers[word] for word in text.split()).items()) for text in values]
         words = Ragged.of([[number for number, _ in bag] for bag in bags], np.int64)
         counts = Ragged.of([[count for _, count in bag] for bag in bags], np.float64)
         centroids = each(
-            lambda text: np.average(self._vectors.points(text[0]), axis=0, weights=text[1]),
+            lambda text: np.average(vectors.points(text[0]), axis=0, weights=text[1]),
             zip(words, counts, strict=True),
         )
         return Bundle(words=words, counts=counts, centroids=np.array(centroids))
@@ -86,12 +89,13 @@ class WordMover(nk.Distance):
     def measure_within(self, a: Any, others: Any, limits: Floats) -> Floats:
         from scipy.spatial.distance import cdist
 
-        points = self._vectors.points(a.words)
+        vectors = self._vectors
+        points = vectors.points(a.words)
 
         def work(task: tuple[Bundle, float]) -> float:
             b, limit = task
             require_solvable(len(a.words), len(b.words))
-            costs = cdist(points, self._vectors.points(b.words))
+            costs = cdist(points, vectors.points(b.words))
             outward = costs.min(axis=1) @ a.counts / a.counts.sum()
             inward = costs.min(axis=0) @ b.counts / b.counts.sum()
             if max(outward, inward) > limit * (1 + SLACK):
@@ -109,14 +113,23 @@ class WordMover(nk.Distance):
         distances: Floats = cdist(a.centroids[None], others.centroids)[0]
         return distances - _ROUNDING * (distances + np.linalg.norm(a.centroids))
 
-    @cached_property
+    @property
     def _vectors(self) -> WordVectors:
+        """Until it is fitted, a metric follows its file, so that a stack can be fitted again after a change."""
+        return from_file(self.vectors) if isinstance(self.vectors, str) and not self.stats else self._frozen_vectors
+
+    @cached_property
+    def _frozen_vectors(self) -> WordVectors:
         if isinstance(self.vectors, dict):
             return from_mapping(self.vectors)
         found = from_file(self.vectors)
-        if self.stats.get("fingerprint", found.fingerprint) != found.fingerprint:
+        if found.fingerprint != self.stats["fingerprint"]:
             raise changed(self.vectors)
         return found
+
+
+def _known_words(vectors: WordVectors, cell: Any) -> str | None:
+    return " ".join(word for word in words_of(cell) if word in vectors.numbers) or None
 
 
 def _order(text: Bundle) -> tuple[bytes, bytes]:

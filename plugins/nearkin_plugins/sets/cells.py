@@ -1,26 +1,44 @@
 """What a cell means as a set or a bag."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import partial
+from itertools import repeat
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Column, brief, label, plain_cell, text
+from nearkin.kit import Column, Item, brief, label, plain_cell, text
 
 LISTS = (list, tuple, np.ndarray, Set)
 _LARGEST_AMOUNT = 1e100
+_PLAIN_ITEMS = frozenset({str, int})
 
-Labeller = Callable[[Any], str | None]
+
+class _Labels(dict[Any, str | None]):
+    """The labels of items, remembered since items recur from cell to cell."""
+
+    def __init__(self, exact: bool) -> None:
+        self._exact = exact
+
+    def __missing__(self, item: Any) -> str | None:
+        return self.setdefault(item, label(item, self._exact))
+
+    def of(self, items: Sequence[Any]) -> list[str | None]:
+        # Other types may be gaps or unhashable, or equal an item with another label, as True does 1.
+        if _PLAIN_ITEMS.issuperset(map(type, items)):
+            return list(map(self.__getitem__, items))
+        items = list(map(plain_cell, items))
+        if len(items) > 2 and all(isinstance(item, bool) for item in items):
+            raise nk.NearkinError(f"{brief(items)} holds flags, not items. List the items, or use 'tanimoto'.")
+        return [None if item is None else label(item, self._exact) for item in items]
 
 
 class OfItems(nk.Metric):
-    """Reads a list, a set, a mapping of item to amount, text split at `separator`, or several columns, as a set.
+    """Reads a list, a set, a mapping of item to amount, text split at `separator`, or several columns.
 
     Items are labels: they ignore letter case and surrounding spaces unless `exact`. Gaps among them are dropped.
     """
@@ -29,55 +47,55 @@ class OfItems(nk.Metric):
     exact: bool = False
 
     accepts_gaps = True
+    counts: ClassVar[bool] = False
+    """Whether amounts and repeats matter, which makes the parsed value a mapping."""
 
     def parse(self, cell: Any) -> Any:
-        return self._parse(self._label, cell)
+        return self._parse(_Labels(self.exact), cell)
 
     def read(self, column: Column) -> Column:
-        # Items recur from cell to cell. The cache is typed because True equals 1.
-        return column.map(partial(self._parse, lru_cache(None, typed=True)(self._label)))
+        return column.map(partial(self._parse, _Labels(self.exact)))
 
-    def gather(self, labels: list[str | None], amounts: list[float] | None) -> Collection[str]:
-        """The parsed value for these labels, which have positive amounts or else count once each."""
-        return frozenset(filter(None, labels))
+    def items_of(self, cell: Any) -> dict[str, Item] | None:
+        """A cell's items by label, each as first written."""
+        if (entries := self._entries(plain_cell(cell))) is None:
+            return None
+        items, amounts = entries
+        labels = _Labels(self.exact).of(items)
+        written = dict(zip(reversed(labels), reversed(items), strict=True))
+        bag = _bag(labels, amounts)
+        return {key: Item(plain_cell(written[key]), amount if self.counts else 1.0) for key, amount in bag.items()}
 
-    def _parse(self, labeller: Labeller, cell: Any) -> Collection[str] | None:
-        amounts = None
+    def _parse(self, known: _Labels, cell: Any) -> Collection[str] | None:
+        if (entries := self._entries(cell)) is None:
+            return None
+        labels = known.of(entries[0])
+        return _bag(labels, entries[1]) if self.counts else tuple(sorted(set(filter(None, labels))))
+
+    def _entries(self, cell: Any) -> tuple[Sequence[Any], list[float] | None] | None:
+        """A cell's items as written, and their positive amounts if it gives any."""
+        if isinstance(cell, list | tuple):
+            return cell, None
         if isinstance(cell, np.ndarray):
-            cell = cell.tolist() if cell.dtype.kind not in "Mm" else list(cell)
-        elif isinstance(cell, Mapping):
-            cell = {item: amount for item, given in cell.items() if (amount := _amount(item, given))}
-            amounts = list(cell.values())
-        elif not isinstance(cell, LISTS):
-            if self.separator is not None:
-                cell = text(cell).split(self.separator)
-            elif label(cell) is None:
-                return None
-            else:
-                raise nk.NearkinError(f"{brief(cell)} is not a collection. Give a list, or set `separator` for text.")
-        if len(cell) > 2 and all(type(item) is bool for item in cell):
-            raise nk.NearkinError(f"{brief(cell)} holds flags, not items. List the items, or use 'tanimoto'.")
-        try:
-            return self.gather(list(map(labeller, cell)), amounts)
-        except TypeError:  # The cache cannot hold an item, so let `label` say what is wrong with it.
-            return self.gather(list(map(self._label, cell)), amounts)
-
-    def _label(self, item: Any) -> str | None:
-        item = plain_cell(item)
-        return None if item is None else label(item, self.exact)
+            return list(cell) if cell.dtype.kind in "Mm" else cell.tolist(), None
+        if isinstance(cell, Set):
+            return list(cell), None
+        if isinstance(cell, Mapping):
+            held = {item: amount for item, given in cell.items() if (amount := _amount(item, given))}
+            return list(held), list(held.values())
+        if cell is not None and self.separator is not None:
+            return [item if self.exact else item.strip() for item in text(cell).split(self.separator)], None
+        if cell is None or label(cell) is None:
+            return None
+        raise nk.NearkinError(f"{brief(cell)} is not a collection. Give a list, or set `separator` for text.")
 
 
-class OfAmounts(OfItems):
-    """Reads the same cells as bags."""
-
-    def gather(self, labels: list[str | None], amounts: list[float] | None) -> Collection[str]:
-        if amounts is None:
-            return {item: float(count) for item, count in Counter(filter(None, labels)).items()}
-        bag: dict[str, float] = {}
-        for item, amount in zip(labels, amounts, strict=True):
-            if item is not None:
-                bag[item] = bag.get(item, 0.0) + amount
-        return bag
+def _bag(labels: list[str | None], amounts: list[float] | None) -> dict[str, float]:
+    bag: dict[str, float] = {}
+    for item, amount in zip(labels, amounts or repeat(1.0), strict=False):
+        if item is not None:
+            bag[item] = bag.get(item, 0.0) + amount
+    return bag
 
 
 def _amount(item: Any, given: Any) -> float:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from nearkin.kit import Array, Bundle, CandidateIndex, Column, Signatures, Suggestion
 from nearkin_plugins.common.sparse import SETS, Ratio, SparseMetric
-from nearkin_plugins.sets.cells import LISTS, OfAmounts, OfItems
+from nearkin_plugins.sets.cells import LISTS, OfItems
 from nearkin_plugins.sets.guessing import can_read, separator_of, some_cells
 from nearkin_plugins.sets.minhash import MinHash, banded, permutations_for
 
@@ -52,7 +52,7 @@ class Jaccard(OfItems, SparseMetric):
         return Suggestion(cls(), "it holds collections of items", 3 if sure else 2.5)
 
 
-class BagJaccard(OfAmounts, SparseMetric):
+class BagJaccard(OfItems, SparseMetric):
     """Jaccard for items with amounts: the sum of the smaller amounts, over the sum of the larger.
 
     With `union="sum"` it is over the sum of both bags, so equal bags score 1/2, empty ones too.
@@ -69,6 +69,7 @@ class BagJaccard(OfAmounts, SparseMetric):
     union: Literal["max", "sum"] = "max"
 
     name = "bag_jaccard"
+    counts = True
 
     @property
     def triangle(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged
+from nearkin.kit import SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, checkpoint
 from nearkin_plugins.strings import kernels
 from nearkin_plugins.strings.sequence import SequenceMetric
 from nearkin_plugins.strings.symbols import symbols, symbols_of_one
@@ -13,7 +13,6 @@ from nearkin_plugins.strings.symbols import symbols, symbols_of_one
 _STEP = 0.125
 """How far `nearest` lowers its floor at a time."""
 _WORTH_SIFTING = 64
-_MOST_PAIRS = 1 << 24
 
 
 class SymbolCounts(CandidateIndex):
@@ -34,15 +33,13 @@ class SymbolCounts(CandidateIndex):
     def upper_bounds(self, a: Any) -> Floats:
         return kernels.bound_all(self.counts, self.starts, self.order, _head(a), self._ceilings(a.length))
 
-    def above(self, queries: Any, floor: float) -> Pairs | None:
-        found, total = [], 0
+    def above(self, queries: Any, floor: float) -> Pairs:
+        found = []
         for a in queries:
             positions = self._bounded_between(a, floor - SLACK, np.inf)
             if len(positions) >= _WORTH_SIFTING:
                 positions = positions[self._scores(a, positions, floor - SLACK) >= floor - SLACK]
             found.append(positions)
-            if (total := total + len(positions)) > _MOST_PAIRS:
-                return None
         return _pairs(found)
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs:
@@ -66,6 +63,7 @@ class SymbolCounts(CandidateIndex):
         return best
 
     def _bounded_between(self, a: Bundle, low: float, high: float) -> Ints:
+        checkpoint()
         columns = kernels.bounded_between(self.counts, self.starts, _head(a), self._ceilings(a.length), low, high)
         return self.order[columns]
 

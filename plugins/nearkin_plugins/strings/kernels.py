@@ -44,7 +44,10 @@ def bounded_between(counts: Array, starts: Ints, query: Array, ceilings: Array, 
     wanted, shared = _tally(query), np.empty(_STRIP, np.uint8)
     columns, found = np.empty(counts.shape[1], np.int32), 0
     for group in range(len(ceilings)):
-        fewest, too_many = (ceilings[group] < low).sum(), (ceilings[group] < high).sum()
+        fewest = too_many = 0
+        for ceiling in ceilings[group]:
+            fewest += ceiling < low
+            too_many += ceiling < high
         if fewest == too_many:
             continue
         for start in range(starts[group], starts[group + 1], _STRIP):
@@ -72,7 +75,8 @@ def _tally(query: Array) -> Array:
 def _count_shared(counts: Array, start: int, wanted: Array, shared: Array) -> None:
     shared[:] = 0
     for kind in range(KINDS):
-        if most := wanted[kind]:
+        most = wanted[kind]
+        if most:
             held = counts[kind, start : start + len(shared)]
             for place in range(len(shared)):
                 shared[place] += min(held[place], most)

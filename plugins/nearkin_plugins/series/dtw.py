@@ -1,0 +1,110 @@
+from typing import Any, Literal
+
+import numpy as np
+
+import nearkin as nk
+from nearkin.kit import SLACK, CandidateIndex, Column, Floats, Ints, Mask, Pairs, Ragged, Suggestion, checkpoint
+from nearkin_plugins.series.banded import BandedMetric, band
+
+_CELLS_TO_INSPECT = 200
+_NEGLIGIBLE = 1e-4
+"""As a share of the scale, a distance that moves a similarity by more than rounding under either curve."""
+
+
+class Dtw(BandedMetric, nk.Distance):
+    """Dynamic time warping: the distance between two series, once time is stretched to align them best.
+
+    With `cost="squared"` the measure is the root of the least sum of squared differences, and with
+    `"absolute"` the least sum of absolute ones. Channels share one alignment. `window` is how many places
+    apart paired points may be, widened to the difference in length. `normalize` gives each channel of each
+    series mean 0 and standard deviation 1 first.
+
+    A cell is a list of numbers, or of points with a number per channel; an empty one is missing. In a field of
+    several `columns`, each holds one point or one whole channel.
+
+    A pair takes its length times the window's width in steps, and over 10^10 are refused. Searches skip most of
+    them through lower bounds. Sakoe and Chiba (1978); Keogh and Ratanamahatana (2005); Lemire (2009).
+
+    >>> Dtw().measure([0, 1, 3, 3, 0], [0, 0, 1, 3, 2])
+    2.0
+    """
+
+    name = "dtw"
+    cost: Literal["squared", "absolute"] = "squared"
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        return self.measure_within(a, others, np.full(len(others), np.inf))
+
+    def measure_within(self, a: Any, others: Any, limits: Floats) -> Floats:
+        from nearkin_plugins.series.dtw_kernels import within
+
+        return self._from_sums(within(*self._problem(a, others), self._to_sums(limits)))
+
+    def lower_bounds(self, a: Any, others: Any) -> Floats:
+        from nearkin_plugins.series.dtw_kernels import lower_bounds
+
+        return self._from_sums(lower_bounds(*self._problem(a, others)))
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        return _BestFirst(self, encoded)
+
+    def path(self, differences: Floats) -> Ints:
+        from nearkin_plugins.series.path_kernels import warping_path
+
+        costs = self._to_sums(np.abs(differences)).sum(axis=2)
+        rows, columns = costs.shape
+        return warping_path(np.where(band(rows, columns, max(self.radius, abs(rows - columns))), costs, np.inf))
+
+    def contenders(self, a: Floats, others: Ragged, k: int, allowed: Mask | None) -> Ints:
+        """The positions of the `k` nearest `allowed` series, and of any that may tie with them."""
+        from nearkin_plugins.series.dtw_kernels import lower_bounds, sharpen
+
+        problem, k = self._problem(a, others), min(k, len(others))
+        sums = lower_bounds(*problem)
+        if allowed is not None:
+            sums[~allowed] = np.inf
+        sharpen(*problem, sums, k, float(self._to_sums(np.array(_NEGLIGIBLE * self.fitted_scale))))
+        ceilings = self.similarity_at(self._from_sums(sums))
+        return np.flatnonzero((ceilings >= np.partition(ceilings, -k)[-k] - 2 * SLACK) & (ceilings > 0))
+
+    @classmethod
+    def suggest(cls, name: str, column: Column) -> Suggestion | None:
+        cells = column.values
+        if not all(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
+            return None
+        try:
+            series = [np.asarray(cell) for cell in cells[:: len(cells) // _CELLS_TO_INSPECT + 1] if len(cell)]
+        except ValueError:
+            return None
+        kinds, shapes = {points.dtype.kind for points in series}, {points.shape[1:] for points in series}
+        if "f" not in kinds or not kinds <= set("fiu") or len(shapes) > 1 or series[0].ndim > 2:
+            return None
+        if len({len(cell) for cell in cells} - {0}) == 1 and series[0].ndim == 1:
+            return None
+        return Suggestion(cls(), "it holds series of numbers, compared by shape", 3)
+
+    def _problem(self, a: Floats, others: Ragged) -> tuple[Floats, Floats, Ints, int, bool]:
+        self.check_size(a, others)
+        return a, others.data, others.offsets, self.radius, self.cost == "squared"
+
+    def _to_sums(self, distances: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return distances * distances if self.cost == "squared" else distances
+
+    def _from_sums(self, sums: Floats) -> Floats:
+        return np.sqrt(sums) if self.cost == "squared" else sums
+
+
+class _BestFirst(CandidateIndex):
+    """Needs no structure: a kernel visits the series in order of their bounds, lowering its limit as it goes."""
+
+    def __init__(self, metric: Dtw, series: Ragged) -> None:
+        self.metric, self.series = metric, series
+
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs:
+        found = []
+        for a in queries:
+            checkpoint()
+            found.append(self.metric.contenders(a, self.series, k, allowed))
+        pairs = Ragged.of(found, np.int64)
+        return Pairs(pairs.owners, pairs.data)

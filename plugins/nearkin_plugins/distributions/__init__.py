@@ -1,1 +1,11 @@
-"""Distributions."""
+"""Distributions: histograms, weighted points and weighted labels."""
+
+import nearkin as nk
+from nearkin_plugins.distributions.emd import Emd
+
+__all__ = ["Emd"]
+
+
+@nk.hookimpl
+def nearkin_metrics() -> list[type[nk.Metric]]:
+    return [Emd]

@@ -1,0 +1,62 @@
+"""The forms that a distribution takes in a cell."""
+
+from collections.abc import Mapping, Sequence, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import nearkin as nk
+from nearkin.kit import Array, Floats, brief
+
+_LISTS = (list, tuple, np.ndarray)
+
+
+class Masses(NamedTuple):
+    """Points in sorted order, and their positive weights."""
+
+    points: Array
+    weights: Floats
+
+
+def points_and_weights(cell: Any, positions: Sequence[Any] | None) -> tuple[Sequence[Any], Floats]:
+    """A cell's points as they are written, and its weights, some of which may be 0."""
+    if isinstance(cell, Mapping):
+        # A struct column has a slot for every label of every row, and None in those that this row lacks.
+        held = {point: weight for point, weight in cell.items() if weight is not None}
+        return list(held), _weights(list(held.values()))
+    if not isinstance(cell, (*_LISTS, Set)):
+        raise nk.NearkinError(
+            f"{brief(cell)} is not a distribution. Give a histogram, a list of [point, weight], "
+            "or a mapping of label to weight."
+        )
+    if isinstance(cell, Set) or all(isinstance(item, str) for item in cell):
+        return list(cell), np.ones(len(cell))
+    if isinstance(cell[0], (*_LISTS, Mapping)):
+        points, weights = zip(*map(_pair, cell), strict=True)
+        return points, _weights(weights)
+    if positions is not None and len(positions) != len(cell):
+        raise nk.NearkinError(f"This histogram has {len(cell)} bins and `positions` has {len(positions)}. Match them.")
+    return range(len(cell)) if positions is None else positions, _weights(cell)
+
+
+def _pair(item: Any) -> tuple[Any, Any]:
+    if isinstance(item, Mapping) and len(item) == 2 and "weight" in item:
+        return next(value for key, value in item.items() if key != "weight"), item["weight"]
+    if isinstance(item, _LISTS) and len(item) == 2:
+        return item[0], item[1]
+    raise nk.NearkinError(f"{brief(item)} is not a weighted point. Give [point, weight].")
+
+
+def _weights(written: Any) -> Floats:
+    try:
+        weights = np.array(written, np.float64).reshape(len(written))
+    except (TypeError, ValueError, OverflowError):
+        raise nk.NearkinError(f"The weights {brief(written)} are not all numbers.") from None
+    valid = (weights >= 0) & (weights < 1e300)
+    if not valid.all():
+        position = int(np.argmin(valid))
+        raise nk.NearkinError(
+            f"The weight at position {position} is {weights[position]}. Mass is finite and never negative; "
+            "use 0 for none."
+        )
+    return weights

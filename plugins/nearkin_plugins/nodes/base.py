@@ -1,0 +1,84 @@
+"""What the metrics on the nodes of one graph share."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+import nearkin as nk
+from nearkin.kit import Array, Floats, Ints, Stored, brief, each
+from nearkin_plugins.nodes.network import Edge, Network, edges_of_networkx, node_name, plain_edges
+
+_REMEMBERED_QUERIES = 8
+
+
+class NodeMetric(nk.Metric):
+    """Reads cells as the names of nodes. A subclass says how one node measures against all, in `from_node`."""
+
+    edges: list[Edge] | None = Field(default=None, repr=False)
+    graph: Annotated[str | None, Stored("graph", fills="edges")] = None
+    directed: bool = False
+    strengths: bool = False
+    bandwidth: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    exact: bool = False
+
+    networkx_weights_are_strengths: ClassVar[bool] = False
+    """What networkx's own function for this measure takes the attribute "weight" to mean."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unpack_graph(cls, options: dict[str, Any]) -> dict[str, Any]:
+        graph, edges = options.get("graph"), options.get("edges")
+        if (graph is None) == (edges is None):
+            raise nk.NearkinError("give either `edges`, or a networkx graph or a stored name as `graph`")
+        if isinstance(graph, str):
+            return options
+        given = edges if graph is None else graph
+        if hasattr(given, "is_directed"):
+            weighted = any(weight is not None for _, _, weight in given.edges(data="weight"))
+            unpacked = {"edges": edges_of_networkx(given), "directed": given.is_directed()}
+            unpacked["strengths"] = weighted and cls.networkx_weights_are_strengths
+        else:
+            unpacked = dict(given) if isinstance(given, Mapping) and "edges" in given else {"edges": given}
+        return unpacked | {option: value for option, value in options.items() if option not in ("graph", "edges")}
+
+    @field_validator("edges", mode="before")
+    @classmethod
+    def _plain_edges(cls, edges: Any) -> list[Edge] | None:
+        return None if edges is None else plain_edges(edges)
+
+    def from_node(self, node: int) -> Floats:
+        """The measure from this node to every node."""
+        raise NotImplementedError
+
+    def parse(self, cell: Any) -> str | None:
+        name = node_name(cell)
+        return name if name.strip() else None
+
+    def encode(self, values: Array) -> Ints:
+        network = self.network
+        return np.array(each(lambda name: network.number(name, self.exact), values), np.int64)
+
+    def measure_many(self, a: Any, others: Any) -> Floats:
+        measures: Floats = self.remembered(int(a))[others]
+        return measures
+
+    def remembered(self, node: int) -> Floats:
+        """`from_node`, kept for a while, since a search scores one query's rows in several batches."""
+        if (measures := self._recent.get(node)) is None:
+            if len(self._recent) >= _REMEMBERED_QUERIES:
+                self._recent.clear()
+            measures = self._recent[node] = self.from_node(node)
+        return measures
+
+    @cached_property
+    def network(self) -> Network:
+        if self.edges is None:
+            raise nk.NearkinError(f"The graph {brief(self.graph)} is in a database. Fit a stack with db=db.")
+        return Network(self.edges, directed=self.directed, strengths=self.strengths, bandwidth=self.bandwidth)
+
+    @cached_property
+    def _recent(self) -> dict[int, Floats]:
+        return {}

@@ -1,0 +1,58 @@
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from nearkin.kit import Floats, checkpoint
+from nearkin_plugins.nodes.base import NodeMetric
+
+_TOTAL_ERROR = 1e-9
+
+
+class PageRank(NodeMetric):
+    """Personalised PageRank: the share of its time that a walk which restarts at `a` spends at `b`.
+
+    At each step the walk goes on with probability `damping`, and otherwise restarts, as it does at a dead end.
+    The similarity is the measure over its largest value for `a`. It is asymmetric, and a hub next to `a` can
+    score above `a` itself.
+
+    The graph is given as for `shortest_path`. The walk picks an edge in proportion to its strength, which the heat
+    kernel makes from its cost: `exp(-(cost / bandwidth)^2)`, where `bandwidth` is the median cost unless given.
+    With `strengths` the numbers are used as they are, and so by default are a networkx graph's weights.
+
+    The errors of all nodes add up to under 1e-8, whatever the graph's size. At the default damping, a query takes
+    about 130 passes over the edges.
+
+    >>> round(PageRank(edges=[["a", "b"]]).similarity("a", "b"), 6)
+    0.85
+
+    Haveliwala, "Topic-Sensitive PageRank", 2002.
+    """
+
+    name = "pagerank"
+    damping: float = Field(default=0.85, gt=0, le=0.999)
+
+    networkx_weights_are_strengths = True
+    effort = 2.0
+
+    def from_node(self, node: int) -> Floats:
+        # Every restart begins the same walk anew, so the ranks are in proportion to the visits of a single walk.
+        walking = np.zeros(self.network.size)
+        walking[node] = 1.0
+        visits = walking.copy()
+        while walking.sum() * self.damping / (1 - self.damping) > _TOTAL_ERROR * visits.sum():
+            checkpoint()
+            walking = self._step @ walking
+            visits += walking
+        ranks: Floats = visits / visits.sum()
+        return ranks
+
+    def similarity_many(self, a: Any, others: Any) -> Floats:
+        ranks = self.remembered(int(a))
+        similarities: Floats = ranks[others] / ranks.max()
+        return similarities
+
+    @cached_property
+    def _step(self) -> Any:
+        return self.network.matrix(self.damping * self.network.shares(inward=False)).T.tocsr()

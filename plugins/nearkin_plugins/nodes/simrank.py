@@ -1,0 +1,75 @@
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+import nearkin as nk
+from nearkin.kit import Floats, checkpoint
+from nearkin_plugins.nodes.base import NodeMetric
+
+_MOST_NODES = 5_000
+_MOST_NODES_TIMES_ARCS = 500_000_000
+_ERROR = 1e-7
+_BAND = 64
+
+
+class SimRank(NodeMetric):
+    """Two nodes are alike if their neighbours are: `decay` times the mean SimRank of a neighbour of each.
+
+    A node scores 1 with itself. The graph is given as for `shortest_path`, and edges count by their strength, as
+    for `pagerank`. In a directed graph, a node's neighbours are those that point to it.
+
+    Every pair depends on the others, so the first query works out all of them, to within 1e-7, and the rest are
+    look-ups. The graph may have at most 5,000 nodes (200 MB), and its nodes times its edges
+    may be at most 500 million, where an undirected edge counts twice. `pagerank` has no such limit.
+
+    >>> SimRank(edges=[["parent", "x"], ["parent", "y"]]).measure("x", "y")
+    0.8
+
+    Jeh and Widom, "SimRank: A Measure of Structural-Context Similarity", 2002.
+    """
+
+    name = "simrank"
+    decay: float = Field(default=0.8, gt=0, le=0.99)
+
+    networkx_weights_are_strengths = True
+    symmetric = True
+    identity = True
+    effort = 0.005
+
+    def model_post_init(self, context: Any) -> None:
+        if self.edges is None:
+            return
+        nodes, arcs = self.network.size, len(self.network.tails)
+        if nodes > _MOST_NODES or nodes * arcs > _MOST_NODES_TIMES_ARCS:
+            raise nk.NearkinError(
+                f"this graph has {nodes:,} nodes and {arcs:,} directed edges, and the limit is {_MOST_NODES:,} nodes "
+                f"and {_MOST_NODES_TIMES_ARCS:,} for the two multiplied; use pagerank or common_neighbors"
+            )
+
+    def from_node(self, node: int) -> Floats:
+        scores: Floats = self._scores[node]
+        return scores
+
+    @cached_property
+    def _scores(self) -> Floats:
+        size = self.network.size
+        mean = self.network.matrix(self.network.shares(inward=True)).T.tocsr()
+        bands = [
+            (slice(start, start + _BAND), mean[start : start + _BAND], mean[start:]) for start in range(0, size, _BAND)
+        ]
+        scores, change = np.eye(size), 1.0
+        # Each sweep shrinks the error by `decay` or more, so the last change bounds what is left.
+        while change * self.decay / (1 - self.decay) > _ERROR:
+            change = 0.0
+            for band, of_band, of_rest in bands:
+                checkpoint()
+                # Writing a band back at once needs no second matrix, and lets later bands build on it.
+                columns = self.decay * (of_rest @ (of_band @ scores).T)
+                corner = columns[:_BAND]
+                corner[:] = (corner + corner.T) / 2
+                np.fill_diagonal(corner, 1.0)
+                change = max(change, np.abs(columns - scores[band.start :, band]).max())
+                scores[band.start :, band], scores[band, band.start :] = columns, columns.T
+        return scores

@@ -1,1 +1,17 @@
 """Stacks, hierarchies, signatures and indexes in SQL."""
+
+from os import PathLike
+from typing import Any
+
+import nearkin as nk
+from nearkin.contracts.database import Database
+
+
+@nk.hookimpl(trylast=True)
+def nearkin_store(target: Any) -> Database | None:
+    # Every run loads this module, and most never connect.
+    from sqlalchemy import URL, Engine
+
+    from nearkin_storage.database import SqlDatabase
+
+    return SqlDatabase(target) if isinstance(target, str | PathLike | URL | Engine) else None

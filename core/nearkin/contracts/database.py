@@ -106,12 +106,20 @@ class Database(Store, Protocol):
         """Save a graph for the node metrics, from anything that their option `edges` takes."""
 
     def graph_from_table(
-        self, name: str, table: Any, source: str, target: str, cost: str | None = None, note: str = ""
+        self,
+        name: str,
+        table: Any,
+        source: str,
+        target: str,
+        *,
+        cost: str | None = None,
+        directed: bool = False,
+        note: str = "",
     ) -> int:
         """Save a graph from a table with a row per edge."""
 
-    def load_graph(self, name: str, version: int | None = None) -> list[list[Any]]:
-        """A saved graph's edges."""
+    def load_graph(self, name: str, version: int | None = None) -> dict[str, Any]:
+        """A saved graph, as options for a node metric: `edges`, and `directed` if it is."""
 
     def read(self, table: Any) -> pl.DataFrame:
         """The rows of a table, view or select. A table comes in the order of its primary key."""

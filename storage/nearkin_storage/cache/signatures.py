@@ -1,0 +1,122 @@
+"""Costly encodings and statistics, computed once. The cache only saves time, so its faults are warnings."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, timedelta
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from nearkin.contracts.arrays import Array, Ints
+from nearkin.contracts.column import Column, objects
+from nearkin.contracts.database import Cached
+from nearkin.contracts.encoded import Encoded, concat_encoded
+from nearkin.contracts.errors import NearkinError, NearkinWarning, brief
+from nearkin.contracts.fitting import repositioned
+from nearkin.contracts.metric import Metric, Stats
+from nearkin_storage.cache import segments
+from nearkin_storage.cache.keys import KEY, column_key, recipe_of, value_keys
+from nearkin_storage.sql.link import Linked
+from nearkin_storage.sql.schema import cache, now
+
+_BYTES = sa.func.sum(sa.func.length(cache.c.value_keys) + sa.func.length(cache.c.data))
+_SAVED_AT = sa.func.max(cache.c.saved_at)
+
+
+class SignatureCache(Linked):
+    def cached_encoding(self, metric: Metric, values: Array) -> Encoded:
+        def encode(positions: Ints) -> Encoded:
+            with repositioned(positions.__getitem__):
+                return metric.encode(values[positions])
+
+        return self._cached(metric, "signatures", len(values), lambda: value_keys(values), encode)
+
+    def cached_stats(self, metric: Metric, column: Column) -> Stats:
+        def learn(_: Ints) -> Encoded:
+            return objects([dict(metric.learn(column))])
+
+        stats: Any = self._cached(metric, "statistics", 1, lambda: column_key(column), learn)[0]
+        return dict(stats)
+
+    def cache_info(self) -> list[Cached]:
+        groups = (cache.c.metric, cache.c.content, cache.c.recipe)
+        query = sa.select(*groups, sa.func.sum(sa.func.length(cache.c.value_keys)), _BYTES, _SAVED_AT).group_by(*groups)
+        return [
+            Cached(metric, content, recipe, key_bytes // KEY.itemsize, size, saved_at.replace(tzinfo=UTC))
+            for metric, content, recipe, key_bytes, size, saved_at in self._cache_rows(query)
+        ]
+
+    def prune_cache(
+        self, *, metric: str | None = None, older_than: timedelta | None = None, keep_bytes: int | None = None
+    ) -> int:
+        if older_than is not None and (not isinstance(older_than, timedelta) or older_than < timedelta(0)):
+            raise NearkinError(f"`older_than` is a timedelta that is not negative, not {brief(older_than)}.")
+        if keep_bytes is not None and (not isinstance(keep_bytes, int | float) or not keep_bytes >= 0):
+            raise NearkinError(f"`keep_bytes` is a number that is not negative, not {brief(keep_bytes)}.")
+        groups = (cache.c.recipe, cache.c.segment)
+        query = sa.select(*groups, _BYTES.label("size"), _SAVED_AT.label("saved_at")).group_by(*groups)
+        rows = self._cache_rows(query if metric is None else query.where(cache.c.metric == metric))
+        doomed = sorted(
+            (row.recipe, row.segment, row.size)
+            for row, total in zip(rows, np.cumsum([row.size for row in rows]), strict=True)
+            if total > (keep_bytes or 0) and (older_than is None or now() - row.saved_at > older_than)
+        )
+        if doomed:
+            with self._link.writing("cache") as connection:
+                for recipe, group in groupby(doomed, lambda segment: segment[0]):
+                    segments.delete(connection, recipe, [name for _, name, _ in group])
+        return sum(size for _, _, size in doomed)
+
+    def _cache_rows(self, query: sa.Select[Any]) -> list[sa.Row[Any]]:
+        """The groups of a query, newest first."""
+        with self._link.reading() as connection:
+            present = self._link.has_schema(connection)
+            return list(connection.execute(query.order_by(_SAVED_AT.desc()))) if present else []
+
+    def _cached(
+        self, metric: Metric, content: str, count: int, keys_of: Callable[[], Array], compute: Callable[[Ints], Encoded]
+    ) -> Encoded:
+        """A batch of `count` entries. `compute` makes those at the positions that the cache cannot fill."""
+        found = None
+        with _only_warning(metric):
+            recipe = recipe_of(metric, content)
+            keys, firsts, key_of_entry = np.unique(keys_of(), return_index=True, return_inverse=True)
+            found, damaged = self._look_up(recipe, keys)
+        if found is None:
+            return compute(np.arange(count))
+
+        missing = np.ones(len(keys), bool)
+        for positions, _ in found:
+            missing[positions] = False
+        fresh = np.flatnonzero(missing)
+        # Entries are computed in their own order, so that an error names the first row at fault.
+        order = np.argsort(firsts[fresh])
+        if len(fresh):
+            found.append((fresh[order], compute(firsts[fresh][order])))
+        if len(fresh) or damaged:
+            with _only_warning(metric):
+                cut = segments.cut(keys[fresh], found[-1][1][np.argsort(order)]) if len(fresh) else []
+                with self._link.writing("cache", hurried=True) as connection:
+                    segments.delete(connection, recipe, damaged)
+                    segments.write(connection, recipe, {"metric": metric.name, "content": content}, cut)
+
+        places = np.empty(len(keys), np.int64)
+        places[np.concatenate([positions for positions, _ in found])] = np.arange(len(keys))
+        return concat_encoded([batch for _, batch in found])[places[key_of_entry]]
+
+    def _look_up(self, recipe: str, keys: Array) -> tuple[list[tuple[Ints, Encoded]], list[str]]:
+        if self._link.absent:
+            return [], []
+        with self._link.reading(hurried=True) as connection:
+            return segments.look_up(connection, recipe, keys) if self._link.has_schema(connection) else ([], [])
+
+
+@contextmanager
+def _only_warning(metric: Metric) -> Iterator[None]:
+    try:
+        yield
+    except NearkinError as error:
+        warnings.warn(f"The work of {metric.name!r} is not being cached: {error}", NearkinWarning, stacklevel=2)

@@ -1,0 +1,19 @@
+"""What `nk.connect` returns. `nearkin.contracts.database` describes its methods."""
+
+from typing import Any
+
+from nearkin_storage.cache.signatures import SignatureCache
+from nearkin_storage.saved.graphs import Graphs
+from nearkin_storage.saved.indexes import Indexes
+from nearkin_storage.saved.stacks import Stacks
+from nearkin_storage.warehouse.facts import Facts
+
+
+class SqlDatabase(Stacks, Indexes, Graphs, Facts, SignatureCache):
+    """It holds no connection between calls, so threads and forked processes may share it, and nothing needs closing."""
+
+    def resource(self, kind: str, name: str) -> Any:
+        return self.load_hierarchy(name).paths if kind == "hierarchy" else self.load_graph(name)
+
+    def __repr__(self) -> str:
+        return f"<Database {self._link.label}>"

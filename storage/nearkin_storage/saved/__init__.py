@@ -1,0 +1,1 @@
+"""What is saved by name and version: stacks, hierarchies, graphs and indexes."""

@@ -1,0 +1,137 @@
+"""Named things, in versions that are never overwritten."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC
+from numbers import Integral
+from typing import Any, NamedTuple, get_args
+
+import sqlalchemy as sa
+
+from nearkin.contracts.database import Kind, Need, Version
+from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin_storage.sql.link import Linked
+from nearkin_storage.sql.schema import now, versions
+
+MAX_NAME = 200
+MAX_CONTENT_BYTES = 200_000_000
+
+_PINNED = re.compile(r"(.*)@([0-9]+)", re.DOTALL)
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_SUMMARY = sa.select(versions.c.name, versions.c.version, versions.c.saved_at, versions.c.note, versions.c.needs)
+
+
+class Saved(NamedTuple):
+    about: Version
+    content: Any
+    title: str
+    """How messages name it."""
+
+
+class Catalog(Linked):
+    def list_saved(self, kind: Kind = "stack") -> list[Version]:
+        latest = {about.name: about for about in self._versions(kind)}
+        return [latest[name] for name in sorted(latest)]
+
+    def history(self, name: str, kind: Kind = "stack") -> list[Version]:
+        if found := self._versions(kind, versions.c.name == checked_name(name)):
+            return found
+        raise unknown(kind, name, (about.name for about in self.list_saved(kind)))
+
+    def _versions(self, kind: Kind, *conditions: sa.ColumnElement[bool]) -> list[Version]:
+        if kind not in get_args(Kind):
+            raise unknown("kind", kind, get_args(Kind))
+        with self._link.reading() as connection:
+            if not self._link.has_schema(connection):
+                return []
+            rows = connection.execute(_SUMMARY.where(_live(kind), *conditions).order_by(versions.c.version))
+            with refusing_damage(f"The list of saved versions in {self._link.label}"):
+                return [_about(row) for row in rows]
+
+    def _save(self, kind: Kind, name: str, content: Any, note: str, needs: Iterable[Need] = ()) -> int:
+        with self._saving(kind, name, content, note, needs) as (_, version):
+            return version
+
+    @contextmanager
+    def _saving(
+        self, kind: Kind, name: str, content: Any, note: str, needs: Iterable[Need]
+    ) -> Iterator[tuple[sa.Connection, int]]:
+        """The transaction that adds a version, and its number."""
+        if _PINNED.fullmatch(checked_name(name)):
+            raise NearkinError(
+                f"The name {brief(name)} ends like NAME@VERSION. Versions are numbered as they are saved."
+            )
+        if not isinstance(note, str) or _UNSTORABLE.search(note):
+            raise NearkinError(f"A note is valid text with no NUL character, not {brief(note)}.")
+        text = json.dumps(content)
+        if len(text) > MAX_CONTENT_BYTES:
+            raise NearkinError(f"A saved {kind} may take {MAX_CONTENT_BYTES:,} bytes, and this takes {len(text):,}.")
+        with self._link.writing(f"{kind} {name}") as connection:
+            last = sa.select(sa.func.max(versions.c.version)).where(versions.c.kind == kind, versions.c.name == name)
+            version = (connection.scalar(last) or 0) + 1
+            row = {"kind": kind, "name": name, "version": version, "saved_at": now(), "note": note, "content": text}
+            connection.execute(versions.insert(), row | {"needs": json.dumps([need._asdict() for need in needs])})
+            yield connection, version
+
+    def _load(self, kind: Kind, name: str, version: int | None) -> Saved:
+        with self._link.reading() as connection:
+            return self._find(connection, kind, name, version)
+
+    def _find(self, connection: sa.Connection, kind: Kind, name: str, version: int | None) -> Saved:
+        name, version = split_reference(name, version)
+        if not self._link.has_schema(connection):
+            raise unknown(kind, name, [])
+        named = _live(kind) & (versions.c.name == name)
+        numbers = connection.scalars(sa.select(versions.c.version).where(named).order_by(versions.c.version)).all()
+        if not numbers:
+            names = sa.select(versions.c.name).where(_live(kind)).distinct()
+            raise unknown(kind, name, sorted(connection.scalars(names)))
+        if version is not None and version not in numbers:
+            raise NearkinError(f"The {kind} {brief(name)} has no version {version}. The latest is {numbers[-1]}.")
+        version = version or numbers[-1]
+        title = f"The {kind} {brief(f'{name}@{version}')} in {self._link.label}"
+        query = _SUMMARY.add_columns(versions.c.content).where(named, versions.c.version == version)
+        with refusing_damage(title):
+            row = connection.execute(query).one()
+            return Saved(_about(row), json.loads(row.content), title)
+
+
+@contextmanager
+def refusing_damage(title: str) -> Iterator[None]:
+    """Name what is being read in any error, and report content of the wrong shape as damage."""
+    try:
+        yield
+    except NearkinError as error:
+        raise NearkinError(f"{title}: {error}") from error.__cause__
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise NearkinError(f"{title} is damaged ({error}). Load another version, or save it again.") from error
+
+
+def checked_name(name: Any) -> str:
+    if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        raise NearkinError(f"A name is printable text that is not blank, not {brief(name)}.")
+    if len(_PINNED.sub(r"\1", name)) > MAX_NAME:
+        raise NearkinError(f"The name {brief(name)} is longer than {MAX_NAME} characters. Shorten it.")
+    return name
+
+
+def split_reference(name: str, version: int | None = None) -> tuple[str, int | None]:
+    """The name and the version, which may have come as NAME@VERSION."""
+    if version is not None and (isinstance(version, bool) or not isinstance(version, Integral)):
+        raise NearkinError(f"A version is a whole number, not {brief(version)}.")
+    if not (pinned := _PINNED.fullmatch(checked_name(name))):
+        return name, None if version is None else int(version)
+    if version not in (None, int(pinned[2])):
+        raise NearkinError(f"{brief(name)} and version={version} disagree. Give one of them.")
+    return pinned[1], int(pinned[2])
+
+
+def _live(kind: Kind) -> sa.ColumnElement[bool]:
+    return (versions.c.kind == kind) & versions.c.content.is_not(None)
+
+
+def _about(row: sa.Row[Any]) -> Version:
+    needs = tuple(Need(**need) for need in json.loads(row.needs))
+    return Version(row.name, row.version, row.saved_at.replace(tzinfo=UTC), row.note, needs)

@@ -1,0 +1,81 @@
+"""Indexes, saved as packed bytes in chunks. The version's content lists each chunk's checksum."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from nearkin.contracts.arrays import Array
+from nearkin.contracts.errors import NearkinError, brief
+from nearkin.engine.index import Index
+from nearkin_storage.packing import unpack
+from nearkin_storage.saved.catalog import Catalog, Saved, refusing_damage, split_reference
+from nearkin_storage.saved.needs import check_installed, needs_of
+from nearkin_storage.saved.snapshot import pack_index, restore_index
+from nearkin_storage.sql.schema import CHUNK_BYTES, chunks, versions
+
+
+class Indexes(Catalog):
+    def save_index(self, name: str, index: Index, note: str = "") -> int:
+        if not isinstance(index, Index):
+            raise NearkinError(f"{brief(index)} is not an index. Give what a stack's fit returns.")
+        needs = needs_of(index.stack)
+        pieces = pack_index(index)
+        manifest = {"bytes": sum(map(len, pieces)), "checksums": [zlib.crc32(chunk) for chunk in _chunked(pieces)]}
+        with self._saving("index", name, manifest, note, needs) as (connection, version):
+            for part, chunk in enumerate(_chunked(pieces)):
+                connection.execute(chunks.insert(), {"name": name, "version": version, "part": part, "data": chunk})
+        return version
+
+    def load_index(self, name: str, version: int | None = None, *, allow_files: bool = False) -> Index:
+        with self._link.reading() as connection:
+            saved = self._find(connection, "index", name, version)
+            with refusing_damage(saved.title):
+                check_installed(saved.about.needs)
+                data = _read_chunks(connection, saved)
+        with refusing_damage(saved.title):
+            return restore_index(unpack(data), self, allow_files)  # type: ignore[arg-type]
+
+    def delete_index(self, name: str, version: int) -> None:
+        name, number = split_reference(name, version)
+        if number not in [about.version for about in self.history(name, "index")]:
+            raise NearkinError(f"The index {brief(name)} has no version {number}. Name one from its history.")
+        with self._link.writing(f"index {name}") as connection:
+            connection.execute(chunks.delete().filter_by(name=name, version=number))
+            emptied = versions.update().values(content=None)
+            connection.execute(emptied.filter_by(kind="index", name=name, version=number))
+
+
+def _chunked(pieces: Iterable[Any]) -> Iterator[bytes]:
+    """The same bytes, in chunks of one size."""
+    chunk = bytearray()
+    for piece in map(memoryview, pieces):
+        while room := piece[: CHUNK_BYTES - len(chunk)]:
+            chunk += room
+            piece = piece[len(room) :]
+            if len(chunk) == CHUNK_BYTES:
+                yield bytes(chunk)
+                chunk.clear()
+    if chunk:
+        yield bytes(chunk)
+
+
+def _read_chunks(connection: sa.Connection, saved: Saved) -> Array:
+    size, checksums = saved.content["bytes"], saved.content["checksums"]
+    if len(range(0, size, CHUNK_BYTES)) != len(checksums):
+        raise ValueError("its size is wrong")
+    data, filled = np.empty(size, np.uint8), 0
+    # A query for each chunk keeps the driver from holding a second copy of them all.
+    query = sa.select(chunks.c.data).filter_by(name=saved.about.name, version=saved.about.version)
+    query = query.filter_by(part=sa.bindparam("part"))
+    for part, checksum in enumerate(checksums):
+        chunk = connection.scalar(query, {"part": part})
+        if chunk is None or zlib.crc32(chunk) != checksum:
+            raise ValueError(f"chunk {part} is missing or fails its checksum")
+        data[filled : filled + len(chunk)] = np.frombuffer(chunk, np.uint8)
+        filled += len(chunk)
+    if filled != size:
+        raise ValueError("its size is wrong")
+    return data

@@ -1,0 +1,38 @@
+"""A driver's errors, as a cause and a remedy."""
+
+import sqlalchemy as sa
+
+from nearkin.contracts.errors import NearkinError
+from nearkin_storage.sql.targets import label_of
+
+
+class DatabaseFault(NearkinError):
+    """The database could not be used. Its transaction was rolled back."""
+
+
+# By the start of SQLite's error name, or of PostgreSQL's SQLSTATE.
+_CAUSES = {
+    ("SQLITE_NOTADB",): "is not a database. Check the path",
+    ("SQLITE_CORRUPT", "XX001", "XX002"): "is damaged. Restore it from a backup",
+    ("SQLITE_BUSY", "SQLITE_LOCKED", "55P03"): "is locked by another connection. Try again when that has finished",
+    ("SQLITE_READONLY", "25006"): "is read-only. Get leave to write to it, or save to another",
+    ("SQLITE_PERM", "42501"): "does not permit this. Ask its owner for access",
+    ("SQLITE_CANTOPEN",): "cannot be opened. Check that it is a file, in a folder that exists and that you may use",
+    ("SQLITE_FULL", "53100"): "is on a full disk. Free some space, and try again",
+    ("SQLITE_IOERR", "58030"): "could not be read or written. Check that its disk is not full or failing",
+}
+_UNREACHABLE = "cannot be reached. Check that its server is running, and the address, user and password"
+
+
+def explain(error: sa.exc.SQLAlchemyError, url: sa.URL) -> DatabaseFault:
+    original = getattr(error, "orig", None) or error
+    code = getattr(original, "sqlite_errorname", None) or getattr(original, "sqlstate", None) or ""
+    disconnected = isinstance(error, sa.exc.OperationalError) and (not code or code.startswith(("08", "57P")))
+    otherwise = _UNREACHABLE if disconnected else "refused a request"
+    cause = next((cause for codes, cause in _CAUSES.items() if code.startswith(codes)), otherwise)
+
+    detail = str(original).partition("\n")[0]
+    secrets = [url.password, *(value for key in url.query if "pass" in key for value in url.normalized_query[key])]
+    for secret in filter(None, secrets):
+        detail = detail.replace(secret, "***")
+    return DatabaseFault(f"{label_of(url)} {cause}. ({detail})")

@@ -1,0 +1,96 @@
+"""From a path or a URL to an engine, with no password shown on the way."""
+
+import re
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+
+from nearkin.contracts.errors import NearkinError, require
+
+Target: TypeAlias = str | PathLike[str] | sa.URL | sa.Engine
+
+PATIENCE_SECONDS = 30
+_CONNECT_SECONDS = 10
+_PAGE_BYTES = 32_768
+
+# A mistyped URL must not be taken for a file name, which messages show.
+_MEANT_AS_URL = re.compile(r"://|^[\w+]{2,}:.*@|password\s*=", re.IGNORECASE)
+# A stray @ splits a password, and its second half would be shown as the host.
+_STRAY_AT = re.compile(r"@.*@|password=[^&]*@")
+_BAD_URL = (
+    "This is not a database URL. Write it as postgresql://user:password@host:port/name, "
+    "with %40 for any @ in the user or password."
+)
+
+
+def to_engine(target: Target) -> sa.Engine:
+    if isinstance(target, sa.Engine):
+        return target
+    url = _to_url(target)
+    try:
+        return _sqlite_engine(url) if url.get_backend_name() == "sqlite" else _server_engine(url)
+    except (sa.exc.NoSuchModuleError, ImportError) as error:
+        raise NearkinError(f"No driver for {url.drivername} is installed: {error}") from None
+    except (sa.exc.ArgumentError, ValueError) as error:
+        raise (error if isinstance(error, NearkinError) else NearkinError(_BAD_URL)) from None
+
+
+def file_of(url: sa.URL) -> Path | None:
+    """The SQLite file that a URL names by a plain path."""
+    plain = url.get_backend_name() == "sqlite" and not _in_memory(url) and "uri" not in url.query
+    return Path(url.database or "") if plain else None
+
+
+def label_of(url: sa.URL) -> str:
+    """How messages name a database. The query is left out, since it may hold a password too."""
+    return str(file_of(url) or url.set(query={}).render_as_string(hide_password=True))
+
+
+def _to_url(target: str | PathLike[str] | sa.URL) -> sa.URL:
+    if isinstance(target, sa.URL):
+        return target
+    if not target:
+        raise NearkinError("The database's name is empty. Give a path or a URL.")
+    if not isinstance(target, str) or not _MEANT_AS_URL.search(target):
+        return sa.URL.create("sqlite", database=str(Path(target)))
+    try:
+        if target.startswith("sqlite") or not _STRAY_AT.search(target):
+            return sa.make_url(target)
+    except (sa.exc.ArgumentError, ValueError):
+        pass  # Their messages quote the text.
+    raise NearkinError(_BAD_URL)
+
+
+def _in_memory(url: sa.URL) -> bool:
+    return url.database in (None, "", ":memory:")
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    if _in_memory(url):
+        # The one connection is the database, so threads take turns with it.
+        shared = {"check_same_thread": False}
+        return sa.create_engine(url, poolclass=sa.QueuePool, pool_size=1, max_overflow=0, connect_args=shared)
+    if file := file_of(url):
+        url = url.set(database=str(file.expanduser().absolute()))
+    engine = _unpooled(url, timeout=PATIENCE_SECONDS)
+    sa.event.listen(engine, "connect", _ask_for_large_pages)
+    return engine
+
+
+def _ask_for_large_pages(connection: Any, _record: Any) -> None:
+    """They make a new file's chunks quicker to read. A file that exists keeps its own size."""
+    connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+
+
+def _server_engine(url: sa.URL) -> sa.Engine:
+    if url.drivername not in ("postgres", "postgresql", "postgresql+psycopg"):
+        return _unpooled(url)
+    require("psycopg", "postgres")
+    return _unpooled(url.set(drivername="postgresql+psycopg"), connect_timeout=_CONNECT_SECONDS)
+
+
+def _unpooled(url: sa.URL, **defaults: int) -> sa.Engine:
+    arguments = {name: value for name, value in defaults.items() if name not in url.query}
+    return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, connect_args=arguments)

@@ -1,0 +1,1 @@
+"""The user's own tables, which are only ever read."""

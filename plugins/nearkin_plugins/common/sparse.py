@@ -5,8 +5,9 @@ A batch is a `Bundle` of `keys` (ragged, sorted, stable 64-bit hashes of the ite
 never fitted is compared like any other. Two items share a key with probability 2^-64.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any, Literal, cast
 
@@ -15,7 +16,7 @@ import numpy as np
 import nearkin as nk
 from nearkin.kit import Array, Bundle, CandidateIndex, Floats, Ints, Ragged, concat_encoded, digest
 
-VALUES_AT_ONCE = 32_768
+VALUES_AT_ONCE = 4096
 
 _EMPTY_KEY = 0
 _SIEVE_SLOTS = 1 << 16
@@ -23,10 +24,19 @@ _FEWEST_KEYS_TO_SIEVE = 1000
 _MOST_KEYS_IN_A_SIEVE = _SIEVE_SLOTS // 4
 
 
-def keys_of(items: Sequence[Hashable]) -> Ints:
+class _Keys(dict[Hashable, int]):
+    """Hashes each item once."""
+
+    def __missing__(self, item: Hashable) -> int:
+        return self.setdefault(item, int.from_bytes(digest(item)[:8], signed=True))
+
+    def of(self, items: Iterable[Hashable]) -> Ints:
+        return np.fromiter(map(self.__getitem__, items), np.int64)
+
+
+def keys_of(items: Iterable[Hashable]) -> Ints:
     """A key for each item, the same in every process. Items are text, integers or tuples of those."""
-    keys = {item: int.from_bytes(digest(item)[:8], signed=True) for item in set(items)}
-    return np.fromiter(map(keys.__getitem__, items), np.int64, len(items))
+    return _Keys().of(items)
 
 
 @dataclass(frozen=True)
@@ -38,7 +48,7 @@ class Ratio:
 
     def encode(self, vectors: Sequence[Any] | Array) -> Bundle:
         """Mappings of item to amount as a batch. Where overlap is a count, any collections of items will do."""
-        return in_parts(self._encode_part, vectors)
+        return in_parts(partial(self._encode_part, _Keys()), vectors)
 
     def assemble(self, count: int, owners: Ints, keys: Ints, amounts: Floats) -> Bundle:
         """A batch of `count` vectors from parallel entries in any order, with no negative amount. Repeats add up.
@@ -89,9 +99,9 @@ class Ratio:
             return overlaps / np.sqrt(size * sizes)
         return overlaps / (size + sizes - overlaps if self.over == "union" else size + sizes)
 
-    def _encode_part(self, vectors: Sequence[Any]) -> Bundle:
+    def _encode_part(self, known: _Keys, vectors: Sequence[Any]) -> Bundle:
         owners = np.repeat(np.arange(len(vectors)), [len(vector) for vector in vectors])
-        keys = keys_of(list(chain.from_iterable(vectors)))
+        keys = known.of(chain.from_iterable(vectors))
         if self.overlap == "count":
             return self.assemble(len(vectors), owners, keys, np.ones(len(keys)))
         amounts = np.fromiter(chain.from_iterable(vector.values() for vector in vectors), np.float64, len(keys))
@@ -133,7 +143,10 @@ class SparseMetric(nk.Metric):
     """A metric that is a `ratio` of sparse vectors. A subclass's `encode` returns what that ratio encodes."""
 
     symmetric = True
-    effort = 0.2
+
+    @property
+    def effort(self) -> float:
+        return 0.3
 
     @property
     def ratio(self) -> Ratio:

@@ -8,8 +8,9 @@ import numpy as np
 from nearkin.kit import SLACK, Array, Floats, Ints, Mask, jit
 
 _MARGIN = 2 * SLACK
-_COST_OF_A_MERGE = 40
-"""In entries of a list that could be added up in the same time."""
+# Costs are in entries of a list that could be added up in the same time.
+_COST_OF_A_MERGE = 20
+_COST_OF_A_STEP = 4
 
 
 class Form(NamedTuple):
@@ -68,11 +69,10 @@ def _can_overlap(form: Form, a: float, b: float, needed: float) -> bool:
 @jit
 def _can_reach(form: Form, a: float, b: float, floor: float) -> bool:
     """Whether vectors of any sizes can reach `floor` with these shares of themselves."""
-    return (
-        _can_overlap(form, a, b, _overlap_needed(form, floor, 1.0, 1.0))
-        if form.products
-        else (a * b >= _overlap_needed(form, floor, a, b))
-    )
+    if form.products:
+        return _can_overlap(form, a, b, _overlap_needed(form, floor, 1.0, 1.0))
+    # The best case is an overlap of 1 between sizes of 1 / a and 1 / b. Both sides are multiplied by a * b.
+    return a * b >= _overlap_needed(form, floor, a, b)
 
 
 @jit
@@ -139,9 +139,6 @@ def _probe(
             if met[row] == query + 1 or not allowed[row]:
                 continue
             met[row] = query + 1
-            budget -= _COST_OF_A_MERGE
-            if budget < 0:
-                return -1, floor
             overlap, mine, theirs, end = 0.0, entry, lists.entries[at], rows.offsets[row + 1]
             while (
                 mine < last
@@ -153,6 +150,9 @@ def _probe(
                     overlap += _shared(form, queries.amounts[mine], rows.amounts[theirs])
                 mine += a <= b
                 theirs += b <= a
+            budget -= _COST_OF_A_MERGE + _COST_OF_A_STEP * (mine - entry + theirs - lists.entries[at])
+            if budget < 0:
+                return -1, floor
             if overlap >= needed:
                 found[count], scores[count] = row, _score(form, overlap, size, rows.sizes[row])
                 if k:

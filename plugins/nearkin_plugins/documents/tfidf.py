@@ -43,7 +43,10 @@ class Tfidf(SparseMetric):
 
     name = "tfidf"
     accepts_gaps = True
-    effort = 0.5
+
+    @property
+    def effort(self) -> float:
+        return 0.4 if self.tokens == "words" else 1.3
 
     @property
     def ratio(self) -> Ratio:
@@ -55,12 +58,12 @@ class Tfidf(SparseMetric):
     def learn(self, column: Column) -> Stats:
         if not self.idf or not len(column):
             return {}
-        keys, holders = np.empty(0, np.int64), np.empty(0)
+        tallies = []
         for start in range(0, len(column.values), VALUES_AT_ONCE):
             part = slice(start, start + VALUES_AT_ONCE)
             tokens = self._counts(column.values[part]).keys
-            keys, places = np.unique(np.append(keys, tokens.data), return_inverse=True)
-            holders = np.bincount(places, np.append(holders, column.counts[part][tokens.owners]))
+            tallies.append(_tally(tokens.data, column.counts[part][tokens.owners]))
+        keys, holders = _tally(*map(np.concatenate, zip(*tallies, strict=True)))
         # A token of one row weighs the same as an unseen one, and about half of all words are such.
         return {"rows": len(column), "keys": keys[holders > 1], "holders": holders[holders > 1]}
 
@@ -105,9 +108,14 @@ class Tfidf(SparseMetric):
         return np.append(self.stats["keys"], 0), np.log(self.stats["rows"] / np.append(self.stats["holders"], 1))
 
 
+def _tally(keys: Ints, amounts: Array) -> tuple[Ints, Array]:
+    distinct, places = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(places, amounts)
+
+
 def _word_keys(texts: Array) -> Ragged:
     words = [text.split() for text in texts]
-    return Ragged.of_lengths(keys_of(list(chain.from_iterable(words))), list(map(len, words)))
+    return Ragged.of_lengths(keys_of(chain.from_iterable(words)), list(map(len, words)))
 
 
 def _trigram_keys(texts: Array) -> Ragged:

@@ -9,8 +9,21 @@ import numpy as np
 from pydantic import field_validator
 
 import nearkin as nk
-from nearkin.kit import SLACK, Array, Bundle, Column, Floats, LocalFile, Ragged, Stats, brief, each
-from nearkin_plugins.common.transport import least_work, require_solvable
+from nearkin.kit import (
+    SLACK,
+    Array,
+    Bundle,
+    Column,
+    Floats,
+    LocalFile,
+    Ragged,
+    Stats,
+    brief,
+    checkpoint,
+    each,
+    repositioned,
+)
+from nearkin_plugins.common.transport import least_work, relaxed_work, require_solvable
 from nearkin_plugins.documents.vectors import LARGEST_COORDINATE, WordVectors, changed, from_file, from_mapping
 from nearkin_plugins.documents.words import words_of
 
@@ -89,23 +102,16 @@ class WordMover(nk.Distance):
     def measure_within(self, a: Any, others: Any, limits: Floats) -> Floats:
         from scipy.spatial.distance import cdist
 
-        vectors = self._vectors
-        points = vectors.points(a.words)
-
-        def work(task: tuple[Bundle, float]) -> float:
-            b, limit = task
-            require_solvable(len(a.words), len(b.words))
-            costs = cdist(points, vectors.points(b.words))
-            outward = costs.min(axis=1) @ a.counts / a.counts.sum()
-            inward = costs.min(axis=0) @ b.counts / b.counts.sum()
-            if max(outward, inward) > limit * (1 + SLACK):
-                return np.inf
-            # One order for each pair makes the two directions agree to the last bit.
-            if _order(a) <= _order(b):
-                return least_work(a.counts, b.counts, costs)
-            return least_work(b.counts, a.counts, np.ascontiguousarray(costs.T))
-
-        return np.array(each(work, zip(others, limits, strict=True)), np.float64)
+        distances, vectors = np.full(len(others), np.inf), self._vectors
+        if not len(others):
+            return distances
+        each(partial(require_solvable, len(a.words)), others.words.lengths.tolist())
+        words, columns = np.unique(others.words.data, return_inverse=True)
+        costs, routes = cdist(vectors.points(a.words), vectors.points(words)), Ragged(columns, others.words.offsets)
+        hopeful = np.flatnonzero(relaxed_work(a.counts, others.counts, costs, columns) <= limits * (1 + SLACK))
+        with repositioned(hopeful.__getitem__):
+            distances[hopeful] = each(lambda b: _work(a, others[b], costs[:, routes[b]]), hopeful)
+        return distances
 
     def lower_bounds(self, a: Any, others: Any) -> Floats:
         from scipy.spatial.distance import cdist
@@ -132,5 +138,9 @@ def _known_words(vectors: WordVectors, cell: Any) -> str | None:
     return " ".join(word for word in words_of(cell) if word in vectors.numbers) or None
 
 
-def _order(text: Bundle) -> tuple[bytes, bytes]:
-    return text.words.tobytes(), text.counts.tobytes()
+def _work(a: Bundle, b: Bundle, costs: Floats) -> float:
+    checkpoint()
+    # One order for each pair makes the two directions agree to the last bit.
+    if (a.words.tobytes(), a.counts.tobytes()) > (b.words.tobytes(), b.counts.tobytes()):
+        a, b, costs = b, a, costs.T
+    return least_work(a.counts, b.counts, np.ascontiguousarray(costs))

@@ -48,7 +48,7 @@ class OfItems(nk.Metric):
 
     accepts_gaps = True
     counts: ClassVar[bool] = False
-    """Whether amounts and repeats matter, which makes the parsed value a mapping."""
+    """Whether amounts and repeats matter, so that a cell is parsed to a mapping and not a tuple of labels."""
 
     def parse(self, cell: Any) -> Any:
         return self._parse(_Labels(self.exact), cell)
@@ -70,7 +70,7 @@ class OfItems(nk.Metric):
         if (entries := self._entries(cell)) is None:
             return None
         labels = known.of(entries[0])
-        return _bag(labels, entries[1]) if self.counts else tuple(sorted(set(filter(None, labels))))
+        return _bag(labels, entries[1]) if self.counts else tuple(filter(None, labels))
 
     def _entries(self, cell: Any) -> tuple[Sequence[Any], list[float] | None] | None:
         """A cell's items as written, and their positive amounts if it gives any."""
@@ -79,7 +79,7 @@ class OfItems(nk.Metric):
         if isinstance(cell, np.ndarray):
             return list(cell) if cell.dtype.kind in "Mm" else cell.tolist(), None
         if isinstance(cell, Set):
-            return list(cell), None
+            return sorted(cell, key=str), None  # Signatures are cached by parsed value, in any process.
         if isinstance(cell, Mapping):
             held = {item: amount for item, given in cell.items() if (amount := _amount(item, given))}
             return list(held), list(held.values())

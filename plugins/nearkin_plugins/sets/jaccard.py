@@ -28,7 +28,6 @@ class Jaccard(OfItems, SparseMetric):
 
     name = "jaccard"
     triangle = True
-    effort = 0.1
 
     @property
     def ratio(self) -> Ratio:

@@ -5,6 +5,7 @@ import pytest
 
 import nearkin as nk
 from nearkin.kit import fit_column, to_column
+from nearkin_plugins.common.banding import BandedIndex, signature_bits
 from nearkin_plugins.vectors import shortlist
 
 INDEXED = ["cosine", "pearson", "dot", "tanimoto", "euclidean", "mahalanobis"]
@@ -119,5 +120,25 @@ def test_bands_answer_near_queries_and_decline_far_ones():
     vectors = cosine.encode(clusters(0.2))
     index = cosine.approximate_index(vectors, 0.95, lambda sketch: sketch.encode(vectors))
     strangers = cosine.encode(np.random.default_rng(4).normal(size=(20, 48)))
-    assert set(index.nearest(np.vstack([vectors[:20], strangers]), 5, None).queries) == set(range(20))
+    assert set(index.nearest(vectors[:20], 5, None).queries) == set(range(20))
+    assert len(index.nearest(strangers, 50, None).queries) == 0
     assert index.above(strangers, 0.1) is None
+
+
+def test_bands_of_whole_bytes_find_pairs_that_lie_on_the_threshold():
+    rng = np.random.default_rng(5)
+    signatures, others = rng.integers(0, 256, (2, 2000, signature_bits(0.95) // 8), np.uint8)
+    queries = np.where(rng.random(signatures.shape) < 0.6, signatures, others)
+    index = BandedIndex(
+        nk.metric("jaccard"),
+        signatures,
+        0.95,
+        signatures=signatures,
+        sign=lambda signed: signed,
+        symbol_bits=8,
+        agreement=lambda share: share + (1 - share) / 256,
+        budget=0.01,
+    )
+    pairs = index.above(queries, 0.6)
+    assert (pairs.queries == pairs.values).all()
+    assert len(pairs.values) >= 0.95 * 2000

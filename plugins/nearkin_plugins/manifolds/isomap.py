@@ -1,23 +1,25 @@
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, Stats, checkpoint
+from nearkin.kit import SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, Stats
+from nearkin_plugins.manifolds.links import Links
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric
 
-_MOST_PAIRS = 1 << 23
+_MOST_PAIRS = 1 << 22
 
 
 class Isomap(ShapedMetric, nk.Distance):
     """Geodesic distance: the way along the data rather than through the gaps in it (Tenenbaum et al., 2000).
 
     It is the shortest path in the undirected graph that links each fitted row to its `k` nearest others
-    under `base`, which is any metric. A new value enters the graph through its `k` nearest rows. Between
-    parts that no path joins the distance is infinite, and the similarity 0; a larger `k` joins them. Copies
-    of a row count among its `k`, and ties go by the values' content.
+    under `base`, which is any metric. A link is as long as the base's distance, or as 1 minus its similarity
+    if that needs no curve. A new value enters the graph through its `k` nearest rows. Between parts that no
+    path joins the distance is infinite, and the similarity 0; a larger `k` joins them. Copies of a row count
+    among its `k`, and ties go by the values' content.
 
     Fitting finds every row's neighbours, through the base's index if it has one and else by comparing all
     pairs. It keeps the rows and their links; rows times `k` may be up to 100 million. A query walks the
@@ -37,12 +39,13 @@ class Isomap(ShapedMetric, nk.Distance):
         rows, distances = fitted.nearest(fitted.points, self.k + 1, fitted=True)
         linked = np.nonzero(rows >= 0)
         starts, ends, lengths = linked[0], fitted.point_of(rows[linked]), distances[linked]
-        graph = _Graph.of(len(rows), np.append(starts, ends), np.append(ends, starts), np.tile(lengths, 2))
+        graph = Links.of(len(rows), np.append(starts, ends), np.append(ends, starts), np.tile(lengths, 2))
         return {"graph": graph._asdict()}
 
     def place(self, keys: Ints, points: Ints, new: Neighbors) -> Bundle:
         """A value is the nodes through which it enters and its distance to each. A fitted one is its own node."""
-        entries, tolls = np.full((len(keys), new.rows.shape[1]), -1), np.zeros((len(keys), new.rows.shape[1]))
+        shape = len(keys), new.rows.shape[1]
+        entries, tolls = np.full(shape, -1, np.int32), np.zeros(shape)
         entries[:, 0] = points
         entries[points < 0], tolls[points < 0] = self.fitted.point_of(new.rows), new.distances
         used = (entries >= 0) & (np.diff(entries, prepend=-1) != 0)
@@ -58,9 +61,10 @@ class Isomap(ShapedMetric, nk.Distance):
         goals = np.zeros(self.graph.size, bool)
         goals[others.entries.data] = True
         limit = limits.max(initial=0.0)
-        reached, distances = self.graph.walk(a.entries, a.tolls, goals, int(np.count_nonzero(goals)), limit)
+        entries = Links(np.array([0, len(a.entries)]), a.entries, a.tolls)
+        reached = self.graph.walk(entries, goals, int(np.count_nonzero(goals)), np.array([limit]))
         to_nodes = np.empty(len(goals))
-        to_nodes[others.entries.data], to_nodes[reached] = np.inf, distances
+        to_nodes[others.entries.data], to_nodes[reached.ends] = np.inf, reached.lengths
         result = np.where(others.key == a.key, 0.0, np.inf)
         np.minimum.at(result, others.entries.owners, to_nodes[others.entries.data] + others.tolls.data)
         # A value beyond the limit may have a shorter way in, through a node that the walk never reached.
@@ -70,33 +74,8 @@ class Isomap(ShapedMetric, nk.Distance):
         return _WalkIndex(self, encoded)
 
     @cached_property
-    def graph(self) -> "_Graph":
-        return _Graph(**self.stats["graph"])
-
-
-class _Graph(NamedTuple):
-    """Directed links, grouped by the node that they leave."""
-
-    offsets: Ints
-    ends: Ints
-    lengths: Floats
-
-    @classmethod
-    def of(cls, size: int, starts: Ints, ends: Ints, lengths: Floats) -> Self:
-        """The graph of these links, with only the shortest between any two nodes."""
-        pairs = starts.astype(np.int64) * size + ends
-        order = np.lexsort((lengths, pairs))
-        kept = order[(np.diff(pairs[order], prepend=-1) != 0) & (starts != ends)[order]]
-        return cls(np.searchsorted(starts[kept], np.arange(size + 1)), ends[kept].astype(np.int32), lengths[kept])
-
-    @property
-    def size(self) -> int:
-        return len(self.offsets) - 1
-
-    def walk(self, starts: Ints, tolls: Floats, goals: Mask, quota: int, limit: float) -> tuple[Ints, Floats]:
-        from nearkin_plugins.manifolds.walking import walk
-
-        return walk(self.offsets, self.ends, self.lengths, starts, tolls, goals, quota, float(limit))
+    def graph(self) -> Links:
+        return Links(**self.stats["graph"])
 
 
 class _WalkIndex(CandidateIndex):
@@ -104,38 +83,42 @@ class _WalkIndex(CandidateIndex):
 
     def __init__(self, metric: Isomap, encoded: Bundle) -> None:
         graph = metric.graph
-        self._metric, self._keys, self._first = metric, encoded.key, graph.size
-        self._by_key = np.argsort(encoded.key)
-        self._graph = _Graph.of(
+        self._metric, self._first = metric, graph.size
+        self._by_key, self._keys = np.argsort(encoded.key), np.sort(encoded.key)
+        self._graph = Links.of(
             graph.size + len(encoded),
-            np.append(Ragged(graph.ends, graph.offsets).owners, encoded.entries.data),
+            np.append(graph.starts, encoded.entries.data),
             np.append(graph.ends, graph.size + encoded.entries.owners),
             np.append(graph.lengths, encoded.tolls.data),
         )
 
     def above(self, queries: Any, floor: float) -> Pairs | None:
-        return self._search(queries, None, floor, None)
+        return self._within(self._entries(queries), self._goals(None), np.full(len(queries), floor))
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
-        return self._search(queries, k, 0.0, allowed)
+        if k * len(queries) >= _MOST_PAIRS:
+            return None
+        entries, goals = self._entries(queries), self._goals(allowed)
+        first = self._graph.walk(entries, goals, k, np.full(len(queries), np.inf))
+        kth = np.zeros(len(queries))
+        np.maximum.at(kth, first.starts, first.lengths)
+        return self._within(entries, goals, self._metric.similarity_at(kth))
 
-    def _search(self, queries: Bundle, k: int | None, floor: float, allowed: Mask | None) -> Pairs | None:
-        goals = np.append(np.zeros(self._first, bool), np.ones(len(self._keys), bool) if allowed is None else allowed)
-        found, count = [], 0
-        for query in queries:
-            checkpoint()
-            starts, tolls = self._starts(query)
-            if k is not None:
-                _, distances = self._graph.walk(starts, tolls, goals, k, np.inf)
-                floor = self._metric.similarity_at(distances[-1:]).min(initial=1.0)
-            limit = self._metric.distance_at(np.array([floor - 2 * SLACK]))[0]
-            found.append(self._graph.walk(starts, tolls, goals, len(goals), limit)[0] - self._first)
-            if (count := count + len(found[-1])) > _MOST_PAIRS:
-                return None
-        return Pairs(np.repeat(np.arange(len(found)), list(map(len, found))), np.concatenate(found))
+    def _within(self, entries: Links, goals: Mask, floors: Floats) -> Pairs | None:
+        quota = _MOST_PAIRS // len(floors)
+        reached = self._graph.walk(entries, goals, quota, self._metric.distance_at(floors - 2 * SLACK))
+        return Pairs(reached.starts, reached.ends - self._first) if np.diff(reached.offsets).max() < quota else None
 
-    def _starts(self, query: Bundle) -> tuple[Ints, Floats]:
-        """The query's own entries, and the values that equal it, which are no distance away."""
-        low, high = (self._keys.searchsorted(query.key, side, self._by_key) for side in ("left", "right"))
-        equal = self._by_key[low:high] + self._first
-        return np.append(query.entries, equal), np.append(query.tolls, np.zeros(len(equal)))
+    def _goals(self, allowed: Mask | None) -> Mask:
+        return np.append(np.zeros(self._first, bool), np.ones(len(self._keys), bool) if allowed is None else allowed)
+
+    def _entries(self, queries: Bundle) -> Links:
+        """Each query's own entries, and the values that equal it, which are no distance away."""
+        low, high = self._keys.searchsorted(queries.key), self._keys.searchsorted(queries.key, side="right")
+        equal = Ragged.of([self._by_key[start:stop] for start, stop in zip(low, high, strict=True)], np.int64)
+        return Links.of(
+            len(queries),
+            np.append(queries.entries.owners, equal.owners),
+            np.append(queries.entries.data, equal.data + self._first),
+            np.append(queries.tolls.data, np.zeros(len(equal.data))),
+        )

@@ -33,7 +33,7 @@ class ShapedMetric(nk.Metric):
     """
 
     k: int = Field(default=10, ge=1)
-    base: AnyMetric = Euclidean()
+    base: AnyMetric = Field(default_factory=Euclidean)
 
     symmetric = True
     costly_learning = True

@@ -74,13 +74,16 @@ def paraphrases(vectors: Path) -> None:
     assert not any(set(a.lower().split()) & set(b.lower().split()) for a, b in PARAPHRASES)
     queries, rows = ({"text": texts} for texts in zip(*PARAPHRASES, strict=True))
 
-    def ranked_first(metric: nk.Metric) -> int:
+    def wins(metric: nk.Metric) -> np.ndarray:
+        """For each sentence, how many of the unrelated ones its paraphrase outscores."""
         scores = nk.Stack({"text": metric}).fit(rows).matrix(queries)
-        return int(((scores >= scores.diagonal()[:, None]).sum(axis=1) == 1).sum())
+        return (scores.diagonal()[:, None] > scores).sum(axis=1)
 
-    note("TF-IDF: paraphrases above all unrelated sentences", str(ranked_first(nk.metric("tfidf"))))
-    mover = nk.metric("word_mover", vectors=vectors)
-    report("paraphrases above all unrelated sentences", ranked_first(mover), at_least=len(PARAPHRASES))
+    counted, moved = wins(nk.metric("tfidf")), wins(nk.metric("word_mover", vectors=vectors))
+    unrelated = len(PARAPHRASES) - 1
+    note("TF-IDF: comparisons that the paraphrase wins", f"{counted.sum()} of {unrelated * len(PARAPHRASES)}")
+    note("word mover: comparisons that the paraphrase wins", f"{moved.sum()} of {unrelated * len(PARAPHRASES)}")
+    report("paraphrases above all unrelated sentences", (moved == unrelated).sum(), at_least=len(PARAPHRASES))
 
 
 def pruning(vectors: Path) -> None:

@@ -98,7 +98,9 @@ def test_a_cell_that_is_no_text_names_its_row():
 
 def test_long_text_is_inferred():
     table = {"x": [f"{text} on a long summer day" for text in TEXTS], "name": ["Ann Lee", "Bo Chan", "Cy Dee"] * 4}
+    table["unspaced"] = ["猫は庭で昼寝をしています。" * times for times in range(1, 13)]
     fields = nk.Stack.infer(table).to_dict()["fields"]
+    assert fields["unspaced"]["tokens"] == "trigrams"
     assert fields["x"]["metric"] == "tfidf" != fields["name"]["metric"]
 
 

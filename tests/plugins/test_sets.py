@@ -146,6 +146,11 @@ def test_bad_cells_name_their_field_and_row(metric, cell, clue):
         fitted(metric, [["a"], None, cell, ["b"]])
 
 
+def test_rows_of_zeros_and_ones_draw_a_warning():
+    with pytest.warns(nk.NearkinWarning, match="tanimoto"):
+        fitted(Jaccard(), np.eye(3))
+
+
 def test_items_come_back_as_first_written():
     assert BagJaccard().items_of(["Tea", 7, None, "tea"]) == {"tea": ("Tea", 2), "7": (7, 1)}
     assert Jaccard(separator=",").items_of("Tea, jam,tea") == {"tea": ("Tea", 1), "jam": ("jam", 1)}

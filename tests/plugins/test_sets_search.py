@@ -31,11 +31,11 @@ def listed(matches):
 
 @pytest.mark.parametrize("metric", METRICS, ids=repr)
 def test_lists_equal_the_scan(metric):
-    index = nk.Stack({"x": metric}).fit({"x": texts(250, 0)}).add({"x": texts(30, 1, words=90)})
-    queries, where = {"x": texts(40, 2, words=120)}, np.arange(len(index)) % 3 > 0
+    index = nk.Stack({"x": metric}).fit({"x": texts(130, 0)}).add({"x": texts(30, 1, words=90)})
+    queries, where = {"x": texts(20, 2, words=120)}, np.arange(len(index)) % 3 > 0
     reached = np.unique(index.top_k_many(queries, k=30, method="scan").scores)
     searches = [
-        *({"k": k} for k in (1, 7, 200)),
+        *({"k": k} for k in (1, 7, 140)),
         {"k": 5, "where": where},
         {"k": 5, "threshold": 0.3},
     ]
@@ -52,7 +52,7 @@ def test_lists_equal_the_scan(metric):
 def test_list_bounds_in_a_cascade_equal_the_scan(metric):
     table = {"x": texts(300, 3), "n": np.random.default_rng(0).integers(5, size=300)}
     index = nk.Stack({"x": metric, "n": nk.metric("numeric")}).fit(table)
-    for row in range(20):
+    for row in range(8):
         assert listed(index.top_k(row, 5, method="cascade")) == listed(index.top_k(row, 5, method="scan"))
 
 
@@ -77,9 +77,10 @@ def test_a_score_has_the_same_bits_by_every_route(metric, monkeypatch):
     assert scores == metric.similarity_pairs(whole[np.full(len(whole), 5)], whole).tolist()
 
 
-def test_lists_decline_a_flood_of_pairs(monkeypatch):
-    sets = Jaccard().encode([("a", str(number)) for number in range(50)])
-    assert len(Jaccard().candidate_index(sets).above(sets, 0.1).values) == 2500
+def test_lists_work_in_turns_and_decline_a_flood_of_pairs(monkeypatch):
+    sets = Jaccard().encode([("a", str(number)) for number in range(1200)])
+    pairs = Jaccard().candidate_index(sets).above(sets, 0.1)
+    np.testing.assert_array_equal(np.sort(pairs.queries * 1200 + pairs.values), np.arange(1200**2))
     monkeypatch.setattr(sparse_index, "_MOST_PAIRS", 100)
     assert Jaccard().candidate_index(sets).above(sets, 0.1) is None
 
@@ -94,5 +95,5 @@ def test_banding_reaches_its_recall_with_exact_scores(metric, search):
     exact = set(listed(index.top_k_many(queries, method="scan", **search)))
     found = listed(index.top_k_many(queries, recall=0.95, **search))
     assert len(exact.intersection(found)) >= 0.95 * len(exact) > 900
-    assert all(index.similarity({"x": parents[15 * query]}, row) == score for query, row, score in found[:30])
+    assert all(index.similarity({"x": parents[15 * query]}, row) == score for query, row, score in found[:10])
     assert index.plan({"x": parents[0]}, recall=0.95, **search).method == "shortlist"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.kit import Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged
+from nearkin.kit import Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, checkpoint
 from nearkin_plugins.common import sparse_kernels as kernels
 from nearkin_plugins.common.sparse import Ratio, common_keys
 
@@ -56,8 +56,14 @@ class InvertedLists(CandidateIndex):
     def _search(self, queries: Bundle, floor: float, k: int, allowed: Mask) -> Pairs | None:
         places, entries = common_keys(self._vocabulary, queries.keys.data)
         asking = self._as_rows(queries, entries, places)
-        values, counts = kernels.search(self._form, self._rows, self._lists, asking, floor, k, allowed, _MOST_PAIRS)
-        return Pairs(np.repeat(np.arange(len(queries)), counts), values) if len(counts) == len(queries) else None
+        values, counts = np.empty(0, np.int32), np.empty(0, np.int64)
+        while len(counts) < len(queries):
+            checkpoint()
+            if len(values) > _MOST_PAIRS:
+                return None
+            found, each = kernels.search(self._form, self._rows, self._lists, asking, len(counts), floor, k, allowed)
+            values, counts = np.append(values, found), np.append(counts, each)
+        return Pairs(np.repeat(np.arange(len(queries)), counts), values)
 
     def _as_rows(self, vectors: Bundle, entries: Ints, places: Ints) -> kernels.Rows:
         """These `entries` of the vectors, whose keys are at `places` in the vocabulary, in the order of their terms."""

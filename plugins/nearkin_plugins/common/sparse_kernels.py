@@ -11,6 +11,8 @@ _MARGIN = 2 * SLACK
 # Costs are in entries of a list that could be added up in the same time.
 _COST_OF_A_MERGE = 20
 _COST_OF_A_STEP = 4
+_COST_OF_A_PAIR = 100
+_COST_OF_A_TURN = 100_000_000
 
 
 class Form(NamedTuple):
@@ -116,8 +118,8 @@ def _probe(
     met: Ints,
     found: Ints,
     scores: Floats,
-) -> tuple[int, float]:
-    """Find rows through the heads of the lists. Returns their count and the floor that was reached.
+) -> tuple[int, float, int]:
+    """Find rows through the heads of the lists. Returns their count, the floor that was reached, and the cost.
 
     The count is -1 where filtering goes so badly that adding up the whole lists is quicker.
     """
@@ -125,7 +127,7 @@ def _probe(
     budget = len(rows.sizes)
     for term in queries.terms[first:last]:
         budget += lists.offsets[term + 1] - lists.offsets[term]
-    best, count = [0.0] * k, 0
+    best, count, cost = [0.0] * k, 0, 0
     for entry in range(first, last):
         term, left = queries.terms[entry], queries.left[entry]
         share = left / size
@@ -150,15 +152,15 @@ def _probe(
                     overlap += _shared(form, queries.amounts[mine], rows.amounts[theirs])
                 mine += a <= b
                 theirs += b <= a
-            budget -= _COST_OF_A_MERGE + _COST_OF_A_STEP * (mine - entry + theirs - lists.entries[at])
-            if budget < 0:
-                return -1, floor
+            cost += _COST_OF_A_MERGE + _COST_OF_A_STEP * (mine - entry + theirs - lists.entries[at])
+            if cost > budget:
+                return -1, floor, 2 * cost
             if overlap >= needed:
                 found[count], scores[count] = row, _score(form, overlap, size, rows.sizes[row])
                 if k:
                     floor = max(floor, _raised(best, scores[count]))
                 count += 1
-    return count, floor
+    return count, floor, cost
 
 
 @jit
@@ -187,26 +189,28 @@ def _sweep(
 
 @jit
 def search(
-    form: Form, rows: Rows, lists: Lists, queries: Rows, threshold: float, k: int, allowed: Mask, most_pairs: int
+    form: Form, rows: Rows, lists: Lists, queries: Rows, start: int, threshold: float, k: int, allowed: Mask
 ) -> tuple[Ints, Ints]:
     """The rows that reach `threshold` and, unless `k` is 0, the k-th score; and how many each query has.
 
-    It leaves out the remaining queries once it holds more than `most_pairs`.
+    It takes the queries from `start` on, but only for a fraction of a second, so that it can be interrupted.
     """
-    total = len(rows.sizes)
+    total, spent, floor = len(rows.sizes), 0, threshold - _MARGIN
     met, overlaps = np.zeros(total, np.int32), np.zeros(total)
     found, scores = np.empty(total, np.int32), np.empty(total)
-    kept, counts = [np.int32(0)][:0], np.zeros(len(queries.sizes), np.int64)
-    for query in range(len(counts)):
-        if len(kept) > most_pairs:
-            return np.empty(0, np.int32), counts[:query]
-        count, floor = _probe(form, rows, lists, queries, query, threshold - _MARGIN, k, allowed, met, found, scores)
+    kept, counts = [np.int32(0)][:0], [0][:0]  # Empty lists, whose types numba can see.
+    for query in range(start, len(queries.sizes)):
+        count, reached, cost = _probe(form, rows, lists, queries, query, floor, k, allowed, met, found, scores)
         if count < 0:
-            first, last = queries.offsets[query], queries.offsets[query + 1]
+            first, last, size = queries.offsets[query], queries.offsets[query + 1], queries.sizes[query]
             accumulate(form, lists, queries.terms[first:last], queries.amounts[first:last], overlaps)
-            count, floor = _sweep(form, rows.sizes, queries.sizes[query], floor, k, allowed, overlaps, found, scores)
+            count, reached = _sweep(form, rows.sizes, size, reached, k, allowed, overlaps, found, scores)
+        counts.append(0)
         for at in range(count):
-            if scores[at] >= floor:
+            if scores[at] >= reached:
                 kept.append(found[at])
-                counts[query] += 1
-    return np.array(kept, np.int32), counts
+                counts[-1] += 1
+        spent += cost + _COST_OF_A_PAIR * count
+        if spent > _COST_OF_A_TURN:
+            break
+    return np.array(kept, np.int32), np.array(counts)

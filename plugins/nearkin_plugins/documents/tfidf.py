@@ -13,6 +13,7 @@ from nearkin_plugins.documents.words import words_of
 _DAMPINGS = {"none": np.positive, "sqrt": np.sqrt, "log": np.log1p}
 _BITS_OF_A_CHARACTER = 21
 _FEWEST_WORDS_IN_LONG_TEXT = 5
+_FEWEST_CHARACTERS_IN_LONG_TEXT = 40
 _SAMPLE = 1000
 
 
@@ -76,9 +77,11 @@ class Tfidf(SparseMetric):
         if not len(cells) or not all(isinstance(cell, str) for cell in cells):
             return None
         length = np.mean([len(cell.split()) for cell in cells])
-        if length < _FEWEST_WORDS_IN_LONG_TEXT:
-            return None
-        return Suggestion(cls(), f"it holds text of about {length:.0f} words", 3)
+        if length >= _FEWEST_WORDS_IN_LONG_TEXT:
+            return Suggestion(cls(), f"it holds text of about {length:.0f} words", 3)
+        if np.mean([len(cell) * (not cell.isascii()) for cell in cells]) >= _FEWEST_CHARACTERS_IN_LONG_TEXT:
+            return Suggestion(cls(tokens="trigrams"), "it holds long text with few spaces", 3)
+        return None
 
     def _counts(self, texts: Array) -> Bundle:
         tokens = _word_keys(texts) if self.tokens == "words" else _trigram_keys(texts)

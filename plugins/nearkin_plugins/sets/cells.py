@@ -1,5 +1,6 @@
 """What a cell means as a set or a bag."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence, Set
 from decimal import Decimal
 from functools import partial
@@ -11,10 +12,11 @@ import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Column, Item, brief, label, plain_cell, text
+from nearkin.kit import Column, Item, Stats, brief, label, plain_cell, text
 
 LISTS = (list, tuple, np.ndarray, Set)
 _LARGEST_AMOUNT = 1e100
+_BITS = frozenset("01")
 _PLAIN_ITEMS = frozenset({str, int})
 
 
@@ -55,6 +57,13 @@ class OfItems(nk.Metric):
 
     def read(self, column: Column) -> Column:
         return column.map(partial(self._parse, _Labels(self.exact)))
+
+    def learn(self, column: Column) -> Stats:
+        cells = column.values
+        if len(cells) > 1 and all(len(cell) == len(cells[0]) > 2 and _BITS.issuperset(cell) for cell in cells):
+            advice = "reads rows of 0 and 1 as sets of those two items. For rows of flags, use 'tanimoto'."
+            warnings.warn(f"{self.name!r} {advice}", nk.NearkinWarning, stacklevel=2)
+        return {}
 
     def items_of(self, cell: Any) -> dict[str, Item] | None:
         """A cell's items by label, each as first written."""

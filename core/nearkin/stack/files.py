@@ -49,7 +49,7 @@ def write_spec(path: str | PathLike[str], spec: dict[str, Any], reasons: Mapping
 
 
 def to_json(spec: dict[str, Any]) -> str:
-    return json.dumps(spec, indent=2, ensure_ascii=False) + "\n"
+    return _escaped(json.dumps(spec, indent=2, ensure_ascii=False)) + "\n"
 
 
 def to_toml(spec: dict[str, Any], reasons: Mapping[str, str]) -> str:
@@ -61,7 +61,12 @@ def to_toml(spec: dict[str, Any], reasons: Mapping[str, str]) -> str:
     except TypeError as error:
         raise NearkinError(f"TOML cannot hold this stack ({error}). Save it as JSON.") from None
     left_out = [_comment(f"Left out {name!r}: {why}") for name, why in reasons.items() if name not in spec["fields"]]
-    return "\n".join([*parts, "".join(left_out)] if left_out else parts)
+    return _escaped("\n".join([*parts, "".join(left_out)] if left_out else parts))
+
+
+def _escaped(written: str) -> str:
+    """Both writers leave in the controls above ASCII, which a terminal would obey."""
+    return re.sub(r"[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", written)
 
 
 def _comment(text: str | None) -> str:

@@ -44,7 +44,7 @@ class Dates:
             candidate: {parts[0]: moment for parts in found if (moment := _moment(parts, candidate))}
             for candidate in ([order] if order else ["dmy", "mdy"])
         }
-        readable = max(alike.is_in(list(reading)).sum() for reading in readings.values())
+        readable = alike.is_in(list(set().union(*readings.values()))).sum()
         return cls(column, readings) if 2 * readable > filled else None
 
     @property

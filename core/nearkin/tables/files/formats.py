@@ -18,8 +18,9 @@ from nearkin.tables.files.written import Written
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 _DELIMITERS = [",", ";", "\t", "|"]
-_SNIFFED_CHARACTERS = 4096
-_SNIFFED_LINES = 8
+_SNIFFED_CHARACTERS = 100_000
+_SNIFFED_LINES = 20
+_QUOTED = re.compile(r'(?<![^,;\t|\n ])("[^"]*")+')
 _SPACE = re.compile(r"\s*")
 
 
@@ -54,9 +55,11 @@ def _delimiter(file: File, text: str) -> str:
         return delimiter
     import clevercsv
 
-    *lines, _ = text[: 64 * _SNIFFED_CHARACTERS].split("\n", _SNIFFED_LINES)
-    stop = text.find("\n", max(_SNIFFED_CHARACTERS, sum(map(len, lines))))
-    dialect = clevercsv.Sniffer().sniff(text if stop < 0 else text[:stop], _DELIMITERS)
+    # Cells such as a|b|c mislead the sniffer, so it sees no quoted text, and chooses among the marks on most lines.
+    lines = [line for line in _QUOTED.sub("x", text[:_SNIFFED_CHARACTERS]).split("\n") if line][:_SNIFFED_LINES]
+    counts = {mark: sum(mark in line for line in lines) for mark in _DELIMITERS}
+    likely = [mark for mark, count in counts.items() if count == max(counts.values())]
+    dialect = clevercsv.Sniffer().sniff("\n".join(lines), likely)
     if dialect is None:
         raise file.error(f"It is unclear what parts the cells. Say so, as with {option('delimiter', ';')}.")
     return dialect.delimiter or "\0"  # A single column: `decode` leaves no NUL to split at.

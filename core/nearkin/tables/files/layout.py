@@ -72,6 +72,8 @@ def _header_position(rows: list[list[Any]]) -> int:
     """The first row that is about as full as the table's rows, as a title or a remark is not."""
     counts = [len(_filled(cells)) for cells in rows]
     usual = sorted(counts)[len(counts) * 3 // 4 if len(counts) > 4 else len(counts) // 2]
+    if usual == 1 and 1 == len(rows[0]) < len(rows[-1]):
+        usual = 2  # Most cells are gaps, but the rows still have more of them than the first line.
     for at, (cells, count) in enumerate(zip(rows, counts, strict=True)):
         # A frame's index is saved under an empty name.
         if count == usual - 1 == len(cells) - 1 and not _is_filled(cells[0]):

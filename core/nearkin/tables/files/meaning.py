@@ -42,7 +42,7 @@ def to_frame(file: File, written: list[Written], expect_commas: bool = False) ->
             cells = _merged(column, column.cells)
             if (found := _evident(cells)) is not None:
                 done[name] = found
-            elif candidate := Numbers.of(column, cells.count()):
+            elif candidate := Numbers.of(file, column, cells.count()):
                 numbers.append(candidate)
             elif dated := Dates.of(column, cells.count(), file.dates):
                 dates.append(dated)

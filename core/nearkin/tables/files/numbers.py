@@ -17,6 +17,9 @@ _SPACERS = " \u00a0\u202f\u2009'’"
 _OTHER = {".": ",", ",": "."}
 _COULD_BE = r"^[-+−(\p{Sc}\s]*([0-9.,][0-9.,'’\s]*([eE][-+]?[0-9]+)?|(?i:inf|infinity))[-)\p{Sc}%\s]*$"
 _PADDED = r"^0[0-9]+$"
+_LIST = r"^[0-9]+((, ?| )[0-9]+)+$"
+_LONG_LIST = r"^[0-9]+([, ][0-9]+){5,}$"
+_FEWEST_FOR_A_TYPO = 10
 
 
 def _spelt_with(mark: str) -> str:
@@ -36,12 +39,12 @@ class Numbers:
     """For each decimal mark, the cells that are numbers if it is the one."""
 
     @classmethod
-    def of(cls, column: Written, filled: int) -> Self | None:
-        """None unless over half of the `filled` cells are numbers, and none is a code such as 007."""
+    def of(cls, file: File, column: Written, filled: int) -> Self | None:
+        """None unless over half of the `filled` cells are numbers, and none is a code or a list."""
         cells, stored = column.cells, 0 if column.stored is None else column.stored.count()
         plain = cells.str.contains(PLAIN).sum()
         alike = cells.str.contains(_COULD_BE) if plain < cells.count() else None
-        if 2 * (stored + (plain if alike is None else alike.sum())) <= filled or cells.str.contains(_PADDED).any():
+        if 2 * (stored + (plain if alike is None else alike.sum())) <= filled:
             return None
         symbols = [] if alike is None else cells.filter(alike).str.extract(_SYMBOL, 0).drop_nulls().unique().to_list()
         if alike is not None:
@@ -51,7 +54,14 @@ class Numbers:
         fits = {mark: cells.str.contains(_spelt_with(mark)) for mark in _OTHER}
         if 2 * (stored + (fits["."] | fits[","]).sum()) <= filled:
             return None
-        return cls(column, cells, symbols == ["%"], fits)
+        listed = column.cells.str.contains(_LIST) & ~(fits["."] | fits[","]) | column.cells.str.contains(_LONG_LIST)
+        odd = column.cells.filter(column.cells.str.contains(_PADDED) | listed)
+        if len(odd) == 1 and filled >= _FEWEST_FOR_A_TYPO and column.cells.str.len_chars().drop_nulls().n_unique() > 1:
+            file.warn(
+                f"{column.locate(odd[0])} is not written like the numbers around it, so the column is text. "
+                f"Mend it, or confirm with {option('text', column.name)}."
+            )
+        return None if len(odd) else cls(column, cells, symbols == ["%"], fits)
 
     @property
     def mark(self) -> str | None:
@@ -64,7 +74,7 @@ class Numbers:
         mark = file.decimal or self.mark or self._likely_mark(file, elsewhere - {None}, expect_commas)
         cells = self.bare.str.replace_all(f"[{_OTHER[mark]}{_SPACERS}]", "").str.replace(",", ".", literal=True)
         if self.percent:
-            shares = (cells.str.replace(r"$", "e-2").cast(pl.Float64, strict=False)).cast(pl.String)
+            shares = (cells + "e-2").cast(pl.Float64, strict=False).cast(pl.String)
             cells = shares.zip_with(self.column.cells.str.contains("%") & shares.is_not_null(), cells)
         return cells.zip_with(self.fits[mark].fill_null(False), self.column.cells)
 

@@ -1,0 +1,279 @@
+"""Formats, text encodings and layouts: a file as people save it reads as the clean one does."""
+
+import gzip
+import json
+from datetime import date, datetime
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+import nearkin as nk
+
+pytestmark = pytest.mark.filterwarnings("error::nearkin.NearkinWarning")
+
+CLEAN = 'id,name,joined,price\n007,José,2024-01-15,1250.5\n012,"Zoë, Jr",2023-11-02,-8.25\n013,None,2022-03-28,\n'
+EXPECTED = {
+    "id": ["007", "012", "013"],
+    "name": ["José", "Zoë, Jr", "None"],
+    "joined": [date(2024, 1, 15), date(2023, 11, 2), date(2022, 3, 28)],
+    "price": [1250.5, -8.25, None],
+}
+EUROPEAN = "id;name;joined;price\n007;José;15.01.2024;1.250,5\n012;Zoë, Jr;02.11.2023;-8,25\n013;None;28.03.2022;NA\n"
+TABBED = EUROPEAN.replace(";", "\t")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="rows.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return nk.read(tmp_path / name, **options).to_dict(as_series=False)
+
+    return read
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def save(merge=None, **sheets):
+        with xlsxwriter.Workbook(tmp_path / "rows.xlsx", {"default_date_format": "dd/mm/yy"}) as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for number, row in enumerate(rows):
+                    sheet.write_row(number, 0, row)
+            if merge:
+                sheet.merge_range(*merge)
+        return (tmp_path / "rows.xlsx").read_bytes()
+
+    return save
+
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons": EUROPEAN,
+    "tabs": TABBED,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,,\n"),
+    "spaces": CLEAN.replace(",", ", ").replace(",  Jr", ",\u00a0Jr").replace("\n", " \n"),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "padded with NUL": CLEAN.replace("José", "José\0\0"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    **{name: EUROPEAN.encode(name) for name in ["utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"]},
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_reads_the_same_however_it_was_saved(read, way):
+    assert read(SAVED[way]) == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["ROWS.TSV", "rows [1] (copy).tsv.gz", "строки*.txt"])
+def test_the_name_does_not_matter(read, name):
+    assert read(TABBED, name) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("cell", ["£3 each", "20°", "Crème brûlée", "Straße", "it’s", "Škoda", "café", "a €"])
+def test_short_files_are_not_taken_for_another_language(read, cell, encoding):
+    assert read(f"a\n{cell}\n".encode(encoding)) == {"a": [cell]}
+
+
+def test_one_accent_far_down_a_windows_file_counts(read):
+    assert read(("a\n" + "x" * 300_000 + "\ncafé\n").encode("cp1252"))["a"][-1] == "café"
+
+
+def test_other_encodings_are_named(read):
+    assert read("a\nМосква\n".encode("cp1251"), encoding="cp1251") == {"a": ["Москва"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a,b\nx|y|z,p|q|r\nu|v|w,s|t|u\n", {"a": ["x|y|z", "u|v|w"], "b": ["p|q|r", "s|t|u"]}),
+        ("a\tb\nx;y;z\t\nu;v;w\t1\n", {"a": ["x;y;z", "u;v;w"], "b": [None, 1]}),
+        ("a;b, c\nx;1,5\ny;2,5\n", {"a": ["x", "y"], "b, c": [1.5, 2.5]}),
+        ('"a"\n"x, y"\n"u|v"\n', {"a": ["x, y", "u|v"]}),
+        ("a\nAnn Lee\nBob Stone\n", {"a": ["Ann Lee", "Bob Stone"]}),
+        ('a,b\n5" disk,1\n3" nail,2\n', {"a": ['5" disk', '3" nail'], "b": [1, 2]}),
+        ('a,b\n"one\r\ntwo ""2""",1\n', {"a": ['one\ntwo "2"'], "b": [1]}),
+        (",a\n0,x\n1,y\n", {"row": [0, 1], "a": ["x", "y"]}),
+        ("#,a,b\n1,,\n2,,\n3,x,\n", {"#": [1, 2, 3], "a": [None, None, "x"], "b": [None] * 3}),
+        ("a,b\n", {"a": [], "b": []}),
+    ],
+)
+def test_awkward_cells_do_not_change_the_layout(read, content, expected):
+    assert read(content) == expected
+
+
+@pytest.mark.parametrize(
+    "above", ["Report\n\n", "Report, 2024;;;\n", "# Made: today\n# By: us\n", "sep=;\n", "A;;B;\n"]
+)
+def test_lines_above_the_header_are_passed_over_and_reported(read, above):
+    line = above.count("\n") + 1
+    with pytest.warns(nk.NearkinWarning, match=f"--header {line}"):
+        assert read(above + EUROPEAN) == EXPECTED
+    assert read(above + EUROPEAN, header=line) == EXPECTED
+
+
+def test_a_file_without_a_header_is_reported_and_can_be_read(read):
+    with pytest.warns(nk.NearkinWarning, match="--header 0"):
+        read("x,1.5\ny,2.5\n")
+    assert read("x,1.5\ny,2.5\n", header=0) == {"column_1": ["x", "y"], "column_2": [1.5, 2.5]}
+
+
+@pytest.mark.parametrize(
+    ("content", "warning", "expected"),
+    [
+        ("Title\na,b\n1,\n,2\n3,\n", "--header 2", {"a": [1, None, 3], "b": [None, 2, None]}),
+        ("a,b\n1,2\n3\n5,6\n", "Line 3 has fewer cells", {"a": [1, 3, 5], "b": [2, None, 6]}),
+        ("a,b\nx,1\ny,2\nTotal,3\n", "Line 4 starts with 'Total'", {"a": ["x", "y", "Total"], "b": [1, 2, 3]}),
+        ("a,a,a_2\n1,2,3\n", "repeats the name 'a'", {"a": [1], "a_3": [2], "a_2": [3]}),
+        ("a,,c\nx,y,z\n", "Column 2 has no name", {"a": ["x"], "column_2": ["y"], "c": ["z"]}),
+        ('a,b\n1,"x\n2,y"\n', "one row of lines 2 to 3", {"a": [1], "b": ["x\n2,y"]}),
+    ],
+)
+def test_doubtful_rows_and_names_are_kept_and_reported(read, content, warning, expected):
+    with pytest.warns(nk.NearkinWarning, match=warning):
+        assert read(content) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "message"),
+    [
+        ("a.csv", "a,b\n" + "1,2\n" * 100 + "1,2,3,4,5\n", {}, "Line 102 has 5 cells"),
+        ("a.csv", "a,b\n1,2\n1,2,3,4,5\n", {}, "Line 3 has 5 cells"),
+        ("a.csv", 'a,b\n1,"x\n2,y\n3,z\n', {}, "quote opens on line 2"),
+        ("a.csv", 'a,b\n1,"x\n2,"y"\n3,z\n', {}, "quote opens on line 2"),
+        ("a.csv", " \n", {}, "empty"),
+        ("a.csv", ",,\n,,\n", {}, "no table"),
+        ("a.csv", bytes(range(256)), {}, "--encoding"),
+        ("a.csv", CLEAN, {"encoding": "klingon"}, "Unknown encoding"),
+        ("a.csv", CLEAN, {"header": 9}, "Line 9 is empty"),
+        ("a.csv", CLEAN, {"header": -1}, "`header`"),
+        ("a.csv", CLEAN, {"delimiter": "::"}, "`delimiter`"),
+        ("a.csv", CLEAN, {"decimal": ";"}, "`decimal`"),
+        ("a.csv", CLEAN, {"dates": "us"}, "`dates`"),
+        ("a.csv", CLEAN, {"text": ["prize"]}, "Did you mean 'price'"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], {}, "cut short"),
+        ("a.parquet", CLEAN, {}, "not a whole Parquet file"),
+        ("a.xlsx", CLEAN, {}, "not a workbook"),
+        ("a.jsonl", '{"a": 1}\n\n{"a": 2,}\n', {}, "Line 3 is not valid JSON"),
+        ("a.jsonl", '{"a": 1}\n{"a": 2', {}, "Line 2 is not valid JSON"),
+        ("a.jsonl", '{"a": 1}\n5\n', {}, "Line 2 holds 5"),
+        ("a.jsonl", '{"a": "\\ud83d"}\n', {}, "surrogate"),
+        ("a.jsonl", '{"a": ' + "[" * 100_000, {}, "Line 1 is not valid JSON"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_faults_are_named(read, name, content, options, message):
+    with pytest.raises(nk.NearkinError, match=message):
+        read(content, name, **options)
+
+
+def test_a_missing_file_and_a_folder_are_named(tmp_path):
+    for path in (tmp_path / "absent.csv", tmp_path):
+        with pytest.raises(nk.NearkinError, match=f"Cannot read .*{path.name}"):
+            nk.read(path)
+
+
+def test_a_delimiter_can_be_given(read):
+    assert read("a:b\n1:2\n", delimiter=":") == {"a": [1], "b": [2]}
+    assert read("a\nLee, Ann\nStone, Bob\n", delimiter="tab") == {"a": ["Lee, Ann", "Stone, Bob"]}
+
+
+def test_a_long_file_is_judged_by_all_of_its_rows(read):
+    assert read("a,b\n" + "1,2\n" * 4999 + "1.5,x\n") == {"a": [1] * 4999 + [1.5], "b": ["2"] * 4999 + ["x"]}
+
+
+def test_parquet_keeps_its_types(read, tmp_path):
+    pl.DataFrame(EXPECTED).write_parquet(tmp_path / "made")
+    assert read((tmp_path / "made").read_bytes(), "rows[1].parquet") == EXPECTED
+
+
+RECORDS = [
+    {"bag": {"tea": 2}, "series": [1, 2.5], "tags": ["a"], "graph": {"edges": [[1, "b"]]}, "mixed": [1, "a"]},
+    {"bag": {"jam": 1.5}, "series": [3], "tags": [], "graph": {"nodes": {"x": "C"}}, "mixed": [{"a": 1}, {"b": 2}]},
+    {"bag": {}, "series": None, "tags": ["b", "c"], "graph": None, "mixed": [2**70]},
+]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n".join(map(json.dumps, RECORDS)),
+        "\r\n\r\n".join(map(json.dumps, RECORDS)).encode("utf-16"),
+        json.dumps(RECORDS, indent=2),
+    ],
+    ids=["lines", "windows", "array"],
+)
+def test_json_cells_arrive_whole(read, content):
+    assert read(content, "rows.jsonl") == {name: [record[name] for record in RECORDS] for name in RECORDS[0]}
+
+
+def test_json_mappings_reach_the_index_whole(tmp_path):
+    (tmp_path / "rows.jsonl").write_text('{"bag": {"tea": 2, "jam": 1}}\n{"bag": {"tea": 1, "oil": 1}}\n{}\n')
+    index = nk.Stack({"bag": "bag_jaccard"}).fit(nk.read(tmp_path / "rows.jsonl"))
+    assert (len(index), index.similarity(0, 1)) == (3, 1 / 4)
+
+
+def test_json_scalars_mean_what_they_would_in_csv(read):
+    content = '{"n": 1.234, "on": "31/01/2024", "ok": true}\n{"n": "NA"}\n{"n": "2,5", "late": "007"}\n{"n": NaN}'
+    assert read(content, "rows.jsonl") == {
+        "n": [1.234, None, 2.5, None],
+        "on": [date(2024, 1, 31), None, None, None],
+        "ok": [True, None, None, None],
+        "late": [None, None, "007", None],
+    }
+
+
+def test_a_workbook_reads_as_its_csv_does(read, workbook):
+    rows = [[None, *row] for row in [EXPECTED, *zip(*EXPECTED.values(), strict=True)]]
+    assert read(workbook(Notes=[["Read me"]], Data=[[], *rows[:2], [], *rows[2:]]), "a.XLSX") == EXPECTED
+
+
+def test_a_workbook_keeps_every_digit_among_text(read, workbook):
+    rows = [["n", "at"], [1 / 8e12, datetime(2024, 1, 2, 3, 4)], [1.234], ["n/a"], ["7,5"]]
+    found = read(workbook(Data=rows), "a.xlsx")
+    assert found == {"n": [1 / 8e12, 1.234, None, 7.5], "at": [datetime(2024, 1, 2, 3, 4), None, None, None]}
+
+
+def test_a_value_merged_down_belongs_to_each_row(read, workbook):
+    content = workbook(Data=[["a", "b"], [None, 1], [None, 2]], merge=(1, 0, 2, 0, "x"))
+    assert read(content, "a.xlsx") == {"a": ["x", "x"], "b": [1, 2]}
+
+
+def test_a_choice_of_sheets_is_reported(read, workbook):
+    content = workbook(Old=[["a", "b"], [1, 2]], New=[["a", "b"], [3, 4]])
+    with pytest.warns(nk.NearkinWarning, match="--sheet New"):
+        assert read(content, "a.xlsx") == {"a": [1], "b": [2]}
+    assert read(content, "a.xlsx", sheet="New") == {"a": [3], "b": [4]}
+    with pytest.raises(nk.NearkinError, match="Did you mean 'New'"):
+        read(content, "a.xlsx", sheet="Neww")
+
+
+STACKS = {
+    "a.toml": '[fields."größe"]\r\nmetric = "numeric"\r\n',
+    "a.JSON": '{"fields":\r\n{"größe": "numeric"}}',
+    "no suffix": '{"fields": {"größe": "numeric"}}',
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", STACKS)
+def test_stack_files_read_however_they_were_saved(tmp_path, name, encoding):
+    (tmp_path / name).write_bytes(STACKS[name].encode(encoding))
+    assert nk.Stack.load(tmp_path / name) == nk.Stack({"größe": "numeric"})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.toml", '\ncombine =\u00a0"mean"\n', r"line 2.*\\xa0"),
+        ("a.json", '{"fields": {"a": "numeric", "a": "nominal"}}', "'a' is repeated"),
+    ],
+)
+def test_faults_in_stack_files_are_shown(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content, encoding="utf-8")
+    with pytest.raises(nk.NearkinError, match=message):
+        nk.Stack.load(tmp_path / name)

@@ -1,0 +1,189 @@
+"""What the cells of a text file mean."""
+
+import csv
+import warnings
+from datetime import date, datetime
+
+import pytest
+
+import nearkin as nk
+
+pytestmark = pytest.mark.filterwarnings("error::nearkin.NearkinWarning")
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Reads columns of text, given by name, back from a file."""
+
+    def table(columns, between=",", **options):
+        with (tmp_path / "rows.csv").open("w", newline="", encoding="utf-8") as file:
+            rows = zip(*columns.values(), strict=True)
+            csv.writer(file, delimiter=between).writerows([["label", *columns], *(["x", *row] for row in rows)])
+        return nk.read(tmp_path / "rows.csv", **options)
+
+    return table
+
+
+@pytest.fixture
+def column(table):
+    return lambda cells, **options: table({"a": cells}, **options)["a"].to_list()
+
+
+def same(found, expected):
+    return [(type(cell), cell) for cell in found] == [(type(cell), cell) for cell in expected]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", " -2 ", "+3", ""], [1, -2, 3, None]),
+        (["1.5", "2", "1e3", ".5", "1E-2"], [1.5, 2.0, 1000.0, 0.5, 0.01]),
+        (["1.234", "2.500"], [1.234, 2.5]),
+        (["1,5", "1,234", "-0,25"], [1.5, 1.234, -0.25]),
+        (["0,125", "1,234"], [0.125, 1.234]),
+        (["1,234.5", "1,234", "7"], [1234.5, 1234.0, 7.0]),
+        (["1.234,5", "1.234"], [1234.5, 1234.0]),
+        (["1,234,567", "12,500"], [1234567, 12500]),
+        (["1\u00a0234,5", "12 500"], [1234.5, 12500.0]),
+        (["1'234.5", "2"], [1234.5, 2.0]),
+        (["1,5", "2,5", "3.5"], [1.5, 2.5, 3.5]),
+        (["−2.5", "(3.25)", "4.75-"], [-2.5, -3.25, -4.75]),
+        (["$1,200.50", "-$3", "($4)", "5"], [1200.5, -3.0, -4.0, 5.0]),
+        (["12,5 €", "3 €"], [12.5, 3.0]),
+        (["7%", "12.5 %", "0.3"], [0.07, 0.125, 0.3]),
+        (["1", "NA", "n/a", "NaN", "null", "-", "?", "#DIV/0!", "\\N"], [1] + [None] * 8),
+        (["TRUE", "false", "NA"], [True, False, None]),
+        (["9007199254740993", "1"], [9007199254740993, 1]),
+        (["NA", ""], [None, None]),
+    ],
+)
+def test_numbers_in_their_common_spellings(column, cells, expected):
+    assert same(column(cells), expected)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["007", "12", "13"],
+        ["12345678901234567890123", "1"],
+        ["None", "1", "2"],
+        ["None", "NA", "null", "Red"],
+        ["yes", "no"],
+        ["1.2.10", "3.4.11"],
+        ["12-34-56", "65-43-21"],
+        ["192.168.1.1", "10.0.0.1"],
+        ["1,2,3", "4,5,6", "7,8"],
+        ["1,2", "3", "4,17", "5,6,7"],
+        ["101,102", "101,102,103,104,105,106,107"],
+        ["2WD", "4WD", "4WD"],
+        ["10:30", "11:45"],
+    ],
+)
+def test_codes_and_labels_stay_as_written(column, cells):
+    assert column(cells) == cells
+
+
+def test_options_keep_a_column_as_written(column):
+    assert column(["1.10", "1.1", "NA"], id="A") == ["1.10", "1.1", "NA"]
+    assert same(column(["3", "-4"], id="a"), [3, -4])
+    assert column(["3", "02/01/24 "], text="a") == ["3", "02/01/24 "]
+
+
+def test_marks_for_gaps_can_be_given(column):
+    assert column(["None", "1", "-999"], missing=["None", "-999"]) == [None, 1, None]
+
+
+@pytest.mark.parametrize(("between", "cell"), [(",", "1,234"), (";", "1,234"), (";", "1.234")])
+def test_a_mark_that_could_be_either_names_the_option(column, between, cell):
+    with pytest.raises(nk.NearkinError, match=rf"'{cell}' in column 'a', line 3.*--decimal"):
+        column(["5", cell], between=between)
+    other = ".,".replace(cell[1], "")
+    assert column([cell], between=between, decimal=cell[1]) == [1.234]
+    assert column([cell], between=between, decimal=other) == [1234]
+
+
+def test_one_column_settles_another(table):
+    found = table({"a": ["1.234"], "b": ["2,5"], "c": ["02/01/24"], "d": ["01/31/24"]}, ";")
+    assert found.row(0)[1:] == (1234, 2.5, date(2024, 2, 1), date(2024, 1, 31))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-01-31", "1999-02-03"],
+        ["2024/1/31", "1999/2/3"],
+        ["31/01/2024", "03/02/1999"],
+        ["1/31/24", "2/3/99"],
+        ["31.01.24", "03.02.99"],
+        ["31 Jan 2024", "3-FEB-99"],
+        ["January 31st, 2024", "Wed, Feb 3, 1999"],
+        ["2024-01-31 00:00:00", "1999-02-03T00:00Z"],
+    ],
+)
+def test_dates_in_their_common_spellings(column, cells):
+    assert same(column([*cells, "NA"]), [date(2024, 1, 31), date(1999, 2, 3), None])
+
+
+def test_times_are_kept_and_zones_become_utc(column):
+    cells = ["1/31/2024 12:05 AM", "1/31/2024 1:05:30 pm", "2024-01-31T09:00:00.25+02:00", "2024-01-31"]
+    times = [(0, 5), (13, 5, 30), (7, 0, 0, 250_000), (0, 0)]
+    assert column(cells) == [datetime(2024, 1, 31, *time) for time in times]
+
+
+def test_a_date_that_could_be_either_names_the_option(column):
+    with pytest.raises(nk.NearkinError, match=r"'02/01/24' in column 'a', line 3.*--dates dmy"):
+        column(["01/01/24", "02/01/24"])
+    with pytest.raises(nk.NearkinError, match=r"'31/01/24'.*day first, but '01/31/24'"):
+        column(["31/01/24", "01/31/24"])
+    found = [column(["02/01/24"], dates=order)[0] for order in ("dmy", "mdy", "ymd")]
+    assert found == [date(2024, 1, 2), date(2024, 2, 1), date(2002, 1, 24)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "typo"),
+    [
+        (["1.5", "2.5", "3.5", "4"], "5.o"),
+        (["1.5", "2.5", "3.5", "4"], "5,5"),
+        (["1,5", "2,5", "1.003,5", "NA", "n/a", "4"], "5,o"),
+        (["$1", "$2", "$3", "$4"], "$5k"),
+        (["31/01/2024", "01/02/2024", "NA", "02/02/2024", "03/02/2024"], "31/02/2024"),
+        (["2024-01-31", "2024-02-01", "2024-02-02", "2024-02-03"], "2024-02-30"),
+        (["31 Jan 2024", "1 Feb 2024", "2 Feb 2024", "3 Feb 2024"], "4 Fbe 2024"),
+    ],
+)
+def test_one_typo_is_reported_and_not_compared_as_text(table, cells, typo):
+    rows = table({"a": [*cells, typo]}, ";")
+    with pytest.warns(nk.NearkinWarning) as caught:
+        stack = nk.Stack.infer(rows)
+    assert typo in str(caught[0].message)
+    with pytest.raises(nk.NearkinError, match=f"row {len(cells)}"):
+        stack.fit(rows)
+
+
+@pytest.mark.parametrize("typo", ["015", "1,5,5"])
+def test_a_typo_that_looks_like_a_code_or_a_list_is_reported(column, typo):
+    cells = [f"{number},5" for number in range(12)] + [typo]
+    with pytest.warns(nk.NearkinWarning, match=f"'{typo}' in column 'a', line 14"):
+        assert column(cells) == cells
+
+
+@pytest.mark.parametrize("cells", [["12 kg", "7.5 kg", "9 kg"], ["$12", "€7", "£9"]])
+def test_units_in_cells_are_reported(column, cells):
+    with pytest.warns(nk.NearkinWarning, match="units"):
+        assert column(cells) == cells
+
+
+def test_a_mark_that_is_a_gap_among_numbers_is_reported_among_labels(table):
+    columns = {"mass": ["1", "NA"], "sex": ["f", "NA"]}
+    with pytest.warns(nk.NearkinWarning, match="'sex'.*--missing NA"):
+        assert table(columns).row(1) == ("x", None, "NA")
+    assert table(columns, missing="NA").row(1) == ("x", None, None)
+
+
+def test_cars93_keeps_rotary_and_none(public_data):
+    cars = nk.read(public_data("tables/cars93.csv"))
+    with warnings.catch_warnings(action="ignore"):
+        index = nk.Stack.infer(cars).fit(cars, id="Make")
+    reasons = index.explain("Mazda RX-7", "Acura Integra")
+    assert (reasons["Cylinders"].a, reasons["AirBags"].b, reasons["AirBags"].similarity) == ("rotary", "None", 0)
+    assert cars.shape == (93, 27)

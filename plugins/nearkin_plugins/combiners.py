@@ -83,10 +83,11 @@ class NoisyOr(nk.Combiner):
 
 
 def _weighted_sums(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    total, weight = np.zeros((2, scores.shape[1]))
+    total, weight = np.zeros(scores.shape[1]), np.zeros(1)
     for similarities, share in zip(scores, weights, strict=True):
-        total += share * np.fmax(similarities, 0.0)
-        weight += share * (similarities == similarities)
+        gaps = np.isnan(similarities.sum())
+        total += share * (np.fmax(similarities, 0.0) if gaps else similarities)
+        weight = weight + (share * (similarities == similarities) if gaps else share)
     return total, weight
 
 

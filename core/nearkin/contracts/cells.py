@@ -22,7 +22,7 @@ def plain_cell(cell: Any) -> Any:
     """A cell without its storage type: Python scalars, 64-bit arrays, and None for every kind of gap."""
     if cell is None or type(cell) in _PLAIN_TYPES:
         return cell
-    if isinstance(cell, float | np.floating):
+    if isinstance(cell, (float, np.floating)):
         return None if math.isnan(cell) else float(cell)
     if isinstance(cell, np.datetime64 | np.timedelta64 | np.ndarray):
         return widen(np.asarray(cell)).item() if cell.ndim == 0 else widen(np.asarray(cell))

@@ -22,7 +22,7 @@ class Cells(tuple[Any, ...]):
 
 def objects(values: Sequence[Any]) -> Array:
     """A 1-D object array, even where the values are sequences of one length."""
-    return np.fromiter(values, dtype=object, count=len(values))
+    return np.fromiter(values, object, len(values))
 
 
 def python_values(values: Array) -> list[Any]:
@@ -122,16 +122,23 @@ class Column:
 def _content_keys(values: Array) -> Array:
     """Sort keys that depend on each value's content, not on its position."""
     if values.ndim == 2 and values.dtype.itemsize == 8:
-        # Integer arithmetic wraps and never rounds, so equal rows always get equal keys.
-        odd = np.random.default_rng(0).integers(2**63, size=values.shape[1], dtype=np.uint64) * 2 + 1
-        keys: Array = np.ascontiguousarray(values).view(np.uint64) @ odd
-        return keys
+        return np.concatenate([_row_hashes(part) for part in np.array_split(values, 1 + values.size // 100_000)])
     if values.ndim == 1 and values.dtype != object:
         return values
     try:
         return np.array([digest(value) for value in values], "S16")
     except TypeError:
         return np.arange(len(values))
+
+
+def _row_hashes(matrix: Array) -> Array:
+    """Integer arithmetic wraps and never rounds, so equal rows always hash alike."""
+    odd = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64) * 2 + 1
+    words = np.ascontiguousarray(matrix).view(np.uint64)
+    # Round floats differ only in their high bits, which the shifts bring down.
+    words = (words ^ (words >> 32)) * odd
+    hashes: Array = (words ^ (words >> 29)).sum(axis=1)
+    return hashes
 
 
 def factorize(cells: Iterable[Any]) -> tuple[list[Any], Ints]:

@@ -59,9 +59,16 @@ def _from_series(series: nw.Series[Any]) -> Column:
         cells = [dict(cell) if isinstance(cell, list) else cell for cell in cells]
     column = _from_cells(cells)
     if dtype in (nw.Categorical, nw.Enum) and nw.is_ordered_categorical(series):
-        levels = dtype.categories if isinstance(dtype, nw.Enum) else series.cat.get_categories()
-        return replace(column, order=tuple(map(plain_cell, levels)))
+        return replace(column, order=tuple(map(plain_cell, _levels(series))))
     return column
+
+
+def _levels(series: nw.Series[Any]) -> Iterable[Any]:
+    if isinstance(series.dtype, nw.Enum):
+        return series.dtype.categories
+    if series.implementation.is_pyarrow():  # Narwhals would leave out the levels that no row has.
+        return list(series.to_native().combine_chunks().dictionary.to_pylist())
+    return series.cat.get_categories()
 
 
 def _is_plain_number(dtype: Any) -> bool:

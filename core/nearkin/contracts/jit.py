@@ -5,6 +5,8 @@ from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
 
 def jit(kernel: F) -> F:
     """Compile a kernel on its first call: cached on disk, and free of the GIL so that threads scale.
@@ -14,8 +16,14 @@ def jit(kernel: F) -> F:
     """
     from numba import njit
 
-    options = {"nogil": True, "error_model": "numpy"}
     try:
-        return cast(F, njit(cache=True, **options)(kernel))
+        return cast(F, njit(cache=True, **_OPTIONS)(kernel))
     except RuntimeError:  # No cache folder is writable.
-        return cast(F, njit(**options)(kernel))
+        return cast(F, njit(**_OPTIONS)(kernel))
+
+
+def inlined(helper: F) -> F:
+    """Compile a kernel's helper into its callers. It cannot allocate, and so needs no reference counting."""
+    from numba import njit
+
+    return cast(F, njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(helper))

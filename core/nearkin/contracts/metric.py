@@ -162,6 +162,10 @@ class Metric(Component):
         """`similarity_many`, but free to give up and return 0 for a value that falls below its floor."""
         return self.similarity_many(a, others)
 
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
+        """Two batches of one length compared place by place, for joins whose queries have few candidates each."""
+        return None
+
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         """An exact index over a field's values. It is built once, when a large search first needs it."""
         return None

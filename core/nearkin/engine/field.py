@@ -1,6 +1,8 @@
 """One field of a set of rows, encoded, and scored against a query."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn, Self
@@ -19,8 +21,9 @@ from nearkin.tables.ids import Ids
 from nearkin.tables.table import Table
 
 _MICROSECONDS_BETWEEN_CHECKPOINTS = 100_000
+_PAIRS_COPIED_AT_ONCE = 8192
 _ONE_VALUE, _NO_VALUE = np.zeros(1, np.int32), np.full(1, MISSING, np.int32)
-_SCALARS = (str, int, float, bool)
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
 @dataclass(eq=False)
@@ -46,7 +49,7 @@ class EncodedField:
 
     def encode_record(self, record: Mapping[str, Any]) -> Self:
         cell = plain_cell(record.get(self.columns[0]))
-        if len(self.columns) > 1 or not (cell is None or isinstance(cell, _SCALARS)):
+        if len(self.columns) > 1 or type(cell) not in _SCALARS:
             return self.encode(Table.of({name: [record.get(name)] for name in self.columns}), None)
         # Building a table would take longer than the search itself.
         try:
@@ -104,11 +107,14 @@ class EncodedField:
 
     def numbers(self, rows: Ints | slice) -> Floats:
         """The rows' values, for a metric that encodes each as one float; NaN where they are missing."""
-        codes = self.codes[rows]
-        if not len(self.values):
+        return self.per_row(self.values, self.codes[rows])
+
+    def per_row(self, figures: Floats, codes: Ints) -> Floats:
+        """Figures that are given per value, for rows with these codes; NaN where they are missing."""
+        if not len(figures):
             return np.full(len(codes), np.nan)
-        numbers: Floats = self.values[codes]
-        return numbers if self.codes is _ONE_VALUE or self.complete else np.where(codes == MISSING, np.nan, numbers)
+        spread: Floats = figures.take(codes)
+        return spread if self.complete else np.where(codes == MISSING, np.nan, spread)
 
     # Scoring it
 
@@ -124,7 +130,7 @@ class EncodedField:
             lowest = np.full((len(self.values) if wanted is None else len(wanted)) + 1, np.inf)
             np.minimum.at(lowest, places, floors)
             floors = lowest[:-1]
-        return np.append(self.value_scores(a, wanted, floors), np.nan)[places]
+        return self.per_row(self.value_scores(a, wanted, floors), places)
 
     def value_scores(self, a: Any, wanted: Ints | None = None, floors: Floats | None = None) -> Floats:
         """The similarity of an encoded value to the `wanted` of `values`, or to all."""
@@ -143,9 +149,23 @@ class EncodedField:
                 self._blame(error, self._id_at(np.arange(count)[part] if wanted is None else wanted[part]))
         return scores
 
-    def portions(self, count: int) -> Iterator[slice]:
+    def pair_scores(self, queries: Any, firsts: Ints, seconds: Ints) -> Floats | None:
+        """`queries[firsts]` against `values[seconds]`, place by place, if the metric can do that in one call."""
+        if type(self.metric).similarity_pairs is Metric.similarity_pairs:
+            return None
+        scores = np.empty(len(firsts))
+        for part in self.portions(len(firsts), _PAIRS_COPIED_AT_ONCE):
+            try:
+                if (raw := self.metric.similarity_pairs(queries[firsts[part]], self.values[seconds[part]])) is None:
+                    return None
+                scores[part] = self.metric.checked(raw, len(scores[part]))
+            except Exception as error:
+                self._blame(error, self._id_at(seconds[part]))
+        return scores
+
+    def portions(self, count: int, most: float = math.inf) -> Iterator[slice]:
         """Slices of `count` values, each quick enough to score that Ctrl-C never waits for long."""
-        step = max(1, int(_MICROSECONDS_BETWEEN_CHECKPOINTS / max(self.metric.effort, 0.001)))
+        step = max(1, int(min(most, _MICROSECONDS_BETWEEN_CHECKPOINTS / max(self.metric.effort, 0.001))))
         for start in range(0, count, step):
             checkpoint()
             yield slice(start, start + step)
@@ -158,7 +178,7 @@ class EncodedField:
             bounds = self.metric.upper_bounds(a, others) if len(others) else np.empty(0)
         except Exception as error:
             self._blame(error, self._id_at(np.arange(len(others)) if wanted is None else wanted))
-        return None if bounds is None else np.append(np.fmin(bounds, 1.0), np.nan)[places]
+        return None if bounds is None else self.per_row(bounds, places)
 
     def _values_of(self, rows: Ints | None) -> tuple[Ints | None, Ints]:
         """The distinct values that these rows hold (None for all), and each row's place among them."""
@@ -183,6 +203,6 @@ class EncodedField:
         where = f"Field {brief(self.name)}" + ("" if id is None else f", row {brief(id)}")
         if isinstance(error, NearkinError):
             raise NearkinError(f"{where}: {error}") from error.__cause__
-        if isinstance(error, MemoryError):
+        if isinstance(error, MemoryError | CancelledError):
             raise error
         raise NearkinError(f"{where}: the metric {self.metric.name!r} failed with {error!r}.") from error

@@ -10,6 +10,9 @@ from nearkin.engine.field import EncodedField
 from nearkin.engine.rows import Rows
 from nearkin.engine.scoring import Scoring
 
+_SMALL_BATCH = 16
+"""With fewer pairs to a query, the calls cost more than the comparisons."""
+
 
 class PairScores(NamedTuple):
     similarities: Floats
@@ -36,9 +39,12 @@ def field_similarities(asking: EncodedField, positions: Ints, asked: EncodedFiel
     width = max(len(asked.values), 1)
     keys, places = np.unique(firsts[both] * width + seconds[both], return_inverse=True)
     firsts, seconds = np.divmod(keys, width)
-    scores = np.empty(len(keys))
-    for start, stop in pairwise([*np.flatnonzero(np.diff(firsts, prepend=-1)).tolist(), len(keys)]):
-        scores[start:stop] = asked.value_scores(asking.values[int(firsts[start])], seconds[start:stop])
+    starts = np.flatnonzero(np.diff(firsts, prepend=-1)).tolist()
+    scores = asked.pair_scores(asking.values, firsts, seconds) if len(keys) < _SMALL_BATCH * len(starts) else None
+    if scores is None:
+        scores = np.empty(len(keys))
+        for start, stop in pairwise([*starts, len(keys)]):
+            scores[start:stop] = asked.value_scores(asking.values[int(firsts[start])], seconds[start:stop])
     similarities = np.full(len(rows), np.nan)
     similarities[both] = scores[places]
     return similarities

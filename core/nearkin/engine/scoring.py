@@ -56,11 +56,11 @@ class Scoring:
 
     def combine(self, similarities: Floats) -> Floats:
         parts = self._part_scores(similarities)
-        silent: Mask = np.logical_and.reduce(np.isnan(parts))
-        if not silent.any():
+        if not all(np.isnan(part.sum()) for part in parts):
             return self._checked(self.combiner.combine(parts, self.weights))
+        silent: Mask = np.logical_and.reduce(np.isnan(parts))
         scores = np.full(len(silent), np.nan)
-        scores[~silent] = self._checked(self.combiner.combine(parts[:, ~silent], self.weights))
+        scores[~silent] = self._checked(self.combiner.combine(parts.compress(~silent, axis=1), self.weights))
         return scores
 
     def coverage(self, similarities: Floats, gaps: Mask) -> Floats:

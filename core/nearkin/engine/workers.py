@@ -6,8 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import islice
 from typing import TypeAlias, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.interrupts import stop_when
@@ -16,6 +19,32 @@ T = TypeVar("T")
 
 Progress: TypeAlias = bool | Callable[[int, int], None]
 """True for a bar on a terminal, or a function that is told how many items are done, and of how many."""
+
+
+class _OneBlasThread:
+    """Keeps BLAS from starting threads under ours. Its setting is process-wide, so the last one out restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.restore_original_limits()
+
+    @cached_property
+    def _controller(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+
+_one_blas_thread = _OneBlasThread()
 
 
 def thread_count(threads: int | None) -> int:
@@ -33,6 +62,11 @@ def in_chunks(
 
     `work` also returns where it stopped, which may be early to keep its result small.
     """
+
+    def in_worker(start: int, stop: int) -> tuple[T, int]:
+        with _one_blas_thread:
+            return work(start, stop)
+
     spans = ((start, min(start + size, total)) for start in range(0, total, size))
     with _reporter(progress, total) as report:
         if threads == 1 or total <= size:
@@ -45,14 +79,14 @@ def in_chunks(
         abandoned = threading.Event()
         pool = ThreadPoolExecutor(threads, "nearkin", stop_when, (abandoned,))
         try:
-            running = deque((pool.submit(work, *span), span[1]) for span in islice(spans, 2 * threads))
+            running = deque((pool.submit(in_worker, *span), span[1]) for span in islice(spans, 2 * threads))
             while running:
                 future, stop = running.popleft()
                 result, reached = future.result()
                 if reached < stop:
-                    running.appendleft((pool.submit(work, reached, stop), stop))
+                    running.appendleft((pool.submit(in_worker, reached, stop), stop))
                 elif span := next(spans, None):
-                    running.append((pool.submit(work, *span), span[1]))
+                    running.append((pool.submit(in_worker, *span), span[1]))
                 report(reached)
                 yield result
         finally:

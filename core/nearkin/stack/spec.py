@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 
 from nearkin.contracts.errors import NearkinError, brief, unknown
 from nearkin.contracts.metric import Metric
-from nearkin.registry import to_combiner
+from nearkin.registry import installed, to_combiner
 from nearkin.stack import files
 from nearkin.stack.field import Field
 from nearkin.stack.inference import infer_fields
@@ -156,6 +156,10 @@ class StackSpec:
             if "fields" in spec:
                 return self.from_dict(spec), weight
             column, columns = spec.pop("column", None), spec.pop("columns", None)
+            if isinstance(spec.get("metric"), str):
+                options = installed().metrics[spec["metric"]].cls.model_fields
+                for key in spec.keys() - {"metric", *options}:
+                    raise unknown(f"{spec['metric']} option", key, [*options, "weight", "column", "columns"])
             field = Field(spec, column=column, columns=columns)
         elif not isinstance(field, Field):
             field = Field(field)

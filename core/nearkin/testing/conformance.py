@@ -65,6 +65,9 @@ def _batches(trial: Trial) -> None:
         trial.require_equal(measures, trial.pairwise(metric.measure), "the batch and scalar measures differ")
     scalar = trial.pairwise(metric.similarity)
     trial.require_equal(trial.similarities, scalar, "the batch and scalar similarities differ")
+    firsts, seconds = np.indices(scalar.shape).reshape(2, -1)
+    if (paired := metric.similarity_pairs(trial.encoded[firsts], trial.encoded[seconds])) is not None:
+        trial.require_equal(paired.reshape(scalar.shape), scalar, "the paired and scalar similarities differ")
     if difference := metric.difference:
         trial.require_equal(trial.table(difference.similarities), scalar, "`difference` is not the similarity")
 

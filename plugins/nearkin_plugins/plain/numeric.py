@@ -14,6 +14,7 @@ from nearkin.kit import Array, CellError, Column, Difference, Floats, Stats, Sug
 from nearkin_plugins.plain.guessing import is_scalar
 
 _KINDS = {"f": "number", "M": "date", "m": "duration"}
+_NUMBERS = (float, int, Real, Decimal)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _PADDED_CODE = re.compile(r"0\d+")
 _DAY = np.timedelta64(1, "D")
@@ -54,7 +55,7 @@ class Numeric(nk.Metric):
     def parse(self, cell: Any) -> Any:
         if isinstance(cell, str):
             return self.parse(_from_text(cell.strip())) if cell.strip() else None
-        if isinstance(cell, float | int | Real | Decimal):
+        if isinstance(cell, _NUMBERS):
             if not abs(cell) <= 1e300:  # type: ignore[operator]
                 raise nk.NearkinError(f"{brief(cell)} is infinite or too large. Use a finite number, or leave a gap.")
             return float(cell)
@@ -84,7 +85,10 @@ class Numeric(nk.Metric):
         return {"kind": first, "low": ticks.min().item(), "high": ticks.max().item()}
 
     def encode(self, values: Array) -> Floats:
-        typed = _typed(values, self.stats.get("kind"))
+        kind = self.stats.get("kind")
+        if kind == "number" and len(values) == 1 and type(values[0]) is float:  # A lone query.
+            return values.astype(np.float64)
+        typed = _typed(values, kind)
         if typed.dtype.kind == "f":
             return typed
         # Counting from the earliest date keeps microseconds exact in a float.

@@ -49,7 +49,7 @@ class Aids:
         field = self.corpus.fields[number]
         index = self._bounding_index(number) if len(rows) * _INDEX_WORTH_ASKING > len(field.values) else None
         if index and (bounds := index.upper_bounds(a)) is not None:
-            return np.append(np.fmin(bounds, 1.0), np.nan)[field.codes[rows]]
+            return field.per_row(bounds, field.codes[rows])
         return field.upper_bounds(a, rows) if self._has_bounds(number) else None
 
     def pivot_bounds(self, number: int, a: Any, rows: Ints) -> Floats | None:

@@ -16,6 +16,8 @@ from nearkin.engine.search.request import Hits, OneByOne, Request
 
 CHEAP = 0.02
 """Microseconds per row under which scoring a field costs less than deciding whether to."""
+_WORTH_NARROWING_FOR = 0.04
+"""Microseconds per row from which a step costs more than first dropping the rows that have lost."""
 _BOUND_SHARE = 1 / 30
 """What a bound is taken to cost, as a share of the score that it bounds."""
 
@@ -66,7 +68,7 @@ class _Contest:
     def run(self) -> Hits:
         informed = self._start()
         for step in self.steps[:-1]:
-            if informed:
+            if informed and step.effort > _WORTH_NARROWING_FOR:
                 self._finish_leaders(self.request.k)
             if not len(self.rows):
                 break
@@ -89,7 +91,7 @@ class _Contest:
                 self.ceilings[number] = field.scores(self.query[number], self.rows)
                 self.cascade.record(field.name, "score", len(self.rows))
         if self.request.min_coverage and not all(self.fields[number].complete for number in self.query):
-            self._keep(self._coverage(self.rows, self.ceilings) >= self.request.min_coverage)
+            self._keep(np.flatnonzero(self._coverage(self.rows, self.ceilings) >= self.request.min_coverage))
         return len(self.unscored) < len(self.query)
 
     def _apply(self, step: _Step) -> None:
@@ -97,15 +99,16 @@ class _Contest:
             self._score(step.field, self.rows, self.ceilings)
             self.unscored.remove(step.field)
         elif (bounds := step.bounds(self.query[step.field], self.rows)) is not None:
-            np.minimum(self.ceilings[step.field], bounds + SLACK, out=self.ceilings[step.field])
+            ceilings = self.ceilings[step.field]
+            np.minimum(ceilings, np.fmin(bounds + SLACK, 1.0), out=ceilings)
             self.cascade.record(self.fields[step.field].name, step.name, len(self.rows))
 
     def _finish_leaders(self, count: int, even_if_all: bool = False) -> None:
         """Score the `count` most promising rows in full, and drop every row that can no longer win."""
-        tops = np.minimum(self.scoring.combine(self.ceilings) + SLACK, 1.0)
+        tops = self.scoring.combine(self.ceilings) + SLACK
         alive = np.flatnonzero(self._can_win(tops, self.rows))
         if len(alive) > count or even_if_all:
-            leaders = alive if len(alive) <= count else _earliest_best(tops, alive, count)
+            leaders = alive if len(alive) <= count else _earliest_best(np.minimum(tops[alive], 1.0), alive, count)
             self._finish(self.rows[leaders], self.ceilings[:, leaders])
             tops[leaders] = np.nan
             alive = alive[self._can_win(tops[alive], self.rows[alive])]
@@ -149,15 +152,13 @@ class _Contest:
         asked = self.request.queries.presence(np.array([self.position]))
         return self.scoring.coverage(similarities, asked & ~self.request.corpus.presence(rows))
 
-    def _keep(self, places: Ints | Mask) -> None:
-        kept = self.rows[places]
-        if len(kept) < len(self.rows):
-            self.rows, self.ceilings = kept, self.ceilings[:, places]
+    def _keep(self, places: Ints) -> None:
+        if len(places) < len(self.rows):
+            self.rows, self.ceilings = self.rows[places], self.ceilings.take(places, axis=1)
 
 
-def _earliest_best(tops: Floats, among: Ints, count: int) -> Ints:
+def _earliest_best(tops: Floats, places: Ints, count: int) -> Ints:
     """The `count` places with the highest `tops`. Earlier ones go first in a tie, since they win it."""
-    values = tops[among]
-    cut = np.partition(values, -count)[-count]
-    above = among[values > cut]
-    return np.concatenate([above, among[values == cut][: count - len(above)]])
+    cut = np.partition(tops, -count)[-count]
+    above = places[tops > cut]
+    return np.concatenate([above, places[tops == cut][: count - len(above)]])

@@ -66,7 +66,7 @@ class Shortlist(Searcher):
         asked = positions[asking.codes[positions] >= 0]
         pairs = self._ask(asking.values[asking.codes[asked]]) if len(asked) else None
         if pairs is None:
-            return self._cascade(positions)
+            return self._otherwise(positions)
         queries, values = asked[pairs[0]], pairs[1]
         positions = self._as_many_as_fit(positions, queries, values)
         fitting = queries <= positions[-1]
@@ -77,7 +77,7 @@ class Shortlist(Searcher):
         if len(settled) == len(positions):
             return hits, len(positions)
         rest = np.setdiff1d(positions, settled, assume_unique=True)
-        others, done = self._cascade(rest)
+        others, done = self._otherwise(rest)
         if done < len(rest):
             positions = positions[positions < rest[done]]
         kept = hits.take(np.isin(hits.queries, settled) & (hits.queries <= positions[-1]))
@@ -136,7 +136,10 @@ class Shortlist(Searcher):
         queries, counts = np.unique(hits.queries[hits.scores > SLACK], return_counts=True)
         return queries[counts == self.request.k]
 
-    def _cascade(self, positions: Ints) -> tuple[Hits, int]:
+    def _otherwise(self, positions: Ints) -> tuple[Hits, int]:
+        """Search for queries that the index left open: with the exact index if this one is not, or by a cascade."""
+        if (exact := self.aids.index(self.number)) and exact is not self.index:
+            return Shortlist(self.request, self.aids, self.number, exact, self.floor, self.stages).search(positions)
         return Cascade(self.request, self.aids, self.stages).search(positions)
 
     def _gap_rows(self) -> Ints:

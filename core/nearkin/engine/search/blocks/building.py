@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearkin.contracts.arrays import Array, Floats, Ints, Mask
-from nearkin.contracts.jit import jit
+from nearkin.contracts.jit import inlined, jit
 from nearkin.engine.search.blocks.program import WIDTH
 
 FARTHEST = 1e18
@@ -44,7 +44,7 @@ def cut(points: Array, order: Ints, start: int, stop: int, parts: int, weights: 
     return cuts
 
 
-@jit
+@inlined
 def _split(points: Array, rows: Ints, keys: Array, weights: Floats) -> int:
     """Reorder rows about the column where they differ most, and give the size of the first part."""
     size = len(rows)
@@ -75,7 +75,7 @@ def _split(points: Array, rows: Ints, keys: Array, weights: Floats) -> int:
     return middle
 
 
-@jit
+@inlined
 def _widest(points: Array, rows: Ints, weights: Floats) -> tuple[int, bool]:
     """The column that loses the most similarity between sampled rows, and whether that is through its gaps."""
     count = min(len(rows) // 2, _SAMPLE)
@@ -95,7 +95,7 @@ def _widest(points: Array, rows: Ints, weights: Floats) -> tuple[int, bool]:
     return best, best_by_gaps
 
 
-@jit
+@inlined
 def _partition(keys: Array, rows: Ints, low: int, high: int, pivot: float) -> tuple[int, int]:
     """Order a span into less than, equal to and greater than `pivot`, and give the bounds of the middle."""
     below = low
@@ -114,18 +114,12 @@ def _partition(keys: Array, rows: Ints, low: int, high: int, pivot: float) -> tu
 
 
 @jit
-def fill_pages(points: Array, order: Ints, spans: Ints, children: Ints) -> tuple[Array, Ints, Ints]:
-    """The tree's `ranges`, `highs` and `firsts`.
+def fill_pages(points: Array, order: Ints, spans: Ints, children: Ints, highs: Ints, ranges: Array) -> Ints:
+    """Fill the tree's `ranges`, and give its `firsts`.
 
     A lane whose rows all lack a column has NaN there. One where only some do has an endless range.
     """
     pages, columns = len(spans), points.shape[1]
-    highs = np.empty(pages, np.int32)
-    slots = pages
-    for page in range(pages):
-        highs[page] = slots if children[page, 1] else page
-        slots += children[page, 1] > 0
-    ranges = np.full((slots, columns, WIDTH), np.nan, np.float32)
     firsts = np.full((pages, WIDTH), -1, np.int32)
     for page in range(pages - 1, -1, -1):
         if not children[page, 1]:
@@ -149,7 +143,7 @@ def fill_pages(points: Array, order: Ints, spans: Ints, children: Ints) -> tuple
                 if gaps < lanes:
                     ranges[page, column, lane] = -np.inf if gaps else low
                     ranges[highs[page], column, lane] = np.inf if gaps else high
-    return ranges, highs, firsts
+    return firsts
 
 
 @jit
@@ -166,7 +160,7 @@ def filtered(firsts: Ints, children: Ints, allowed: Mask) -> Ints:
     return kept
 
 
-@jit
+@inlined
 def _earliest(rows: Ints) -> int:
     earliest = -1
     for row in rows:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.contracts.arrays import DECIMALS, Array, Floats, Ints
-from nearkin.contracts.jit import jit
+from nearkin.contracts.jit import inlined, jit
 from nearkin.engine.search.blocks.building import FARTHEST
 from nearkin.engine.search.blocks.program import HEAT, INVERSE, LINEAR, LOOKUP, MAX, MEAN, MIN, NESTED, NOISY_OR, WIDTH
 
@@ -19,6 +19,8 @@ _ROUNDING = 2.5e-7
 """Over twice the relative error of a float32 operation."""
 _GRADES = 1 << 24
 """A key is a lane's bound in this many grades, above the lane's number, so one integer maximum finds both."""
+_OPENED_BEST_FIRST = 6
+"""After so many children the bar has settled, and the rest go in the order of memory, which streams faster."""
 _LONGEST_LOOKUP = 64
 _TO_DECIMALS = 10.0**DECIMALS
 
@@ -49,12 +51,13 @@ def search(
     """
     levels = 1
     for step in steps:
-        levels = max(levels, step.level + 1)
+        levels = max(levels, int(step.level) + 1)
     lanes = np.zeros((levels + 1, 2, WIDTH), np.float32)
+    sure = np.zeros(levels + 1, np.float32)
     sums = np.zeros((levels + 1, 2))
     window = np.empty((len(steps), 2), np.float32)
     keys = np.empty((height, WIDTH), np.int32)
-    path = np.zeros(height, np.int64)
+    path, opened = np.zeros(height, np.int64), np.zeros(height, np.int64)
     filled = blocks = scored = 0
 
     for number in range(len(queries)):
@@ -66,16 +69,14 @@ def search(
         while depth >= 0:
             page = path[depth]
             if entered:
-                _bound(steps, ranges, page, highs[page], firsts, window, query, lookups, lanes, keys, np.int64(depth))
+                _bound(steps, ranges, page, highs[page], firsts, window, query, lookups, lanes, sure, keys[depth])
                 blocks += not children[page, 1]
-                entered = False
-            key = np.int32(-1)
-            for lane in range(WIDTH):
-                key = np.int32(max(key, keys[depth, lane]))
-            if key < 0 or key // WIDTH < bar * _GRADES:
+                entered, opened[depth] = False, 0
+            opened[depth] += 1
+            lane = _next_lane(keys[depth], bar, children[page, 1] > 0 and opened[depth] > _OPENED_BEST_FIRST)
+            if lane < 0:
                 depth -= 1
                 continue
-            lane = WIDTH - 1 - key % WIDTH
             keys[depth, lane] = -1
             row = firsts[page, lane]
             if count == k and bar == 1 and row > rows[filled]:
@@ -103,7 +104,22 @@ def search(
     return len(queries), blocks, scored
 
 
-@jit
+@inlined
+def _next_lane(keys: Ints, bar: float, in_order: bool) -> int:
+    """The best lane whose bound reaches the bar, or else the first; -1 if there is none."""
+    least = math.ceil(bar * _GRADES) * WIDTH
+    if in_order:
+        for lane in range(WIDTH):
+            if keys[lane] >= least:
+                return lane
+        return -1
+    best = np.int32(-1)
+    for lane in range(WIDTH):
+        best = np.int32(max(best, keys[lane]))
+    return int(WIDTH - 1 - best % WIDTH) if best >= least else -1
+
+
+@inlined
 def _frame(steps: Array, query: Floats, window: Array) -> None:
     """For each step, a float32 interval that surely holds the scaled query, despite rounding on both sides."""
     for place in range(len(steps)):
@@ -114,7 +130,7 @@ def _frame(steps: Array, query: Floats, window: Array) -> None:
         window[place, 0], window[place, 1] = value - abs(value) * _ROUNDING, value + abs(value) * _ROUNDING
 
 
-@jit
+@inlined
 def _bound(
     steps: Array,
     ranges: Array,
@@ -125,71 +141,82 @@ def _bound(
     query: Floats,
     lookups: Floats,
     lanes: Array,
+    sure: Array,
     keys: Ints,
-    depth: int,
 ) -> None:
-    """Set `keys[depth]` from a bound on the score of every lane of a page.
+    """Set `keys` from a bound on the score of every lane of a page.
 
-    `lanes[level]` holds a stack's running total and the weight that it has seen, and `lanes[0, 0]` the
-    similarities of the current step. Whatever may or may not be missing is bounded by 1.
+    `lanes[level]` holds a stack's running total and the weight that it has seen. Weight that every lane has
+    seen is kept once, in `sure[level]`. Whatever may or may not be missing is bounded by 1.
     """
+    lows, highs, current = ranges[page], ranges[high], lanes[0, 0]
     for place in range(len(steps)):
         step = steps[place]
-        form, column, level, fold, weight = step.form, step.column, step.level, step.fold, np.float32(step.weight)
+        form, level, fold, weight = step.form, step.level, step.fold, np.float32(step.weight)
         least, most = window[place, 0], window[place, 1]
+        low, top, totals = lows[step.column], highs[step.column], lanes[level, 0]
         if form == NESTED:
-            inner = step.inner_fold
-            for lane in range(WIDTH):
-                total, seen = lanes[level + 1, 0, lane], lanes[level + 1, 1, lane]
-                total = total / seen if inner == MEAN else ONE - total if inner == MIN else total
-                lanes[0, 0, lane] = total if seen > ZERO else NONE
-                lanes[level + 1, 0, lane] = lanes[level + 1, 1, lane] = ZERO
+            _close(step.inner_fold, lanes[level + 1, 0], lanes[level + 1, 1], sure[level + 1], current)
+            sure[level + 1] = ZERO
             if level == 0:
                 break
         elif least != least:
             continue
+        elif step.usual:
+            for lane in range(WIDTH):
+                gap = _gap(low[lane], top[lane], least, most)
+                totals[lane] -= weight * (gap if gap < ONE else ONE)
+            sure[level] += weight
+            continue
         elif form == LOOKUP:
             for lane in range(WIDTH):
-                lanes[0, 0, lane] = _best(
-                    lookups, int(query[column]), ranges[page, column, lane], ranges[high, column, lane]
-                )
-        elif form == LINEAR and fold == MEAN:  # The usual case, in one pass.
-            for lane in range(WIDTH):
-                gap = _gap(ranges[page, column, lane], ranges[high, column, lane], least, most)
-                lanes[level, 0, lane] += weight * (ONE - gap) if gap < ONE else ZERO
-                lanes[level, 1, lane] += weight if gap == gap else ZERO
-            continue
+                current[lane] = _best(lookups, int(query[step.column]), low[lane], top[lane])
         else:
-            for lane in range(WIDTH):
-                lanes[0, 0, lane] = _curve(
-                    form, _gap(ranges[page, column, lane], ranges[high, column, lane], least, most)
-                )
-
+            _along_curve(form, low, top, least, most, current)
         # Under `max` and `noisy_or`, a light part at 1 leaves its stack below 1, which would understate a
         # nested stack that may be missing altogether.
         saturates = level > 1 and page != high and fold in (MAX, NOISY_OR)
-        for lane in range(WIDTH):
-            similarity, total = lanes[0, 0, lane], lanes[level, 0, lane]
-            share = ONE if saturates & (similarity >= ONE) else weight
-            part = share * (ONE - similarity if fold == MIN else similarity)
-            if fold == MEAN:
-                folded = total + part
-            elif fold == NOISY_OR:
-                folded = total + part * (ONE - total)
-            else:
-                folded = part if part > total else total
-            lanes[level, 0, lane] = folded if similarity == similarity else total
-            lanes[level, 1, lane] += weight if similarity == similarity else ZERO
+        _fold(fold, weight, ONE if saturates else weight, current, totals, lanes[level, 1])
 
-    slack = np.float32(_ROUNDING * (4 + 2 * len(steps)))
+    slack, rows = np.float32(_ROUNDING * (4 + 2 * len(steps))), firsts[page]
     for lane in range(WIDTH):
-        bound = lanes[0, 0, lane] + slack
+        bound = current[lane] + slack
         grade = np.int32((bound if bound < ONE else ONE) * np.float32(_GRADES))
-        open_ = (bound == bound) & (firsts[page, lane] >= 0)
-        keys[depth, lane] = grade * WIDTH + (WIDTH - 1 - lane) if open_ else -1
+        keys[lane] = grade * WIDTH + (WIDTH - 1 - lane) if (bound == bound) & (rows[lane] >= 0) else -1
 
 
-@jit
+@inlined
+def _fold(fold: int, weight: Any, weight_at_one: Any, similarities: Array, totals: Array, seen: Array) -> None:
+    """Add one part to a stack's running sums. A comparison with NaN is false, so a gap adds nothing."""
+    if fold == MEAN:
+        for lane in range(WIDTH):
+            part = weight * similarities[lane]
+            totals[lane] += part if part > ZERO else ZERO
+    elif fold == MIN:
+        for lane in range(WIDTH):
+            part, total = weight * (ONE - similarities[lane]), totals[lane]
+            totals[lane] = part if part > total else total
+    else:
+        for lane in range(WIDTH):
+            similarity, total = similarities[lane], totals[lane]
+            part = (weight if similarity < ONE else weight_at_one) * similarity
+            part = total + part * (ONE - total) if fold == NOISY_OR else part
+            totals[lane] = part if part > total else total
+    for lane in range(WIDTH):
+        seen[lane] += weight if similarities[lane] == similarities[lane] else ZERO
+
+
+@inlined
+def _close(fold: int, totals: Array, seen: Array, sure: Any, similarities: Array) -> None:
+    """Turn a stack's running sums into its similarities, and clear them for the next page."""
+    for lane in range(WIDTH):
+        total, weight = totals[lane] + sure, seen[lane] + sure
+        total = total / weight if fold == MEAN else ONE - total if fold == MIN else total
+        similarities[lane] = total if weight > ZERO else NONE
+        totals[lane] = seen[lane] = ZERO
+
+
+@inlined
 def _gap(low: Any, high: Any, least: Any, most: Any) -> Any:
     """The distance between two intervals. Written so that NaN passes through and the loop vectorises."""
     above, below = low - most, least - high
@@ -197,19 +224,25 @@ def _gap(low: Any, high: Any, least: Any, most: Any) -> Any:
     return ZERO if gap < ZERO else gap
 
 
-@jit
-def _curve(form: int, gap: Any) -> Any:
+@inlined
+def _along_curve(form: int, low: Array, top: Array, least: Any, most: Any, similarities: Array) -> None:
     if form == LINEAR:
-        return ZERO if gap > ONE else ONE - gap
-    if form == INVERSE:
-        return ONE / (ONE + gap)
-    # A truncated series is below exp, so its reciprocal is above; and unlike exp, it vectorises.
-    x = gap * gap * np.float32(0.5)
-    series = ONE + x * (ONE + x * (np.float32(1 / 2) + x * (np.float32(1 / 6) + x * np.float32(1 / 24))))
-    return ONE / (series * series)
+        for lane in range(WIDTH):
+            gap = _gap(low[lane], top[lane], least, most)
+            similarities[lane] = ONE - (ONE if gap > ONE else gap)
+    elif form == INVERSE:
+        for lane in range(WIDTH):
+            similarities[lane] = ONE / (ONE + _gap(low[lane], top[lane], least, most))
+    else:
+        # A truncated series is below exp, so its reciprocal is above; and unlike exp, it vectorises.
+        for lane in range(WIDTH):
+            gap = _gap(low[lane], top[lane], least, most)
+            x = gap * gap * np.float32(0.5)
+            series = ONE + x * (ONE + x * (np.float32(1 / 2) + x * (np.float32(1 / 6) + x * np.float32(1 / 24))))
+            similarities[lane] = ONE / (series * series)
 
 
-@jit
+@inlined
 def _best(lookups: Floats, start: int, low: Any, high: Any) -> Any:
     """The most that any code from `low` to `high` looks up."""
     if low == high:
@@ -222,7 +255,7 @@ def _best(lookups: Floats, start: int, low: Any, high: Any) -> Any:
     return np.float32(best)
 
 
-@jit
+@inlined
 def _score(steps: Array, exact: Floats, row: int, query: Floats, lookups: Floats, sums: Floats) -> tuple[float, float]:
     """A row's score and coverage. `sums[level]` holds a stack's running total and the weight that it has seen."""
     similarity = compared = lacking = 0.0
@@ -271,7 +304,7 @@ def _score(steps: Array, exact: Floats, row: int, query: Floats, lookups: Floats
 # A query's hits are a heap in the output, from `base` on, with the worst at the top.
 
 
-@jit
+@inlined
 def _sift(
     rows: Ints, figures: Floats, base: int, size: int, place: int, row: int, score: float, coverage: float
 ) -> None:
@@ -288,19 +321,19 @@ def _sift(
     rows[base + place], figures[0, base + place], figures[1, base + place] = row, score, coverage
 
 
-@jit
+@inlined
 def _worse(score: float, row: int, other_score: float, other_row: int) -> bool:
     return (score < other_score) | ((score == other_score) & (row > other_row))
 
 
-@jit
+@inlined
 def _heapify(rows: Ints, figures: Floats, base: int, size: int) -> None:
     for place in range(size // 2 - 1, -1, -1):
         at = base + place
         _sift(rows, figures, base, size, place, rows[at], figures[0, at], figures[1, at])
 
 
-@jit
+@inlined
 def _sort(rows: Ints, figures: Floats, base: int, size: int) -> None:
     """Best first."""
     _heapify(rows, figures, base, size)

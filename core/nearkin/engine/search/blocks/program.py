@@ -1,7 +1,7 @@
 """A stack as a flat list of steps that the kernels can run."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,10 @@ STEP = np.dtype(
     [
         ("form", "i4"),  # How the step gets a similarity. NESTED closes the stack one level down.
         ("inner_fold", "i4"),
-        ("column", "i4"),
-        ("level", "i4"),  # The stack that it is folded into, and how.
+        ("column", "u2"),
+        ("level", "u2"),  # The stack that it is folded into, and how.
         ("fold", "i4"),
+        ("usual", "?"),  # A linear column with no gaps, under a mean, which has a loop of its own.
         ("weight", "f8"),
         ("share", "f8"),
         ("center", "f8"),
@@ -32,8 +33,18 @@ STEP = np.dtype(
 )
 
 
-def compile_steps(scoring: Scoring, columns: Mapping[int, tuple[int, int, float, float]]) -> Array:
-    """Steps in postfix order. `columns` gives each field's column, form, center and rate."""
+class Layout(NamedTuple):
+    """Where the tree keeps a field, and how. Its bounds are on `(value - center) * rate`."""
+
+    column: int
+    form: int
+    complete: bool
+    center: float = 0.0
+    rate: float = 1.0
+
+
+def compile_steps(scoring: Scoring, layouts: Mapping[int, Layout]) -> Array:
+    """Steps in postfix order."""
 
     def steps(stack: Scoring, level: int, fold: int, weight: float) -> Iterator[tuple[Any, ...]]:
         own = _FOLDS[str(stack.combiner.fold)]
@@ -41,8 +52,9 @@ def compile_steps(scoring: Scoring, columns: Mapping[int, tuple[int, int, float,
             if isinstance(part, Scoring):
                 yield from steps(part, level + 1, own, part_weight)
             else:
-                column, form, center, rate = columns[part]
-                yield form, 0, column, level + 1, own, part_weight, scoring.shares[part], center, rate
-        yield NESTED, own, 0, level, fold, weight, 0.0, 0.0, 0.0
+                column, form, complete, center, rate = layouts[part]
+                usual = complete and form == LINEAR and own == MEAN
+                yield form, 0, column, level + 1, own, usual, part_weight, scoring.shares[part], center, rate
+        yield NESTED, own, 0, level, fold, False, weight, 0.0, 0.0, 0.0
 
     return np.array(list(steps(scoring, 0, MAX, 1.0)), STEP)

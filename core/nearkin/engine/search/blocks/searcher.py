@@ -64,6 +64,9 @@ class Blocks(Searcher):
         request, tree = self.request, self.tree
         if request.queries is request.corpus:
             queries = tree.exact[positions]
+        elif len(request.queries) == 1:  # Scalars, where arrays would cost more than the search.
+            fields = [request.queries.fields[number] for number in tree.numbers]
+            queries = np.array([[f.values[0] if f.metric.difference and len(f.values) else np.nan for f in fields]])
         else:
             queries = np.empty((len(positions), len(tree.numbers)))
             for column, number in enumerate(tree.numbers):

@@ -12,10 +12,12 @@ from nearkin.contracts.arrays import Array, Floats, Ints
 from nearkin.engine.field import EncodedField
 from nearkin.engine.scoring import Scoring
 from nearkin.engine.search.blocks import building
-from nearkin.engine.search.blocks.program import FORMS, LOOKUP, WIDTH, compile_steps
+from nearkin.engine.search.blocks.program import FORMS, LOOKUP, WIDTH, Layout, compile_steps
 from nearkin.engine.workers import thread_count
 
 _TYPICAL_BLOCK = 0.7 * WIDTH
+_TYPICAL_FAN_OUT = 0.55 * WIDTH
+_CACHE_LINE = 64
 
 
 class Tree:
@@ -32,29 +34,41 @@ class Tree:
         self.numbers = list(fields)
         self.coded = [number for number, field in fields.items() if not field.metric.difference]
         self.exact = np.empty((len(next(iter(fields.values())).codes), len(fields)))
-        self._columns: dict[int, tuple[int, int, float, float]] = {}
+        self._layouts: dict[int, Layout] = {}
         for column, (number, field) in enumerate(fields.items()):
             if difference := field.metric.difference:
                 self.exact[:, column] = field.numbers(slice(None))
                 # Float32 is most precise near 0, so that is where the bulk of the values go.
                 center = np.median(field.values[:: 1 + len(field.values) // 1000]) if len(field.values) else 0.0
-                self._columns[number] = (column, FORMS[difference.curve], float(center), difference.rate)
+                form = FORMS[difference.curve]
+                self._layouts[number] = Layout(column, form, field.complete, float(center), difference.rate)
             else:
                 self.exact[:, column] = np.where(field.present, field.codes, np.nan)
-                self._columns[number] = (column, LOOKUP, 0.0, 1.0)
+                self._layouts[number] = Layout(column, LOOKUP, field.complete)
         self._programs: WeakKeyDictionary[Scoring, Array] = WeakKeyDictionary()
 
-        _, _, centers, rates = map(np.array, zip(*self._columns.values(), strict=True))
+        *_, centers, rates = map(np.array, zip(*self._layouts.values(), strict=True))
         # Later searches may bring other weights, so every column has some say in the order.
         weights = np.array([shares.get(number, 0.0) + 0.25 / len(fields) for number in fields])
         points, order = building.scaled(self.exact, centers, rates), np.arange(len(self.exact), dtype=np.int32)
         spans, self.children, self.height = _lay_out(points, order, weights)
-        self.ranges, self.highs, self.firsts = building.fill_pages(points, order, spans, self.children)
+        is_parent = self.children[:, 1] > 0
+        self.highs = np.where(is_parent, len(spans) - 1 + np.cumsum(is_parent), np.arange(len(spans)))
+        self.ranges = _blank_pages(len(spans) + int(is_parent.sum()), len(fields))
+        self.firsts = building.fill_pages(points, order, spans, self.children, self.highs, self.ranges)
 
     def program(self, scoring: Scoring) -> Array:
         if (steps := self._programs.get(scoring)) is None:
-            steps = self._programs[scoring] = compile_steps(scoring, self._columns)
+            steps = self._programs[scoring] = compile_steps(scoring, self._layouts)
         return steps
+
+
+def _blank_pages(count: int, columns: int) -> Array:
+    """Pages of NaN that start on a cache line. Numpy allocates them because, unlike numba, it asks for huge pages."""
+    size = count * columns * WIDTH
+    memory = np.full(size + _CACHE_LINE, np.nan, np.float32)
+    start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    return memory[start : start + size].reshape(count, columns, WIDTH)
 
 
 def _lay_out(points: Array, order: Ints, weights: Floats) -> tuple[Ints, Ints, int]:
@@ -63,9 +77,9 @@ def _lay_out(points: Array, order: Ints, weights: Floats) -> tuple[Ints, Ints, i
     def cuts_of(span: tuple[int, int]) -> Sequence[int]:
         start, stop = span
         blocks = (stop - start) / _TYPICAL_BLOCK
-        levels = math.ceil(math.log(blocks, WIDTH))
-        # Levels share the fan-out evenly, except that the last has room for every block.
-        parts = WIDTH if levels <= 1 else min(WIDTH, math.ceil(1.3 * blocks ** (1 / levels)))
+        # A page costs the same however full it is, so the lower levels, which have the most, are kept full.
+        levels_below = math.ceil(math.log(blocks / WIDTH, _TYPICAL_FAN_OUT))
+        parts = WIDTH if levels_below <= 0 else min(WIDTH, math.ceil(blocks / _TYPICAL_FAN_OUT**levels_below))
         cuts: list[int] = building.cut(points, order, start, stop, parts, weights).tolist()
         return cuts
 

@@ -1,0 +1,142 @@
+"""`check_metric` passes sound plugins, and catches one broken in each way."""
+
+import numpy as np
+import pytest
+from pydantic import Field
+
+import nearkin as nk
+from nearkin.kit import Difference, Pairs
+from nearkin.testing import check_metric
+from tests.engine import outside_metrics as sound
+
+POINTS = sound.points(np.random.default_rng(0), 25)
+
+
+@pytest.mark.parametrize("kind", [sound.Crow, sound.Batched, sound.Bounded, sound.Uphill, sound.Indexed])
+def test_a_sound_metric_passes(kind):
+    check_metric(kind(), [*POINTS, None])
+
+
+class OutOfRange(nk.Metric):
+    name = "broken"
+
+    def measure(self, a, b):
+        return a[0] + b[0]
+
+
+class Lopsided(sound.Uphill):
+    symmetric = True
+
+
+class UnlikeItself(sound.Crow):
+    identity = True
+
+    def measure(self, a, b):
+        return 1 + super().measure(a, b)
+
+
+class Squared(sound.Crow):
+    triangle = True
+
+    def measure(self, a, b):
+        return super().measure(a, b) ** 2
+
+
+class BatchDisagrees(sound.Batched):
+    measure = sound.Crow.measure
+
+
+class DependsOnTheBatch(sound.Indexed):
+    def measure_many(self, a, others):
+        distances = np.abs(others - a).sum(axis=1)
+        return 1 - distances / (1 + distances.max())
+
+
+class EncodesTogether(sound.Batched):
+    def encode(self, values):
+        points = super().encode(values)
+        return points - points.mean(axis=0)
+
+
+class WrongDifference(nk.Metric):
+    name = "broken"
+    difference = property(lambda self: Difference(1.0))
+
+    def parse(self, cell):
+        return float(np.ravel(cell)[0])
+
+    def encode(self, values):
+        return values.astype(float)
+
+    def measure_many(self, a, others):
+        return 1 / (1 + np.abs(others - a))
+
+
+class FalseBound(sound.Bounded):
+    def lower_bounds(self, a, others):
+        return 1.01 * super().lower_bounds(a, others)
+
+
+class GivesUpEarly(sound.Bounded):
+    def measure_within(self, a, others, limits):
+        return super().measure_within(a, others, 0.9 * limits)
+
+
+class MissesPairs(sound.Indexed):
+    def candidate_index(self, encoded):
+        index = super().candidate_index(encoded)
+        index.above = lambda queries, floor: sound.Stingy.above(index, queries, floor + 0.01)
+        return index
+
+
+class MissesTies(sound.Indexed):
+    def candidate_index(self, encoded):
+        index = super().candidate_index(encoded)
+        index.nearest = lambda queries, k, allowed: Pairs(np.arange(len(queries)), np.arange(len(queries)))
+        return index
+
+
+class LosesAnOption(sound.Crow):
+    stretch: float = Field(default=1, exclude=True)
+
+    def measure(self, a, b):
+        return super().measure(a, b) ** self.stretch
+
+
+class UnstorableStats(sound.Crow):
+    def learn(self, column):
+        return {"model": object()}
+
+
+class LearnsFromTheFirstRow(sound.Crow):
+    def learn(self, column):
+        return {"power": 1 + float(column[0][0])}
+
+    def measure(self, a, b):
+        return super().measure(a, b) ** self.stats["power"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "claim"),
+    [
+        (OutOfRange(), "outside the range"),
+        (Lopsided(), "`symmetric`"),
+        (UnlikeItself(), "`identity`"),
+        (Squared(), "`triangle`"),
+        (BatchDisagrees(), "batch and scalar measures"),
+        (DependsOnTheBatch(), "two directions differ|batch and scalar"),
+        (EncodesTogether(), "encoded one by one"),
+        (WrongDifference(), "`difference`"),
+        (FalseBound(), "a bound is below"),
+        (GivesUpEarly(), "gave up"),
+        (MissesPairs(), "misses a pair"),
+        (MissesTies(), "nearest"),
+        (LosesAnOption(stretch=2), "round trip"),
+        (UnstorableStats(), "not plain data"),
+        (LearnsFromTheFirstRow(), "order of the fitted rows"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_broken_metric_is_caught(metric, claim):
+    with pytest.raises(AssertionError, match=claim):
+        check_metric(metric, POINTS)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -185,6 +186,8 @@ def unpack(data: Array) -> Any:
     end = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES].tobytes(), "little")
     arrays = data[end + -end % _ALIGNMENT :]
 
+    positions = cache(np.arange)  # Every column that has no repeats or gaps has the same codes.
+
     def build(tagged: dict[str, Any]) -> Any:
         ((tag, content),) = tagged.items()
         match tag:
@@ -197,7 +200,7 @@ def unpack(data: Array) -> Any:
             case "transposed":
                 return content.T
             case "positions":
-                return np.arange(content[1], dtype=content[0])
+                return positions(content[1], dtype=content[0])
             case "widened":
                 return content[1].astype(content[0])
         return _FORMS[tag].together(content)

@@ -19,11 +19,10 @@ KEY = np.dtype("S16")
 def recipe_of(metric: Metric, content: str) -> str:
     """What a metric computes with: its code, version, options, files and statistics."""
     inner = [
-        [type(m).__module__, type(m).__qualname__, m.name, m.version, m.options(), _defaults(m)]
+        [type(m).__module__, type(m).__qualname__, m.name, m.version, m.options(), _defaults(m), dict(m.stats)]
         for m in metrics_within(metric)
     ]
-    stats = dict(metric.stats) if content == "signatures" else None
-    return _key([content, inner, file_digests(metric), stats]).hex()
+    return _key([content, inner, file_digests(metric)]).hex()
 
 
 def value_keys(values: Array) -> Array:

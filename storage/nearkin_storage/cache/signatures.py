@@ -70,7 +70,7 @@ class SignatureCache(Linked):
                     segments.delete(connection, recipe, [name for _, name, _ in group])
         return sum(size for _, _, size in doomed)
 
-    def _cache_rows(self, query: sa.Select[Any]) -> list[sa.Row[Any]]:
+    def _cache_rows(self, query: Any) -> list[Any]:
         """The groups of a query, newest first."""
         with self._link.reading() as connection:
             present = self._link.has_schema(connection)

@@ -132,6 +132,6 @@ def _live(kind: Kind) -> sa.ColumnElement[bool]:
     return (versions.c.kind == kind) & versions.c.content.is_not(None)
 
 
-def _about(row: sa.Row[Any]) -> Version:
+def _about(row: Any) -> Version:
     needs = tuple(Need(**need) for need in json.loads(row.needs))
     return Version(row.name, row.version, row.saved_at.replace(tzinfo=UTC), row.note, needs)

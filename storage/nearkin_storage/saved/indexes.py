@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import sqlalchemy as sa
@@ -48,10 +48,10 @@ class Indexes(Catalog):
             connection.execute(emptied.filter_by(kind="index", name=name, version=number))
 
 
-def _chunked(pieces: Iterable[Any]) -> Iterator[bytes]:
+def _chunked(pieces: Iterable[bytes | memoryview]) -> Iterator[bytes]:
     """The same bytes, in chunks of one size."""
     chunk = bytearray()
-    for piece in map(memoryview, pieces):
+    for piece in (memoryview(piece) for piece in pieces):
         while room := piece[: CHUNK_BYTES - len(chunk)]:
             chunk += room
             piece = piece[len(room) :]
@@ -64,18 +64,27 @@ def _chunked(pieces: Iterable[Any]) -> Iterator[bytes]:
 
 def _read_chunks(connection: sa.Connection, saved: Saved) -> Array:
     size, checksums = saved.content["bytes"], saved.content["checksums"]
-    if len(range(0, size, CHUNK_BYTES)) != len(checksums):
+    starts = range(0, size, CHUNK_BYTES)
+    if len(starts) != len(checksums):
         raise ValueError("its size is wrong")
-    data, filled = np.empty(size, np.uint8), 0
+    data = np.empty(size, np.uint8)
     # A query for each chunk keeps the driver from holding a second copy of them all.
     query = sa.select(chunks.c.data).filter_by(name=saved.about.name, version=saved.about.version)
     query = query.filter_by(part=sa.bindparam("part"))
+    with ThreadPoolExecutor(1) as checker:  # Checking a chunk takes as long as fetching the next.
+        found = [
+            checker.submit(_place, connection.scalar(query, {"part": part}), data[start : start + CHUNK_BYTES])
+            for part, start in enumerate(starts)
+        ]
     for part, checksum in enumerate(checksums):
-        chunk = connection.scalar(query, {"part": part})
-        if chunk is None or zlib.crc32(chunk) != checksum:
+        if found[part].result() != checksum:
             raise ValueError(f"chunk {part} is missing or fails its checksum")
-        data[filled : filled + len(chunk)] = np.frombuffer(chunk, np.uint8)
-        filled += len(chunk)
-    if filled != size:
-        raise ValueError("its size is wrong")
     return data
+
+
+def _place(chunk: bytes | None, room: Array) -> int | None:
+    """Copy a chunk into its room, and give its checksum; None if it does not fit."""
+    if chunk is None or len(chunk) != len(room):
+        return None
+    room[:] = np.frombuffer(chunk, np.uint8)
+    return zlib.crc32(chunk)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from nearkin.contracts.column import Column
 from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.fitting import Store
@@ -60,7 +62,7 @@ def restore_index(snapshot: list[Any], store: Store, allow_files: bool) -> Index
     metrics = [build_shared(to_metric, spec, allow_files) for spec in metric_specs]
     ids = Ids(*id_parts)
     table = Table({name: Column(*parts) for name, *parts in columns}, len(ids))
-    fields = (_field(metric, *parts, table, ids) for metric, parts in zip(metrics, field_parts, strict=True))
+    fields = (_field(metric, parts, table, ids) for metric, parts in zip(metrics, field_parts, strict=True))
     return Index(stack, Corpus(tuple(fields), ids, table, store))
 
 
@@ -74,7 +76,8 @@ def _fitted(field: EncodedField) -> dict[str, Any]:
     }
 
 
-def _field(metric: Metric, fitted: dict[str, Any], encoding: Any, table: Table, ids: Ids) -> EncodedField:
+def _field(metric: Metric, parts: list[Any], table: Table, ids: Ids) -> EncodedField:
+    fitted, encoding = parts
     # Either change would compare queries that are encoded in a new way with rows that were encoded in the old.
     for inner in metrics_within(metric):
         if (saved := fitted["versions"].get(inner.name)) != inner.version:
@@ -86,6 +89,6 @@ def _field(metric: Metric, fitted: dict[str, Any], encoding: Any, table: Table, 
         if fitted["files"].get(path) != digest:
             raise NearkinError(f"the file {brief(path)} has changed since it was saved. Fit it again.")
 
-    values, codes = encoding or ((), ())
+    values, codes = encoding or ((), np.empty(0, np.int32))
     field = EncodedField(fitted["name"], fitted["columns"], metric.with_stats(fitted["stats"]), values, codes, ids)
     return field if encoding else field.encode(table, ids)

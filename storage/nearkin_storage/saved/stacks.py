@@ -13,6 +13,8 @@ from nearkin.stack.spec import StackSpec
 from nearkin_storage.saved.catalog import Catalog, refusing_damage
 from nearkin_storage.saved.needs import build_shared, check_installed, needs_of
 
+_UNSTATED: dict[str, Any] = {"weight": 1.0, "fields": {}}
+
 
 class Stacks(Catalog):
     def save_stack(self, name: str, stack: Stack, note: str = "") -> int:
@@ -48,7 +50,7 @@ class Stacks(Catalog):
 
 def _changes(old: dict[str, Any], new: dict[str, Any], prefix: str) -> Iterator[Change]:
     """The differences between two stacks, or two fields. An added or removed field is one change."""
-    old, new = ({"weight": 1.0, "fields": {}} | spec for spec in (old, new))
+    old, new = _UNSTATED | old, _UNSTATED | new
     for setting in old | new:
         if setting != "fields" and old.get(setting) != new.get(setting):
             yield Change(prefix + setting, old.get(setting), new.get(setting))

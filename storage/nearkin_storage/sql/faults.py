@@ -27,8 +27,8 @@ _UNREACHABLE = "cannot be reached. Check that its server is running, and the add
 def explain(error: sa.exc.SQLAlchemyError, url: sa.URL) -> DatabaseFault:
     original = getattr(error, "orig", None) or error
     code = getattr(original, "sqlite_errorname", None) or getattr(original, "sqlstate", None) or ""
-    disconnected = isinstance(error, sa.exc.OperationalError) and (not code or code.startswith(("08", "57P")))
-    otherwise = _UNREACHABLE if disconnected else "refused a request"
+    of_a_server = url.get_backend_name() != "sqlite" and isinstance(error, sa.exc.OperationalError)
+    otherwise = _UNREACHABLE if of_a_server and (not code or code.startswith(("08", "57P"))) else "refused a request"
     cause = next((cause for codes, cause in _CAUSES.items() if code.startswith(codes)), otherwise)
 
     detail = str(original).partition("\n")[0]

@@ -63,7 +63,8 @@ def now() -> datetime:
 def revision_of(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table(revisions.name):
         return None
-    return connection.scalar(sa.select(revisions.c.version_num))
+    revision: str | None = connection.scalar(sa.select(revisions.c.version_num))
+    return revision
 
 
 def migrate(connection: sa.Connection) -> None:

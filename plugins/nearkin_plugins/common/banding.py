@@ -25,7 +25,7 @@ _SKETCH_WORDS = 8
 _SKETCHES_PER_SCORE = 10
 _SMALLEST_BUDGET = 500
 _ROWS_IN_CACHE = 1024
-_MOST_PAIRS = 1 << 23
+_MOST_PAIRS = 1 << 22
 
 
 def signature_bits(recall: float) -> int:
@@ -72,52 +72,56 @@ class BandedIndex(CandidateIndex):
         self._reach = np.append(grid, np.inf)[np.searchsorted(agreement(grid), needed)]
 
     def above(self, queries: Any, floor: float) -> Pairs | None:
-        if not (length := self._length_for(floor)):
+        floors = np.full(len(queries), floor)
+        if not (lengths := self._lengths_for(floors)).all():
             return None
-        agreement = self._agreement_at(floor)
-        bands = math.ceil(math.log(self._misses) / math.log1p(-(agreement**length))) if agreement < 1 else 1
-        probe = _Probe(self._forest._replace(tables=self._forest.tables[:bands]), None, len(self._encoded))
-        found, pairs, work = [], 0, 0.0
-        for signature in self._sign(queries):
-            probe.start(signature)
-            probe.widen(length, len(self._encoded))
-            found.append(probe.plausible(agreement, self._misses / 10))
-            pairs, work = pairs + len(found[-1]), work + len(found[-1]) + len(probe.found) / _SKETCHES_PER_SCORE
-            if work > self._budget * len(queries) or pairs > _MOST_PAIRS:
-                return None
-        return _pairs(found)
+        caught = float(self._agreement(np.array(min(floor, 1.0)))) ** int(lengths[0])
+        bands = math.ceil(math.log(self._misses) / math.log1p(-caught)) if caught < 1 else 1
+        probes = _Probes(self._forest, bands, self._sign(queries), None, self._budget)
+        everything = _SKETCHES_PER_SCORE * self._budget
+        pairs = probes.widen(np.arange(len(queries)), lengths, self._tolerances(floors), everything, everything)
+        return pairs if probes.lengths.all() else None
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
         if 4 * k > self._budget:
             return None
-        probe, found = _Probe(self._forest, allowed, _SKETCHES_PER_SCORE * self._budget), []
-        for position, signature in enumerate(self._sign(queries)):
-            probe.start(signature)
-            found.append(self._nearest_to(queries[position], k, probe))
-        return _pairs(found)
+        probes = _Probes(self._forest, len(self._forest.tables), self._sign(queries), allowed, self._budget)
+        asked, kth = np.arange(len(queries)), np.full(len(queries), -1.0)
+        shortest = np.ones(len(queries), np.intp)
+        best, scores = Pairs(asked[:0], asked[:0]), np.empty(0)
+        while len(asked):
+            fresh = probes.widen(asked, shortest, self._tolerances(kth), 2 * k, self._budget)
+            best = Pairs(np.append(best.queries, fresh.queries), np.append(best.values, fresh.values))
+            scores = np.append(scores, self._scores(queries, fresh))
+            kth = _kth_best(best.queries, scores, k, len(queries))
+            leading = scores >= kth[best.queries] - 2 * SLACK
+            best, scores = Pairs(best.queries[leading], best.values[leading]), scores[leading]
+            shortest = np.maximum(self._lengths_for(kth), 1)
+            asked = np.flatnonzero(probes.lengths > shortest)
+        answered = ((probes.lengths > 0) & (probes.lengths <= self._lengths_for(kth)))[best.queries]
+        return Pairs(best.queries[answered], best.values[answered])
 
-    def _nearest_to(self, query: Any, k: int, probe: "_Probe") -> Ints:
-        """The best that the probe finds once its bands are short enough; nothing if they never are."""
-        values, scores, length, agreement = np.empty(0, np.intp), np.empty(0), 0, 0.0
-        while probe.widen(max(length, 1), max(2 * k, 8 * len(probe.found))) and len(probe.found) >= k:
-            fresh = probe.plausible(agreement, self._misses / 10)
-            if len(values) + len(fresh) > self._budget:
-                break
-            if len(fresh):
-                values = np.concatenate([values, fresh])
-                scores = np.concatenate([scores, self._metric.similarity_many(query, self._encoded[fresh])])
-            kth = np.partition(scores, -k)[-k]
-            if probe.length <= (length := self._length_for(kth)):
-                return values[scores >= kth - 2 * SLACK]
-            agreement = self._agreement_at(kth)
-        return values[:0]
+    def _scores(self, queries: Any, pairs: Pairs) -> Floats:
+        parts = [np.empty(0)]
+        for start in range(0, len(pairs.queries), _ROWS_IN_CACHE):
+            checkpoint()
+            asked, values = (positions[start : start + _ROWS_IN_CACHE] for positions in pairs)
+            if (scores := self._metric.similarity_pairs(queries[asked], self._encoded[values])) is not None:
+                parts.append(scores)
+            else:
+                for query in np.unique(asked).tolist():
+                    parts.append(self._metric.similarity_many(queries[query], self._encoded[values[asked == query]]))
+        return np.concatenate(parts)
 
-    def _length_for(self, similarity: float) -> int:
+    def _lengths_for(self, similarities: Floats) -> Ints:
         """The most symbols that a band may have for pairs this similar; 0 if even one is too many."""
-        return int(self._reach.searchsorted(similarity, side="right"))
+        return self._reach.searchsorted(similarities, side="right")
 
-    def _agreement_at(self, similarity: float) -> float:
-        return float(self._agreement(np.array(min(similarity, 1.0))))
+    def _tolerances(self, similarities: Floats) -> Floats:
+        """In how many symbols the sketches of pairs this similar may differ, by Hoeffding's bound."""
+        symbols = 64 * self._forest.sketches.shape[1] // self._forest.symbol_bits
+        expected = symbols * (1 - self._agreement(np.clip(similarities, 0, 1)))
+        return expected + math.sqrt(symbols * math.log(10 / self._misses) / 2)
 
 
 class _Forest(NamedTuple):
@@ -137,42 +141,35 @@ class _Forest(NamedTuple):
         return cls(tables, _sketches(signatures), symbol_bits)
 
 
-class _Probe:
-    """The values that share the first `length` symbols of some band with one query after another."""
+class _Probes:
+    """Queries that have met the values which share the first `lengths` symbols of one of their bands."""
 
-    def __init__(self, forest: _Forest, allowed: Mask | None, room: int) -> None:
-        from nearkin_plugins.common import banding_kernels
+    def __init__(self, forest: _Forest, bands: int, signatures: Array, allowed: Mask | None, budget: int) -> None:
+        from nearkin_plugins.common.banding_kernels import locate
 
-        self._kernels, self._forest = banding_kernels, forest
+        tables, keys = forest.tables[:bands], _bands(signatures)
+        self.lengths = np.full(len(keys), _BAND_BITS // forest.symbol_bits + 1)
+        self._forest = tables, forest.sketches, forest.symbol_bits
+        self._probes = keys, _sketches(signatures), locate(tables, keys), self.lengths
         self._closed = np.zeros(len(forest.sketches), bool) if allowed is None else ~allowed
-        self._room = np.empty(min(room, len(forest.sketches)), np.intp)
-        self.found = self._room[:0]
+        self._most_met = _SKETCHES_PER_SCORE * budget
+        self._pairs = np.empty((min(budget * len(keys), _MOST_PAIRS), 2), np.intp)
 
-    def start(self, signature: Array) -> None:
-        checkpoint()
-        self._closed[self.found] = False
-        self._keys, self._sketch = _bands(signature), _sketches(signature)
-        self.found, self.length = self._room[:0], _BAND_BITS // self._forest.symbol_bits + 1
-        self._spans = np.zeros((len(self._forest.tables), 2), np.intp)
-        self._kernels.locate(self._forest.tables, self._keys, self._spans)
+    def widen(self, asked: Ints, shortest: Ints, tolerances: Floats, enough: int, most_kept: int) -> Pairs:
+        """The plausible pairs that shorter bands add. The length of a query that goes over budget becomes 0."""
+        from nearkin_plugins.common.banding_kernels import widen
 
-    def widen(self, shortest: int, enough: int) -> bool:
-        """Shorten the bands until over `enough` values are found. False if they cannot, or room runs out."""
-        if self.length <= shortest:
-            return False
-        forest, before = self._forest, len(self.found)
-        state = self._keys, self._spans, self._closed, self._room, before, self.length
-        count, self.length = self._kernels.widen(forest.tables, forest.symbol_bits, *state, shortest, enough)
-        self.found, self._fresh = self._room[:count], self._room[before:count]
-        return self.length > 0
+        limits = enough, self._most_met, most_kept
+        count = widen(self._forest, self._probes, asked, shortest, tolerances, self._closed, limits, self._pairs)
+        return Pairs(*self._pairs[:count].T.copy())
 
-    def plausible(self, agreement: float, risk: float) -> Ints:
-        """The latest finds, less those whose sketches rule out this `agreement`, by Hoeffding's bound."""
-        forest = self._forest
-        symbols = 64 * len(self._sketch) // forest.symbol_bits
-        tolerance = symbols * (1 - agreement) + math.sqrt(symbols * math.log(1 / risk) / 2)
-        differences = self._kernels.differences(forest.sketches, forest.symbol_bits, self._sketch, self._fresh)
-        return self._fresh[differences <= tolerance]
+
+def _kth_best(queries: Ints, scores: Floats, k: int, query_count: int) -> Floats:
+    """Each query's k-th best score; -1 if it has fewer."""
+    counts = np.bincount(queries, minlength=query_count)
+    kth = np.full(query_count, -1.0)
+    kth[counts >= k] = scores[np.lexsort((scores, queries))[np.cumsum(counts)[counts >= k] - k]]
+    return kth
 
 
 def _bands(signatures: Array) -> Array:
@@ -182,8 +179,3 @@ def _bands(signatures: Array) -> Array:
 def _sketches(signatures: Array) -> Array:
     words = min(_SKETCH_WORDS, signatures.shape[-1] // 8)
     return np.ascontiguousarray(signatures[..., : 8 * words]).view(np.uint64)
-
-
-def _pairs(found: list[Ints]) -> Pairs:
-    queries = np.repeat(np.arange(len(found)), [len(values) for values in found])
-    return Pairs(queries, np.concatenate([np.empty(0, np.intp), *found]))

@@ -2,83 +2,105 @@
 
 import numpy as np
 
-from nearkin.kit import Array, Ints, Mask, jit
+from nearkin.kit import Array, Floats, Ints, Mask, jit
 
 _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 
 
 @jit
-def locate(tables: Array, keys: Array, spans: Ints) -> None:
-    """Move each table's empty span from the start to where its key would be inserted."""
-    size = tables.shape[1]
-    # The binary searches advance together, so that their cache misses overlap.
-    while size:
-        half = (size + 1) // 2
-        for band in range(len(tables)):
-            spans[band, 0] += half * (tables[band, spans[band, 0] + half - 1] >> _HALF < keys[band])
-            spans[band, 1] = spans[band, 0]
-        size -= half
+def locate(tables: Array, keys: Array) -> Ints:
+    """Where each query's key for each band would be inserted in that band's table."""
+    places = np.zeros(keys.shape, np.int64)
+    for query in range(len(keys)):
+        size = tables.shape[1]
+        # A query's binary searches advance together, so that their cache misses overlap.
+        while size:
+            half = (size + 1) // 2
+            for band in range(len(tables)):
+                last = tables[band, places[query, band] + half - 1]
+                places[query, band] += half * (last >> _HALF < keys[query, band])
+            size -= half
+    return places
 
 
 @jit
 def widen(
-    tables: Array,
-    symbol_bits: int,
-    keys: Array,
-    spans: Ints,
+    forest: tuple[Array, Array, int],
+    probes: tuple[Array, Array, Ints, Ints],
+    asked: Ints,
+    shortest: Ints,
+    tolerances: Floats,
     closed: Mask,
-    found: Ints,
-    count: int,
-    length: int,
-    shortest: int,
-    enough: int,
-) -> tuple[int, int]:
-    """Drop a symbol at a time from the bands, and move the values that then match from open to `found`.
+    limits: tuple[int, int, int],
+    pairs: Ints,
+) -> int:
+    """Shorten the `asked` queries' bands, and write the values that this adds into `pairs`; returns how many.
 
-    Returns their count and the bands' new length, which is 0 if `found` is too small.
+    A query stops at its `shortest` length, or once it has met `enough` values and eight times as many as
+    before. Values whose sketches differ from its own in more symbols than its tolerance are dropped. If it
+    meets more than `most_met` or keeps more than `most_kept`, it fails, and its length becomes 0.
     """
-    while length > shortest:
-        length -= 1
-        dropped = np.uint64(32 - length * symbol_bits)
+    (tables, sketches, symbol_bits), (keys, own_sketches, places, lengths) = forest, probes
+    enough, most_met, most_kept = limits
+    met, spans, written = np.empty(most_met + 1, np.int64), np.empty((len(tables), 2), np.int64), 0
+    for query in asked:
         for band in range(len(tables)):
-            table, prefix = tables[band], np.uint64(keys[band]) >> dropped
-            for side in range(2):
-                at, step = spans[band, side] + side - 1, 2 * side - 1
-                while 0 <= at < len(table) and table[at] >> _HALF >> dropped == prefix:
-                    value = table[at] & _LOW_HALF
-                    if not closed[value]:
-                        if count == len(found):
-                            return count, 0
-                        closed[value], found[count] = True, value
-                        count += 1
-                    at += step
-                spans[band, side] = at - side + 1
-        if count > enough:
-            break
-    return count, length
+            spans[band, 0], spans[band, 1] = places[query, band] - 1, places[query, band]
+        # Earlier rounds are retraced, which is cheaper than remembering them.
+        length, count = lengths[query], np.int64(0)
+        if length * symbol_bits <= 32:
+            count = _meet(tables, keys[query], length * symbol_bits, spans, closed, met, count)
+        known = count
+        while length > shortest[query] and count <= min(max(enough, 8 * known), most_met):
+            length -= 1
+            count = _meet(tables, keys[query], length * symbol_bits, spans, closed, met, count)
+
+        first, end = written, min(written + most_kept, len(pairs))
+        failed = count > most_met
+        for value in met[count if failed else known : count]:
+            if _differences(sketches[value], own_sketches[query], symbol_bits) <= tolerances[query]:
+                if written == end:
+                    failed = True
+                    break
+                pairs[written, 0], pairs[written, 1] = query, value
+                written += 1
+        lengths[query], written = (0, first) if failed else (length, written)
+        for value in met[:count]:
+            closed[value] = False
+    return written
 
 
 @jit
-def differences(sketches: Array, symbol_bits: int, sketch: Array, values: Ints) -> Ints:
-    """In how many symbols each of these values' sketches differs from one. A sketch is 64-bit words."""
-    lowest_bits = ~np.uint64(0) // np.uint64((1 << symbol_bits) - 1)
-    counts = np.zeros(len(values), np.int64)
-    for place, value in enumerate(values):
-        for word in range(len(sketch)):
-            unequal, shift = sketches[value, word] ^ sketch[word], symbol_bits // 2
-            while shift:
-                unequal |= unequal >> np.uint64(shift)
-                shift //= 2
-            counts[place] += _ones(unequal & lowest_bits)
-    return counts
+def _meet(tables: Array, keys: Array, bits: int, spans: Ints, closed: Mask, met: Ints, count: int) -> int:
+    """Move each band's span outwards over the entries that share its key's first bits, until `met` is full."""
+    dropped = np.uint64(32 - bits)
+    for band in range(len(tables)):
+        prefix = np.uint64(keys[band]) >> dropped
+        for side in range(2):
+            at = spans[band, side]
+            while 0 <= at < tables.shape[1] and tables[band, at] >> _HALF >> dropped == prefix and count < len(met):
+                value = tables[band, at] & _LOW_HALF
+                if not closed[value]:
+                    closed[value], met[count] = True, value
+                    count += 1
+                at += 2 * side - 1
+            spans[band, side] = at
+    return count
 
 
 @jit
-def _ones(word: np.uint64) -> np.int64:
-    """The compiler knows this idiom, and emits one instruction for it."""
-    count = np.int64(0)
-    while word:
-        word &= word - np.uint64(1)
-        count += 1
+def _differences(first: Array, second: Array, symbol_bits: int) -> int:
+    """In how many symbols two runs of 64-bit words differ."""
+    lowest_bits, count = ~np.uint64(0) // np.uint64((1 << symbol_bits) - 1), 0
+    for word in range(len(first)):
+        unequal, shift = first[word] ^ second[word], symbol_bits // 2
+        while shift:
+            unequal |= unequal >> np.uint64(shift)
+            shift //= 2
+        unequal &= lowest_bits
+        # The compiler knows this way of counting ones, and emits one instruction for it.
+        while unequal:
+            unequal &= unequal - np.uint64(1)
+            count += 1
     return count

@@ -28,7 +28,7 @@ class Snn(ShapedMetric):
 
     @property
     def effort(self) -> float:
-        return 0.02 + 0.002 * self.k
+        return 0.05 + 0.01 * self.k
 
     def link(self, fitted: FittedRows) -> Stats:
         return {"neighbors": fitted.nearest(fitted.points, self.k, fitted=True).rows}

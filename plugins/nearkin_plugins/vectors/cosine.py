@@ -18,7 +18,7 @@ _SHARE_WORTH_SCORING = 1 / 200
 class _Cosine(AngleMetric):
     @property
     def effort(self) -> float:
-        return super().effort / 2
+        return super().effort / 3
 
     def encode(self, values: Array) -> Floats:
         return self.unit_vectors(values)
@@ -30,6 +30,9 @@ class _Cosine(AngleMetric):
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return np.maximum(self.measure_many(a, others), 0.0)
+
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self.similarity_many(firsts, seconds)
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         return _CosineIndex(encoded)

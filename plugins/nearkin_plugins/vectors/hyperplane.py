@@ -10,6 +10,8 @@ from nearkin_plugins.vectors.arithmetic import blockwise, directions, dots, rows
 from nearkin_plugins.vectors.directions import AngleMetric
 
 _PRODUCTS_AT_ONCE = 1 << 20
+_PRODUCTS_WORTH_CACHING = 1 << 18
+"""A signature that takes fewer is computed as fast as it is fetched from a database."""
 
 
 class Hyperplane(AngleMetric):
@@ -35,7 +37,11 @@ class Hyperplane(AngleMetric):
 
     @property
     def effort(self) -> float:
-        return 0.01 + self._bit_count / 40_000
+        return 0.03 + self._bit_count / 40_000
+
+    @property
+    def costly_encoding(self) -> bool:  # type: ignore[override]
+        return self._bit_count * int(self.stats.get("dimensions", 0)) >= _PRODUCTS_WORTH_CACHING
 
     def model_post_init(self, context: Any) -> None:
         if self.planes is None:

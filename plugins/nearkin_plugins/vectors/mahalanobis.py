@@ -65,6 +65,9 @@ class Mahalanobis(_Whitened):
     def measure_many(self, a: Any, others: Any) -> Floats:
         return distances(a, others)
 
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self.similarity_at(norms(seconds - firsts))
+
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         return distance_index(self, encoded, 2)
 

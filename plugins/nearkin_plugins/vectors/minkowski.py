@@ -5,7 +5,7 @@ from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Array, CandidateIndex, Column, Floats, Mask, Ragged, Stats, Suggestion
-from nearkin_plugins.vectors.arithmetic import distances
+from nearkin_plugins.vectors.arithmetic import distances, norms
 from nearkin_plugins.vectors.distance_indexes import distance_index
 from nearkin_plugins.vectors.guessing import looks_like_sets, sample_vectors
 from nearkin_plugins.vectors.reading import VectorMetric
@@ -59,6 +59,9 @@ class _Norm(VectorMetric, nk.Distance):
             rows[:, :length] = others[group].data.reshape(len(group), length)
             result[group] = distances(_padded(a, rows.shape[1]), rows, self.p)
         return result
+
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
+        return None if self.pad else self.similarity_at(norms(seconds - firsts, self.p))
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         return None if self.pad else distance_index(self, encoded, self.p)

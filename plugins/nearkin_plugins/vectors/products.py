@@ -44,6 +44,9 @@ class Dot(VectorMetric):
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return _squashed(dots(others, a), self.fitted_scale)
 
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self.similarity_many(firsts, seconds)
+
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         index = _DotIndex(encoded, self.fitted_scale)
         return index if _SAFE_SQUARES[0] < min(index.scale, index.unit**2) and index.scale < np.inf else None

@@ -25,7 +25,7 @@ class VectorMetric(nk.Metric):
 
     @property
     def effort(self) -> float:
-        return 0.01 + 0.001 * int(self.stats.get("dimensions", 16))
+        return 0.02 + 0.0012 * int(self.stats.get("dimensions", 16))
 
     def parse(self, cell: Any) -> Any:
         if isinstance(cell, str) and cell.lstrip().startswith("["):

@@ -15,14 +15,14 @@ CHUNK, SAMPLED_CHUNKS = 100, 40
 STACK = {"fields": {"items": {"metric": "jaccard"}}}
 
 
-def skewed_sets(count: int, family: int, change: float, seed: int = 0) -> list[list[int]]:
-    """Sets of about 20 items of Zipf frequencies. Each of a `family` has up to the share `change` of it redrawn."""
-    rng = np.random.default_rng(seed)
-    weights = 1 / np.arange(1, ITEMS + 1)
+def skewed_sets(count: int, family: int, items: int = ITEMS, skew: float = 1.0) -> list[list[int]]:
+    """Sets of about 20 items of Zipf frequencies. Each of a `family` has up to 30% of its items redrawn."""
+    rng = np.random.default_rng(0)
+    weights = 1 / np.arange(1, items + 1) ** skew
     shape = (count, 32)
-    draws = rng.choice(ITEMS, shape, p=weights / weights.sum())
+    draws = rng.choice(items, shape, p=weights / weights.sum())
     parents = np.arange(count) // family * family
-    kept = rng.random(shape) > rng.uniform(0, change, (count, 1))
+    kept = rng.random(shape) > rng.uniform(0, 0.3, (count, 1))
     draws, lengths = np.where(kept, draws[parents], draws), rng.integers(14, 33, count)[parents]
     return [sorted(set(draws[row, : lengths[row]].tolist())) for row in rng.permutation(count)]
 
@@ -53,7 +53,7 @@ def scipy_join(sets: list[list[int]], starts: range) -> Timed:
 
 
 def exact_join() -> None:
-    sets = skewed_sets(ROWS, family=2, change=0.3)
+    sets = skewed_sets(ROWS, family=2)
     heading(f"Jaccard self-join at {THRESHOLD}, {ROWS:,} sets of {np.mean([len(s) for s in sets]):.1f} items")
     ours = timed(lambda: nk.Stack.from_dict(STACK).fit({"items": sets}).join(threshold=THRESHOLD), repeats=2)
     found = pairs_of(ours.answer)
@@ -71,9 +71,9 @@ def exact_join() -> None:
     report("times faster than the faster peer", min(product.seconds, prefix.seconds) / ours.seconds, at_least=3)
 
 
-def approximate_search() -> None:
-    heading(f"recall=0.95 on {ROWS:,} sets in families of 20, with both indexes built")
-    sets = skewed_sets(ROWS + 2000, family=20, change=0.3)
+def approximate_search(items: int, skew: float) -> None:
+    heading(f"recall=0.95 on {ROWS:,} sets in families of 20, of {items:,} items with skew {skew:g}; indexes built")
+    sets = skewed_sets(ROWS + 2000, family=20, items=items, skew=skew)
     index, queries = nk.Stack.from_dict(STACK).fit({"items": sets[:ROWS]}), {"items": sets[ROWS:]}
     searches = {
         "join at 0.8": lambda **options: index.join(queries, threshold=0.8, **options),
@@ -90,7 +90,8 @@ def approximate_search() -> None:
 
 def main() -> None:
     exact_join()
-    approximate_search()
+    approximate_search(ITEMS, skew=1)
+    approximate_search(500, skew=0)
 
 
 if __name__ == "__main__":

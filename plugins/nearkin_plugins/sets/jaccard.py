@@ -18,7 +18,7 @@ class Jaccard(OfItems, SparseMetric):
     surrounding spaces unless `exact`. Rows of 0/1 flags are vectors, not lists of items: use `tanimoto`.
 
     A pair costs time in proportion to its items. Large searches use exact inverted lists, or banded MinHash
-    where `recall` is given. After Jaccard (1901).
+    where `recall` is given. The lists are the faster unless the sets lack rare items. After Jaccard (1901).
 
     >>> Jaccard().similarity(["tea", "milk", "jam"], ["Milk", "jam", "bread"])
     0.5

@@ -59,6 +59,9 @@ class MinHash(OfItems):
         shares: Floats = np.count_nonzero(others == a, axis=1) / self.permutations
         return shares
 
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self.measure_many(firsts, seconds)
+
     def approximate_index(self, encoded: Any, recall: float, signatures: Signatures) -> CandidateIndex:
         # Two signatures agree at a place drawn at random just as often as their similarity says.
         places = keys_of(range(permutations_for(recall))) % self.permutations

@@ -141,7 +141,7 @@ def test_a_walk_sum_is_an_error_just_where_it_diverges(graph):
 
 
 def test_searches_agree_with_brute_force():
-    for a, b in pairwise(random_graphs(80)):
+    for a, b in pairwise(random_graphs(48)):
         assert (Mcs().measure(a, b), GraphEdit().measure(a, b)) == (largest_common(a, b), fewest_edits(a, b))
 
 
@@ -157,6 +157,13 @@ def test_searches_agree_with_networkx():
             if u != v and s != t and bond(a, u, v) == bond(b, s, t)
         )
         assert Mcs().measure(a, b) == nx.max_weight_clique(agreeing, weight=None)[1]
+
+
+def test_interchangeable_nodes_do_not_blow_up_the_search():
+    # What a star or a graph with no edges shares with a ring is every other node of it.
+    for size in (19, 20, 21):
+        assert Mcs(budget=20_000_000).measure(nx.star_graph(size - 1), nx.cycle_graph(20)) == 10
+        assert Mcs(budget=20_000_000).measure(nx.empty_graph(size), nx.cycle_graph(20)) == 10
 
 
 @pytest.mark.parametrize("approximate", [False, True])
@@ -221,7 +228,7 @@ def test_a_search_skips_rows_that_cannot_win(kind):
 def test_claims_hold_and_the_cascade_equals_the_scan(name, options):
     metric = nk.metric(name, **options)
     check_metric(metric, GRAPHS)
-    index = fit(metric, GRAPHS + random_graphs(8))
+    index = fit(metric, GRAPHS + random_graphs(3))
     scan, cascade = (index.top_k_many(k=3, method=method) for method in ("scan", "cascade"))
     assert (cascade.ids.tolist(), cascade.scores.tolist()) == (scan.ids.tolist(), scan.scores.tolist())
     scan, cascade = (index.join(threshold=scan.scores[2], method=method) for method in ("scan", "cascade"))

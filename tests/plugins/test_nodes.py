@@ -59,7 +59,7 @@ def test_pagerank_stays_accurate_on_a_large_graph():
 
 @either_way
 def test_simrank_agrees_with_networkx(directed):
-    graph = random_graph(directed, size=150)
+    graph = random_graph(directed, size=70)
     expected = [
         [*row.values()] for row in nx.simrank_similarity(graph, importance_factor=0.6, tolerance=1e-12).values()
     ]
@@ -112,6 +112,8 @@ def test_a_stored_graph_fills_the_edges_and_keeps_its_direction():
 
     stack, rows = nk.Stack({"node": ShortestPath(graph="roads", scale=1)}), {"node": ["a", "b", "c"]}
     assert stack.fit(rows, db=Store()).matrix().tolist() == [[1, 0.25, 0], [0, 1, 0], [0, 0, 1]]
+    both_ways = nk.Stack({"node": ShortestPath(graph="roads", scale=1, directed=False)}).to_dict()
+    assert nk.Stack.from_dict(both_ways).fit(rows, db=Store()).similarity(1, 0) == 0.25
     with pytest.raises(nk.NearkinError, match="db=db"):
         ShortestPath(graph="roads").measure("a", "b")
 

@@ -24,7 +24,7 @@ class EuclideanSpace:
 
     @property
     def effort(self) -> float:
-        return 0.1 if self.stats.get("dimensions") == 1 and not self.partial else 150.0
+        return 0.15 if self.stats.get("dimensions") == 1 and not self.partial else 150.0
 
     def masses(self, written: Sequence[Any], weights: Floats) -> Masses:
         try:

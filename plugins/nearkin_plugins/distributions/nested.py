@@ -19,7 +19,7 @@ class Nesting:
         self.levels = levels
         self.groups: list[tuple[Ints, Ints]] = []
         """For each level but the last, the group of each query label and of each other label, or -1."""
-        self.nested: Mask = np.isin(costs, levels).all(axis=0)
+        self.nested: Mask = np.logical_and.reduce(np.isin(costs, levels))
         """Which of the others are always within reach of one whole group or of none."""
         for level in levels[:-1]:
             near = costs <= level

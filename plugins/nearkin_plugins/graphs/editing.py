@@ -4,6 +4,8 @@ The smaller graph is padded with blank nodes, so that a way to edit is a pairing
 that loses nothing. A partial pairing is bounded by an assignment problem in which each free node brings half of
 its edges to other free nodes, so costs here are doubled. That problem's solution is also a pairing to try, and
 its dual prices rule out many partners unseen.
+
+The kernels use plain loops, which compile several times faster than operations on whole arrays.
 """
 
 from typing import NamedTuple
@@ -25,6 +27,7 @@ class State(NamedTuple):
     certain: Ints
     """For each node and partner, the edits of their labels, loops and edges to the nodes that are paired."""
     partners: Ints
+    """For each of the two graphs, its nodes' partners."""
     banned: Ints
     """For each node and partner, the depth at which they were ruled out."""
     options: Ints
@@ -37,11 +40,15 @@ class State(NamedTuple):
 def _assign(costs: Ints) -> tuple[Ints, int, int]:
     """The Hungarian method: each row's column, the total and the steps. It leaves the reduced costs in `costs`."""
     size, steps = len(costs), 0
-    row_prices, column_prices = np.zeros(size, np.int64), np.zeros(size, np.int64)
-    rows, columns = np.full(size, _FREE), np.full(size, _FREE)
-    reach, via, settled = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.bool_)
+    work = np.empty((7, size), np.int64)
+    row_prices, column_prices, rows, columns = work[0], work[1], work[2], work[3]
+    reach, via, settled = work[4], work[5], work[6]
+    for at in range(size):
+        row_prices[at] = column_prices[at] = 0
+        rows[at] = columns[at] = _FREE
     for start in range(size):
-        reach[:], settled[:] = _NEVER * _NEVER, False
+        for other in range(size):
+            reach[other], settled[other] = _NEVER * _NEVER, 0
         row, distance, column = start, 0, 0
         while row != _FREE:
             steps += size
@@ -54,7 +61,7 @@ def _assign(costs: Ints) -> tuple[Ints, int, int]:
                     rank = 2 * reach[other] + (rows[other] != _FREE)  # Among equals, a free column ends the path.
                     if rank < nearest:
                         nearest, column = rank, other
-            row, distance, settled[column] = rows[column], reach[column], True
+            row, distance, settled[column] = rows[column], reach[column], 1
         row_prices[start] += distance
         for other in range(size):
             if settled[other] and rows[other] != _FREE:
@@ -63,17 +70,20 @@ def _assign(costs: Ints) -> tuple[Ints, int, int]:
         while column != _FREE:
             row = rows[column] = via[column]
             columns[row], column = column, columns[row]
+    total = 0
     for row in range(size):
+        total += costs[row, columns[row]]
         for column in range(size):
             costs[row, column] -= row_prices[row] + column_prices[column]
-    return columns, row_prices.sum() + column_prices.sum(), steps
+    return columns, total, steps
 
 
 @jit
 def _inner_edges(links: Ints, free: Ints) -> tuple[Ints, Ints]:
     """For each free node, the sorted kinds of its edges to the others, and their count."""
-    kinds, counts = np.empty((len(free), len(free)), np.int64), np.zeros(len(free), np.int64)
+    kinds, counts = np.empty((len(free), len(free)), np.int64), np.empty(len(free), np.int64)
     for at, node in enumerate(free):
+        counts[at] = 0
         for other in free:
             if links[node, other] and node != other:
                 slot = counts[at]
@@ -86,14 +96,24 @@ def _inner_edges(links: Ints, free: Ints) -> tuple[Ints, Ints]:
 
 
 @jit
+def _free(partners: Ints) -> Ints:
+    free, count = np.empty(len(partners), np.int64), 0
+    for node, partner in enumerate(partners):
+        free[count] = node
+        count += partner == _FREE
+    return free[:count]
+
+
+@jit
 def _relaxed_costs(state: State, depth: int, nodes: Ints, others: Ints) -> tuple[Ints, int]:
     certain, banned = state.certain, state.banned
     kinds, counts = _inner_edges(state.links, nodes)
     other_kinds, other_counts = _inner_edges(state.other_links, others)
-    costs, steps = np.full((len(nodes), len(nodes)), _NEVER), 0
+    costs, steps = np.empty((len(nodes), len(nodes)), np.int64), 0
     for row, node in enumerate(nodes):
         for column, other in enumerate(others):
             if banned[node, other] < depth:
+                costs[row, column] = _NEVER
                 continue
             banned[node, other] = _NEVER  # A ban from this depth or below belonged to another branch.
             i = j = shared = 0
@@ -109,10 +129,7 @@ def _relaxed_costs(state: State, depth: int, nodes: Ints, others: Ints) -> tuple
 def _open(state: State, depth: int, best: int, limit: int) -> tuple[int, int, int]:
     """Bound the pairing so far, and list the options of its most constrained node. Gives bound, best and steps."""
     real, links, other_links, certain, partners, banned, options, frames = state
-    taken = np.zeros(len(partners) + 1, np.bool_)
-    for partner in partners:
-        taken[partner] = True
-    nodes, others = np.flatnonzero(partners == _FREE), np.flatnonzero(~taken[:-1])
+    nodes, others = _free(partners[0]), _free(partners[1])
     costs, merging = _relaxed_costs(state, depth, nodes, others)
     columns, total, assigning = _assign(costs)
     total += 2 * frames[depth, 0]
@@ -141,41 +158,39 @@ def _open(state: State, depth: int, best: int, limit: int) -> tuple[int, int, in
             chosen, least = row, rank
     count = 0
     if spare >= 0:
-        for column in np.argsort(2 * costs[chosen] + (np.arange(len(others)) != columns[chosen]), kind="mergesort"):
-            options[depth, 0, count], options[depth, 1, count] = (
-                others[column],
-                (total + costs[chosen, column] + 1) // 2,
-            )
-            count += costs[chosen, column] <= spare
         frames[depth, 1] = nodes[chosen]
+        for column, other in enumerate(others):
+            if costs[chosen, column] <= spare:
+                bound, slot = (total + costs[chosen, column] + 1) // 2, count
+                while slot and (options[depth, 1, slot - 1] > bound or column == columns[chosen]):
+                    options[depth, 0, slot] = options[depth, 0, slot - 1]
+                    options[depth, 1, slot] = options[depth, 1, slot - 1]
+                    slot -= 1
+                options[depth, 0, slot], options[depth, 1, slot] = other, bound
+                count += 1
     frames[depth, 2], frames[depth, 3] = 0, count
-    return (total + 1) // 2, best, merging + assigning + 2 * len(partners) ** 2
+    return (total + 1) // 2, best, merging + assigning + 2 * links.size
 
 
 @jit
-def _pair(state: State, node: int, partner: int, sign: int) -> None:
+def _pair(state: State, node: int, partner: int, sign: np.int64) -> None:
     """Pair two nodes, or with a `sign` of -1, part them."""
     links, other_links, certain = state.links, state.other_links, state.certain
-    state.partners[node] = partner if sign > 0 else _FREE
+    state.partners[0, node], state.partners[1, partner] = (partner, node) if sign > 0 else (_FREE, _FREE)
     for row in range(len(links)):
         kind = links[node, row]
         for column in range(len(links)):
             certain[row, column] += sign * (kind != other_links[partner, column])
 
 
-@jit
 def begin(labels: Ints, links: Ints, other_labels: Ints, other_links: Ints) -> tuple[State, int, int]:
     """A search at its root, with a lower and an upper bound on the edits. The first graph has no more nodes."""
     real, size = len(labels), len(other_labels)
-    padded, certain = np.zeros((size, size), np.int64), np.empty((size, size), np.int64)
-    for node in range(size):
-        for other in range(size):
-            if max(node, other) < real:
-                padded[node, other] = links[node, other]
-        for other in range(size):
-            relabelled = node >= real or labels[node] != other_labels[other]
-            certain[node, other] = relabelled + (padded[node, node] != other_links[other, other])
-    partners, banned = np.full(size, _FREE), np.full((size, size), _NEVER)
+    padded, certain = np.zeros((size, size), np.int64), np.ones((size, size), np.int64)
+    padded[:real, :real] = links
+    certain[:real] = labels[:, None] != other_labels
+    certain += padded.diagonal()[:, None] != other_links.diagonal()
+    partners, banned = np.full((2, size), _FREE), np.full((size, size), _NEVER)
     options, frames = np.empty((size + 1, 2, size), np.int64), np.zeros((size + 1, 4), np.int64)
     state = State(real, padded, other_links, certain, partners, banned, options, frames)
     bound, best, _ = _open(state, 0, _NEVER, _NEVER)
@@ -197,9 +212,9 @@ def advance(state: State, depth: int, best: int, limit: int, enough: int, allowa
             frames[depth, 2] += 1
             depth += 1
             frames[depth, 0], frames[depth, 2] = edits + certain[node, partner], _OPEN
-            _pair(state, node, partner, 1)
+            _pair(state, node, partner, np.int64(1))
         else:
             depth -= 1
             if depth >= 0:
-                _pair(state, frames[depth, 1], partners[frames[depth, 1]], -1)
+                _pair(state, frames[depth, 1], partners[0, frames[depth, 1]], np.int64(-1))
     return depth, best, steps

@@ -27,7 +27,7 @@ class FeatureMetric(GraphMetric, SparseMetric):
     """The cosine of counts of features. Features are hashes, so there is no vocabulary to fit."""
 
     costly_encoding = True
-    effort = 0.5
+    effort = 0.8
 
 
 class OneByOne(FeatureMetric):

@@ -32,6 +32,8 @@ class Search:
         first, second = sorted((a, b), key=_sort_key)
         self._graphs = (first.nodes, _links(first), second.nodes, _links(second))
         self._root, self.proven, self.best = kernel.begin(*self._graphs)
+        if _sort_key(first) == _sort_key(second):
+            self.best = 0
 
     def settle(self, limit: int, steps: int) -> bool:
         """Find the loss, or prove it above `limit`, unless the steps run out.
@@ -117,10 +119,12 @@ class MatchingMetric(GraphMetric):
     def losses(self, a: Bundle, others: Bundle, limits: Floats | float = _NO_LIMIT) -> Floats:
         """The losses, or infinity for some that are above their limits."""
         given = self.unavoidable(a, others)
-        left = (limits - given).astype(np.int64).tolist()
+        left = np.where(self.least_losses(a, others) > limits, -1, limits - given).astype(np.int64).tolist()
         return np.array(each(lambda at: self._loss(a, others[at], left[at]), range(len(others))), np.float64) + given
 
     def _loss(self, a: Bundle, b: Bundle, limit: int) -> float:
+        if limit < 0:
+            return np.inf
         checkpoint()
         search = Search(self.kernel(), a, b)
         if search.proven > limit:

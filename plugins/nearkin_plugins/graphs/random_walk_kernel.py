@@ -34,7 +34,7 @@ class RandomWalkKernel(GraphMetric):
     decay: float = Field(default=0.01, gt=0, allow_inf_nan=False)
 
     costly_encoding = True
-    effort = 30.0
+    effort = 40.0
 
     def parse(self, cell: Any) -> Graph | None:
         if graph := super().parse(cell):
@@ -62,7 +62,7 @@ class RandomWalkKernel(GraphMetric):
         from nearkin_plugins.graphs.walks import walk_sum
 
         checkpoint()
-        walks = walk_sum(a.nodes, (a.edges, a.bonds), b.nodes, (b.edges, b.bonds), self.decay)
+        walks = walk_sum(a.nodes[:, None] == b.nodes, (a.edges, a.bonds), (b.edges, b.bonds), self.decay)
         if math.isinf(walks):
             degree = max(np.bincount(graph.edges.ravel()).max(initial=1) for graph in (a, b))
             raise nk.NearkinError(

@@ -1,3 +1,4 @@
+from functools import cache
 from itertools import permutations
 
 import numpy as np
@@ -34,7 +35,7 @@ class Substructure(OneByOne):
         count = len(graph.nodes)
         tails, heads, bonds = arcs(graph.edges, graph.bonds)
         neighbors = Ragged.of_lengths(heads, np.bincount(tails, minlength=count))
-        pieces = [np.arange(count)[:, None]]
+        pieces: list[Ints] = [np.arange(count)[:, None]]
         while len(pieces) < self.size:
             pieces.append(self._grown(pieces[-1], neighbors))
 
@@ -42,12 +43,12 @@ class Substructure(OneByOne):
         listed, bonds = np.append(tails * count + heads, count * count), np.append(bonds, 0)
         keys = []
         for nodes in pieces:
-            first, second = np.triu_indices(nodes.shape[1])
+            first, second, factors = _triangle(nodes.shape[1])
             wanted = nodes[:, first] * count + nodes[:, second]
             places = listed.searchsorted(wanted)
             entries = np.where(listed[places] == wanted, bonds[places], 0)
             entries[:, first == second] = joined(graph.nodes[nodes], entries[:, first == second])
-            keys.append(_canonical(entries, nodes.shape[1]))
+            keys.append(_canonical(entries, factors))
         return np.concatenate(keys)
 
     def _grown(self, pieces: Ints, neighbors: Ragged) -> Ints:
@@ -65,23 +66,32 @@ class Substructure(OneByOne):
 
 def _distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
     """What `np.unique` gives along axis 0, in another order and many times faster, by hashing each row."""
-    keys = np.zeros(len(rows), np.int64)
-    for column in rows.T:
-        keys = joined(keys, column)
+    keys = scrambled(rows) @ _odd_keys(rows.shape[1])
     _, first, places = np.unique(keys, return_index=True, return_inverse=True)
     return rows[first], places
 
 
-def _canonical(entries: Ints, width: int) -> Ints:
+def _canonical(entries: Ints, factors: Ints) -> Ints:
     """For each upper triangle of an adjacency matrix, the least hash over every order of its nodes."""
     entries, places = _distinct_rows(entries)
     entries = scrambled(entries)
-    first, second = np.triu_indices(width)
-    factors = np.zeros((width, width), np.int64)
-    factors[first, second] = factors[second, first] = joined([width], np.arange(len(first))) | 1
-    orders = np.array(list(permutations(range(width))))
     least = np.full(len(entries), np.iinfo(np.int64).max)
-    for reordered in factors[orders[:, first], orders[:, second]]:
+    for reordered in factors:
         checkpoint()
         np.minimum(least, entries @ reordered, out=least)
     return least[places]
+
+
+@cache
+def _triangle(width: int) -> tuple[Ints, Ints, Ints]:
+    """The rows and columns of a matrix's upper triangle, and the factors that hash it under each order of nodes."""
+    first, second = np.triu_indices(width)
+    factors = np.zeros((width, width), np.int64)
+    factors[first, second] = factors[second, first] = _odd_keys(len(first))
+    orders = np.array(list(permutations(range(width))))
+    return first, second, factors[orders[:, first], orders[:, second]]
+
+
+@cache
+def _odd_keys(count: int) -> Ints:
+    return joined([count], np.arange(count)) | 1

@@ -19,8 +19,8 @@ class NodeMetric(nk.Metric):
 
     edges: list[Edge] | None = Field(default=None, repr=False)
     graph: Annotated[str | None, Stored("graph", fills="edges")] = None
-    directed: bool = False
-    strengths: bool = False
+    directed: bool | None = None  # None is false, unless the graph itself says otherwise.
+    strengths: bool | None = None
     bandwidth: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     exact: bool = False
 
@@ -35,14 +35,15 @@ class NodeMetric(nk.Metric):
             raise nk.NearkinError("give either `edges`, or a networkx graph or a stored name as `graph`")
         if isinstance(graph, str):
             return options
-        given = edges if graph is None else graph
+        given: Any = edges if graph is None else graph
         if hasattr(given, "is_directed"):
             weighted = any(weight is not None for _, _, weight in given.edges(data="weight"))
-            unpacked = {"edges": edges_of_networkx(given), "directed": given.is_directed()}
-            unpacked["strengths"] = weighted and cls.networkx_weights_are_strengths
+            traits = {"directed": given.is_directed(), "strengths": weighted and cls.networkx_weights_are_strengths}
+            unpacked = {"edges": edges_of_networkx(given), **{trait: True for trait in traits if traits[trait]}}
         else:
             unpacked = dict(given) if isinstance(given, Mapping) and "edges" in given else {"edges": given}
-        return unpacked | {option: value for option, value in options.items() if option not in ("graph", "edges")}
+        chosen = {option: value for option, value in options.items() if value is not None and option != "graph"}
+        return unpacked | chosen | {"edges": unpacked["edges"]}
 
     @field_validator("edges", mode="before")
     @classmethod
@@ -77,7 +78,9 @@ class NodeMetric(nk.Metric):
     def network(self) -> Network:
         if self.edges is None:
             raise nk.NearkinError(f"The graph {brief(self.graph)} is in a database. Fit a stack with db=db.")
-        return Network(self.edges, directed=self.directed, strengths=self.strengths, bandwidth=self.bandwidth)
+        return Network(
+            self.edges, directed=bool(self.directed), strengths=bool(self.strengths), bandwidth=self.bandwidth
+        )
 
     @cached_property
     def _recent(self) -> dict[int, Floats]:

@@ -16,11 +16,14 @@ Edge: TypeAlias = list[Any]
 """The names of one or two nodes, and after two perhaps a float."""
 
 _LISTS = (list, tuple, np.ndarray)
+_NUMBERS = (float, int, Real, Decimal)
 _MOST_NAMES_TO_SEARCH = 10_000
 
 
 def node_name(node: Any) -> str:
     """A node as text. One with several parts, as on a grid, is written like a tuple."""
+    if type(node) is int:  # The usual case in a large graph, and slow to recognise in general.
+        return str(node)
     return f"({', '.join(map(node_name, node))})" if isinstance(node, _LISTS) else text(node)
 
 
@@ -47,7 +50,7 @@ def _plain_edge(edge: Any) -> Edge:
         raise nk.NearkinError(f"the edge {brief(edge)} lacks a node")
     if len(edge) < 3 or edge[2] is None:
         return ends
-    if not isinstance(edge[2], Real | Decimal) or not 0 <= float(edge[2]) < math.inf:
+    if not isinstance(edge[2], _NUMBERS) or not 0 <= float(edge[2]) < math.inf:
         raise nk.NearkinError(f"the edge {brief(edge)} needs a cost that is a finite number, and not negative")
     return [*ends, float(edge[2])]
 

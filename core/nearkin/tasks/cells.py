@@ -1,14 +1,34 @@
 """Raw cells, for what tasks ask of a metric's abilities."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from narwhals.dependencies import is_pandas_like_series
 
+from nearkin.contracts.errors import NearkinError, brief, unknown
 from nearkin.engine.field import EncodedField
 from nearkin.engine.index import Index
 from nearkin.tables.table import Table
+
+T = TypeVar("T")
+
+
+def able_field(index: Index, ability: type[T], name: str | None, kind: str) -> tuple[EncodedField, T]:
+    """The field with this name, or else the only one whose metric has the `ability`; and that metric."""
+    fields = {field.name: field for field in index.corpus.fields}
+    able = {name: field.metric for name, field in fields.items() if isinstance(field.metric, ability)}
+    if name is None:
+        if len(able) > 1:
+            raise NearkinError(f"Several fields hold {kind}: {brief(list(able))}. Name one as `field`.")
+        if not able:
+            raise NearkinError(f"No field holds {kind}. Add one, with a weight of 0 if it should not be compared.")
+        [name] = able
+    if name not in fields:
+        raise unknown("field", name, fields)
+    if name not in able:
+        raise NearkinError(f"Field {brief(name)} does not hold {kind}: its metric is {fields[name].metric.name!r}.")
+    return fields[name], able[name]
 
 
 def cell_of(index: Index, query: Any, field: EncodedField) -> Any:
@@ -17,4 +37,4 @@ def cell_of(index: Index, query: Any, field: EncodedField) -> Any:
         table = Table.of({name: [query.get(name)] for name in field.columns})
     else:
         table = index.corpus.table.take(np.array([index.corpus.ids.row(query)]))
-    return table.cells(field.columns, field.metric.accepts_gaps)[0]
+    return field.cells(table)[0]

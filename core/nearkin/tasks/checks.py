@@ -12,7 +12,7 @@ def whole_number(name: str, number: Any, least: int = 1) -> int:
     return int(number)
 
 
-def check_method(method: Any, known: Any) -> None:
-    """Refuse a method that the `Literal` type does not list."""
-    if method not in get_args(known):
-        raise unknown("method", method, get_args(known))
+def check_choice(name: str, choice: Any, known: Any) -> None:
+    """Refuse a choice that the `Literal` type does not list."""
+    if choice not in get_args(known):
+        raise unknown(name, choice, get_args(known))

@@ -21,22 +21,23 @@ class Classes(NamedTuple):
 
     @classmethod
     def of(cls, space: Space, labels: Any) -> Self:
+        """Classes to learn from: there are at least two, and the stack does not see them."""
+        classes = cls.read(space, labels)
+        if len(classes.names) < 2:
+            held = f"Every label is {brief(classes.names[0])}" if len(classes.names) else "Every label is missing"
+            raise NearkinError(f"{held}, and more than one class is needed. Give labels of two or more.")
+        _check_unseen(space, classes, labels if isinstance(labels, str) else None)
+        return classes
+
+    @classmethod
+    def read(cls, space: Space, labels: Any) -> Self:
+        """Classes in sorted order, where their names have one. A blank is no label."""
         column = space.index.corpus.table[labels] if isinstance(labels, str) else to_column(labels)
         if len(column) != len(space):
             raise NearkinError(
                 f"There are {len(column):,} labels for {len(space):,} rows. "
                 "Give one per row, in row order, with None where it is not known."
             )
-        classes = cls.read(column)
-        if len(classes.names) < 2:
-            held = f"Every label is {brief(classes.names[0])}" if len(classes.names) else "Every label is missing"
-            raise NearkinError(f"{held}. Give labels of at least two classes.")
-        _check_unseen(space, column, labels if isinstance(labels, str) else None)
-        return classes
-
-    @classmethod
-    def read(cls, column: Column) -> Self:
-        """Classes in sorted order, where their names have one. A blank is no label."""
         values = column.values
         if values.ndim != 1 or (values.dtype == object and any(type(v).__hash__ is None for v in values)):
             raise NearkinError(f"A label is a single value, such as a number or text, not {brief(values[0])}.")
@@ -60,9 +61,9 @@ class Classes(NamedTuple):
         return labels
 
 
-def _check_unseen(space: Space, labels: Column, name: str | None) -> None:
+def _check_unseen(space: Space, classes: Classes, name: str | None) -> None:
     """A stack that compares the labels themselves looks perfect on these rows, and is of no use on others."""
-    table = space.index.corpus.table
+    table, labels = space.index.corpus.table, Column(*classes)
     for field in space.fields.values():
         advice = f"Leave it out of the stack, or give the field {brief(field.name)} a weight of 0."
         if name in field.columns:

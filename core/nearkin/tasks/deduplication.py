@@ -15,10 +15,10 @@ from nearkin.tasks.groups import connected, members, renumbered
 from nearkin.tasks.space import Space, TaskOptions
 
 _SHOWN = 20
-_NEIGHBORS = 5
+_NEIGHBORS = 10
 _STEPS = 200
-_SMOOTHING = 0.02
-_SHALLOWEST = 0.25
+_SMOOTHING = 0.02, 0.1
+_SHALLOWEST = 0.15
 _ROUND_THRESHOLDS = np.arange(20, 0, -1) / 20
 
 
@@ -40,11 +40,19 @@ class Duplicates(Tabular):
         """The first row of each thing: a mask that leaves a table without its duplicates."""
         return np.diff(np.maximum.accumulate(self.labels), prepend=-1) > 0
 
+    @property
+    def summary(self) -> str:
+        sizes = np.bincount(self.labels)
+        count = int((sizes > 1).sum())
+        if not count:
+            return "No duplicates"
+        return f"{sizes[sizes > 1].sum():,} rows in {count:,} group{'s' * (count > 1)}, the largest of {sizes.max():,}"
+
     def _display(self) -> tuple[Sequence[str], Iterable[Sequence[Any]], str]:
         sizes = np.bincount(self.labels)
         repeated = np.flatnonzero(sizes > 1)
         rows = [(label, sizes[label], self.ids[self.labels == label][:_SHOWN]) for label in repeated[:_SHOWN]]
-        return ("group", "size", "ids"), rows, f"{sizes[repeated].sum():,} rows in {len(repeated):,} groups"
+        return ("group", "size", "ids"), rows, self.summary
 
 
 def duplicates(index: Index, threshold: float | None = None, **options: Unpack[TaskOptions]) -> Duplicates:
@@ -96,7 +104,7 @@ class Thresholds(Tabular):
 def thresholds(index: Index, **options: Unpack[TaskOptions]) -> Thresholds:
     """What various thresholds would do to `duplicates`, and a suggestion that needs no labels.
 
-    It works from each row's five nearest, so it is quick at any threshold, but may split a group of many rows.
+    It works from each row's ten nearest, so it is quick at any threshold, but may split a group of many rows.
     """
     space = Space.of(index, options)
     first, second, scores = _near_pairs(space)
@@ -120,11 +128,8 @@ def thresholds(index: Index, **options: Unpack[TaskOptions]) -> Thresholds:
 def _near_pairs(space: Space) -> tuple[Ints, Ints, Floats]:
     """The pairs among each row's nearest that a join would accept, once each and best first."""
     near = space.nearest(_NEIGHBORS)
-    least = space.options.get("min_coverage")
     back = space.index.compare(near.rows, near.query_rows)
-    near = near[
-        np.isnan(back.scores) | (back.coverage >= (space.scoring.combiner.min_coverage if least is None else least))
-    ]
+    near = near[np.isnan(back.scores) | (back.coverage >= space.min_coverage)]
     near = near[np.argsort(-near.scores, kind="stable")]
     first, second = np.minimum(near.query_rows, near.rows), np.maximum(near.query_rows, near.rows)
     once = np.sort(np.unique(first.astype(np.int64) * len(space) + second, return_index=True)[1])
@@ -135,10 +140,18 @@ def _valley(scores: Floats) -> float | None:
     """The score at which the smoothed histogram dips furthest below the lower of the peaks on its two sides."""
     from scipy.ndimage import gaussian_filter1d
 
+    levels, places = np.unique(scores, return_inverse=True)
+    if len(levels) < 2:
+        return None
+    # Labels give scores in steps, and the gap between one step and the next is no valley.
+    step = np.median(np.diff(levels)[np.minimum(places, len(levels) - 2)])
+    smoothing = float(np.clip(0.6 * step, *_SMOOTHING))
     counts = np.bincount(np.rint(scores * _STEPS).astype(int), minlength=_STEPS + 1)
     # The root gives every count the same noise, so a few duplicates show beside many other pairs.
-    heights = np.sqrt(gaussian_filter1d(counts.astype(float), _SMOOTHING * _STEPS))
+    heights = np.sqrt(gaussian_filter1d(counts.astype(float), smoothing * _STEPS))
     depths = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1]) - heights
+    # Most of these pairs are not duplicates, so a valley among the lower half parts nothing.
+    depths[counts.cumsum() <= len(scores) / 2] = 0
     if depths.max() < _SHALLOWEST:
         return None
     deepest = np.flatnonzero(depths == depths.max())

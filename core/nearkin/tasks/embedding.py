@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.contracts.arrays import SLACK, Floats
 from nearkin.engine.index import Index
-from nearkin.tasks.checks import check_method, whole_number
+from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.space import Space, TaskOptions
 
 Method: TypeAlias = Literal["mds", "isomap"]
@@ -20,10 +20,11 @@ def embed(index: Index, method: Method = "mds", *, k: int = 10, **options: Unpac
     "mds" scales the distances themselves. "isomap" scales the shortest paths through each row's `k` nearest
     (Tenenbaum et al., 2000), and joins parts that those leave apart by their shortest links.
     """
-    check_method(method, Method)
+    check_choice("method", method, Method)
     k = whole_number("k", k)
-    distances = Space.of(index, options).distances("Draw a sample, as nearkin.plots.map does.", copies=4)
-    return _scaled(distances if method == "mds" else _geodesics(distances, k))
+    space = Space.of(index, options)
+    distances = space.distances("Draw a sample, as nearkin.plots.map does.", copies=4)
+    return _scaled(distances if method == "mds" else _geodesics(space.part_thin_pairs(distances), k))
 
 
 def _geodesics(distances: Floats, k: int) -> Floats:

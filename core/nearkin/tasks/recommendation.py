@@ -6,13 +6,12 @@ from itertools import islice
 from typing import Any, NamedTuple, Unpack
 
 from nearkin.contracts.abilities import HasItems, Item
-from nearkin.contracts.errors import NearkinError, brief, unknown
 from nearkin.engine.field import EncodedField
 from nearkin.engine.index import Index
 from nearkin.engine.results.display import Tabular, score_text
 from nearkin.engine.results.matches import Match
 from nearkin.engine.search.options import SearchOptions
-from nearkin.tasks.cells import cell_of
+from nearkin.tasks.cells import able_field, cell_of
 from nearkin.tasks.checks import whole_number
 from nearkin.tasks.space import snapshot
 
@@ -63,7 +62,7 @@ def recommend(
     ['jam']
     """
     index, n, k = snapshot(index), whole_number("n", n), whole_number("k", k)
-    chosen, metric = _field_of_items(index, field)
+    chosen, metric = able_field(index, HasItems, field, "sets or bags")
     advisers = list(islice(_advisers(index, query, chosen, metric, k, options), k))
     total = sum(match.score for match, _ in advisers)
     found: dict[str, Recommendation] = {}
@@ -86,23 +85,10 @@ def _advisers(
     owned = (None if own is None else metric.items_of(own)) or {}
     while len(matches) > seen and matches.scores[seen] > 0:
         fresh = matches[seen:]
-        cells = index.corpus.table.take(fresh.rows).cells(field.columns, field.metric.accepts_gaps)
+        cells = field.cells(index.corpus.table.take(fresh.rows))
         for match, cell in zip(fresh, cells, strict=True):
             items = (None if cell is None or not match.score else metric.items_of(cell)) or {}
             if lacking := {key: item for key, item in items.items() if key not in owned}:
                 yield match, lacking
         seen = len(matches)
         matches = index.top_k(query, 4 * seen, **options)
-
-
-def _field_of_items(index: Index, name: str | None) -> tuple[EncodedField, HasItems]:
-    fields = {field.name: field for field in index.corpus.fields}
-    able = {name: field.metric for name, field in fields.items() if isinstance(field.metric, HasItems)}
-    if name is None and len(able) > 1:
-        raise NearkinError(f"Several fields hold items: {brief(list(able))}. Name one as `field`.")
-    if name is not None and name not in fields:
-        raise unknown("field", name, fields)
-    if (name := name or next(iter(able), None)) not in able:
-        subject = "The stack has no field" if name is None else f"{brief(name)} is not a field"
-        raise NearkinError(f"{subject} of sets or bags. Add one, with a weight of 0 if it should not be compared.")
-    return fields[name], able[name]

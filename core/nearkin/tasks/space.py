@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, Self, TypedDict, cast
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats, Ints, Mask
+from nearkin.contracts.arrays import DECIMALS, SLACK, Floats, Ints, Mask
 from nearkin.contracts.errors import NearkinError
 from nearkin.engine.field import EncodedField
 from nearkin.engine.index import Index
 from nearkin.engine.results.matches import Matches
 from nearkin.engine.scoring import Scoring
-from nearkin.engine.search.options import BatchOptions, check_names
+from nearkin.engine.search.options import BatchOptions, check_names, checked_share
 from nearkin.engine.workers import Progress, require_memory
 
 NOBODY = -1
@@ -31,7 +31,7 @@ class RunOptions(TypedDict, total=False):
 
 
 class TaskOptions(RunOptions, total=False):
-    """Each means what it does for `Index.top_k_many`. The last two bear on searches, not on matrices."""
+    """Each means what it does for `Index.top_k_many`."""
 
     weights: Mapping[str, float] | None
     min_coverage: float | None
@@ -90,6 +90,11 @@ class Space:
     def symmetric(self) -> bool:
         return all(field.metric.symmetric for field in self.fields.values())
 
+    @property
+    def min_coverage(self) -> float:
+        least = checked_share("min_coverage", self.options.get("min_coverage"), self.scoring.combiner.min_coverage)
+        return round(float(least), DECIMALS)
+
     # Searching it
 
     def nearest(self, k: int, queries: Any = None, where: Mask | None = None, threshold: float = 0) -> Matches:
@@ -124,16 +129,43 @@ class Space:
         """The symmetric matrix of distances, if there is room for as many `copies` as the method will hold."""
         size = len(self)
         self.require_memory(copies * 8 * size * size, f"The distances among {size:,} rows", advice)
+        return self.as_distances(self.matrix())
+
+    def matrix(self) -> Floats:
         running = {name: value for name, value in self.options.items() if name in RunOptions.__optional_keys__}
-        matrix = self.index.matrix(**running)
+        return self.index.matrix(**running)
+
+    def as_distances(self, matrix: Floats) -> Floats:
+        """A matrix of scores, turned into distances in place."""
         np.fmax(matrix, 0.0, out=matrix)
         if not self.symmetric:
             # In strips, since the whole transpose would be copied.
-            for start in range(0, size, _STRIP):
+            for start in range(0, len(matrix), _STRIP):
                 strip = slice(start, start + _STRIP)
                 matrix[strip] = np.maximum(matrix[strip], matrix[:, strip].T)
         np.fill_diagonal(matrix, 1.0)
         return np.subtract(1.0, matrix, out=matrix)
+
+    def part_thin_pairs(self, distances: Floats) -> Floats:
+        """The distances, with 1 written in for each pair that a join would pass over for its coverage.
+
+        A row that is mostly gaps can score 1 with rows that are nothing like each other. An average absorbs that,
+        but not a method in which one pair makes a link.
+        """
+        fields = self.fields.values()
+        if all(field.complete for field in fields):
+            return distances
+        held = np.array([field.present for field in fields], float)
+        weighed = held.T * list(self.scoring.shares.values())
+        certain = held * [[not field.metric.abstains] for field in fields]
+        for start in range(0, len(self), _STRIP):
+            strip = weighed[start : start + _STRIP]
+            compared, lacking = strip @ certain, strip @ (1 - held)
+            first, second = np.nonzero((lacking > 0) & (compared < self.min_coverage * (compared + lacking) + SLACK))
+            thin = self.index.compare(first + start, second).coverage < self.min_coverage
+            first, second = first[thin] + start, second[thin]
+            distances[first, second] = distances[second, first] = 1.0
+        return distances
 
     def distances_among(self, rows: Ints) -> Floats:
         """`distances` for a few rows, at a cost that does not grow with the table."""

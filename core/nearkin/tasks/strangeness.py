@@ -10,7 +10,7 @@ from nearkin.contracts.arrays import Array, Floats, Ints
 from nearkin.contracts.errors import NearkinError
 from nearkin.engine.index import Index
 from nearkin.engine.results.display import Tabular, score_text
-from nearkin.tasks.checks import check_method, whole_number
+from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.space import Neighbors, Space, TaskOptions
 
 Method: TypeAlias = Literal["knn", "lof"]
@@ -50,9 +50,12 @@ class Strangest(Tabular):
         ]
 
     def _display(self) -> tuple[Sequence[str], Iterable[Sequence[Any]], str]:
-        reasons = (", ".join(f"{field} {share:.0%}" for field, share in row.items()) for row in self.reasons)
-        rows = zip(self.ids[:_SHOWN], map(score_text, self.scores), reasons, strict=False)
+        rows = zip(self.ids[:_SHOWN], map(score_text, self.scores), map(blame_text, self.reasons), strict=False)
         return ("id", "score", "fields"), rows, f"and {len(self) - _SHOWN:,} more" if len(self) > _SHOWN else ""
+
+
+def blame_text(reasons: dict[str, float]) -> str:
+    return ", ".join(f"{field} {share:.0%}" for field, share in reasons.items())
 
 
 def outliers(index: Index, k: int = 10, *, method: Method = "knn", **options: Unpack[TaskOptions]) -> Floats:
@@ -84,7 +87,7 @@ def strangest(
 
 
 def _scored(space: Space, k: int, method: Method) -> tuple[Floats, Neighbors]:
-    check_method(method, Method)
+    check_choice("method", method, Method)
     if len(space) < 2:
         raise NearkinError("A row is only strange beside others, and the index has one row. Add some.")
     neighbors = space.neighbors(min(whole_number("k", k), len(space) - 1))

@@ -12,7 +12,7 @@ from nearkin.contracts.arrays import Ints
 from nearkin.contracts.errors import NearkinError
 from nearkin.engine.index import Index
 from nearkin.engine.search.options import checked_share
-from nearkin.tasks.checks import check_method, whole_number
+from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.clustering.centers import Means, Medoids
 from nearkin.tasks.clustering.density import dense_groups, knee
 from nearkin.tasks.clustering.result import Clusters, Judge
@@ -50,7 +50,7 @@ def cluster(
     [0, 1, 0, 1, 0]
     """
     space = Space.of(index, options)
-    check_method(method, Method)
+    check_choice("method", method, Method)
     threshold, seed = checked_share("threshold", threshold), whole_number("seed", seed, least=0)
     if method == "density":
         if n is not None:
@@ -76,7 +76,7 @@ def cluster(
 def _by_tree(space: Space, method: Method, counts: list[int], threshold: float | None, seed: int) -> Clusters:
     build = Unions(space).tree if method == "union" else partial(linkage_tree, method=method)
     distances = space.distances("Use method='medoids' or 'density', which need no matrix.", copies=2)
-    tree = build(distances)
+    tree = build(space.part_thin_pairs(distances) if method == "single" else distances)
     counts = counts if threshold is None else [count_at(tree, threshold)]
     return replace(_best(partial(cut, tree), counts, Judge(space, distances, seed)), tree=tree, threshold=threshold)
 

@@ -48,7 +48,7 @@ class Medoids:
         self.kmedoids = require("kmedoids", "medoids")
         self.space, self.seed = space, seed
         self.sample_size = max(_SAMPLE, 4 * most)
-        self.distances = space.distances() if len(space) <= max(_ROWS_FOR_ONE_MATRIX, self.sample_size) else None
+        self.distances = _matrix(space) if len(space) <= max(_ROWS_FOR_ONE_MATRIX, self.sample_size) else None
 
     def labels(self, n: int) -> Ints:
         splits = (
@@ -61,8 +61,7 @@ class Medoids:
         if self.distances is not None:
             return [(np.arange(len(self.space)), self.distances)] * _STARTS
         samples = (self.space.sample(self.sample_size, self.seed + start) for start in range(_STARTS))
-        advice = "Ask for fewer clusters, or use method='density'."
-        return [(rows, self.space.take(rows).distances(advice, copies=_STARTS)) for rows in samples]
+        return [(rows, _matrix(self.space.take(rows))) for rows in samples]
 
     def _medoids(self, distances: Floats, n: int, start: int) -> Ints:
         first = np.random.default_rng([self.seed, start]).choice(len(distances), n, replace=False)
@@ -70,12 +69,14 @@ class Medoids:
         return np.sort(self.kmedoids.fasterpam(distances, first, n_cpu=1).medoids).astype(np.int64)
 
     def _around(self, medoids: Ints) -> Split:
-        if self.distances is None:
-            split = _assigned(self.space, self.space.index.corpus, medoids.tolist())
-        else:
-            split = Split(self.distances[medoids].argmin(axis=0), self.distances[medoids].min(axis=0))
+        split = _assigned(self.space, self.space.index.corpus, medoids.tolist())
         split.labels[medoids] = np.arange(len(medoids))
         return split
+
+
+def _matrix(space: Space) -> Floats:
+    """A row that is mostly gaps seems near to everything, and must not become a medoid for that."""
+    return space.part_thin_pairs(space.distances("Ask for fewer clusters, or use method='density'.", copies=_STARTS))
 
 
 class Means:

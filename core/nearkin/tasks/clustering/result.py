@@ -97,14 +97,16 @@ class Judge:
         return np.array([self._medoid(rows) for rows in members(labels)], np.int64)
 
     def _medoid(self, rows: Ints) -> int:
-        if len(rows) <= 2:
+        if len(rows) == 1:
             return int(rows[0])
         if self.distances is not None or len(self.space) <= _ROWS_FOR_A_SILHOUETTE:
             sums = np.array([self._sample[1][row, rows].sum() for row in rows])
         else:
             rows = np.sort(np.random.default_rng(self.seed).permutation(rows)[:_ROWS_FOR_A_TYPICAL_ONE])
             sums = self.space.distances_among(rows).sum(axis=1)
-        return int(rows[sums.round(9).argmin()])
+        # Gaps can make a row seem near to all the others, so only the fuller half of the rows may stand.
+        filled = self.space.index.corpus.presence(rows)[list(self.space.fields)].sum(axis=0)
+        return int(rows[np.where(filled >= np.median(filled), sums.round(9), np.inf).argmin()])
 
     @cached_property
     def _sample(self) -> tuple[Ints, Floats]:

@@ -25,7 +25,7 @@ def able_fields(space: Space, ability: type[T], lacking: str) -> dict[str, tuple
     for field in space.fields.values():
         if not isinstance(field.metric, ability):
             raise NearkinError(f"Field {brief(field.name)}: the metric {field.metric.name!r} has no {lacking}")
-        able[field.name] = field.metric, space.index.corpus.table.cells(field.columns, field.metric.accepts_gaps)
+        able[field.name] = field.metric, field.cells(space.index.corpus.table)
     return able
 
 

@@ -93,5 +93,7 @@ def _cell(items: Items) -> dict[object, float] | None:
 
 def _replaced(standins: Rows, kept: Ints, union: Rows) -> Rows:
     ids = standins.ids.take(np.append(kept, 0))
-    fields = (old.take(kept, ids).append(new, ids) for old, new in zip(standins.fields, union.fields, strict=True))
+    fields = (
+        old.concat([old.take(kept, ids), new], ids) for old, new in zip(standins.fields, union.fields, strict=True)
+    )
     return Rows(tuple(fields), ids)

@@ -57,7 +57,8 @@ class Blend:
         bounds = [(_LEAST_WEIGHT, None)] * len(start)
         settings = {"maxiter": steps, "ftol": tolerance, "gtol": tolerance}
         weights: Floats = minimize(evaluate, start, jac=True, method="L-BFGS-B", bounds=bounds, options=settings).x
-        return weights
+        # If no field is of any use, what is left of the weights is noise.
+        return weights if weights[:own].max() > _LEAST_WEIGHT * 10**_DECIMALS else self.start
 
     def scores(self, weights: Floats) -> tuple[Floats, Pullback]:
         """Each pair's score, which is 0 if it has no evidence, and the way back to the slopes."""

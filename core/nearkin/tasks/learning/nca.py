@@ -17,8 +17,8 @@ from nearkin.tasks.voting import winners
 _SIMILARITIES_HELD = 8_000_000
 _FEWEST_ROWS, _MOST_ROWS = 200, 800
 _JUDGED_PER_FOLD = 1_000
-_PENALTY = 1.0
-"""On each unit of gain. It is a lasso on the weights, which sends those of useless fields to 0."""
+_ROWS_FOR_FULL_PENALTY = 50
+"""Each unit of gain costs 1: a lasso, which sends useless fields' weights to 0. Fewer rows could never pay that."""
 _HOPELESS = 0.05
 """Added to each row's chance of a right neighbour, so that a wrong label cannot dominate the loss."""
 
@@ -50,7 +50,7 @@ def learn_from_classes(space: Space, classes: Classes, seed: int) -> tuple[Stack
 def _fitted(space: Space, similarities: Floats, codes: Ints) -> StackSpec:
     """Each row picks another with odds of exp(-gain x distance), and the loss is its surprise at a right pick."""
     size = len(codes)
-    classmates = codes[:, None] == codes
+    classmates, penalty = codes[:, None] == codes, min(size / _ROWS_FOR_FULL_PENALTY, 1.0)
 
     def surprise(distances: Floats, gain: float) -> tuple[float, Floats, float]:
         picks = -gain * distances.reshape(size, size)
@@ -60,8 +60,8 @@ def _fitted(space: Space, similarities: Floats, codes: Ints) -> StackSpec:
         picks /= picks.sum(axis=1, keepdims=True)
         chances = np.einsum("ij,ij->i", picks, classmates)[:, None]
         slopes = (picks * (classmates - chances) / (chances + _HOPELESS)).ravel()
-        loss = _PENALTY * gain - np.log(chances + _HOPELESS).sum()
-        return loss, gain * slopes, _PENALTY + slopes @ distances
+        loss = penalty * gain - np.log(chances + _HOPELESS).sum()
+        return loss, gain * slopes, penalty + slopes @ distances
 
     blend = Blend(space.scoring, similarities.reshape(len(similarities), -1))
     return reweighted(space.index.stack, blend.minimize(surprise, float(len(blend.parts)), steps=60, tolerance=1e-5))

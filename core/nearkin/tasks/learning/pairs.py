@@ -1,7 +1,7 @@
 """Weights from pairs that are known to be similar or dissimilar, by least squares."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -14,8 +14,12 @@ from nearkin.tasks.learning.blend import Blend, reweighted
 from nearkin.tasks.learning.report import Report, folds
 from nearkin.tasks.space import Space
 
+PairLoss: TypeAlias = Literal["auto", "squares", "margin"]
 
-def learn_from_pairs(space: Space, similar: Any, dissimilar: Any, seed: int) -> tuple[StackSpec, Report]:
+
+def learn_from_pairs(
+    space: Space, similar: Any, dissimilar: Any, loss: PairLoss, seed: int
+) -> tuple[StackSpec, Report]:
     pairs, alike = _examples(space, similar, dissimilar)
     stack, what = space.index.stack, f"The similarities of {len(alike):,} pairs"
     space.require_memory(40 * len(alike) * len(space.index.corpus.fields), what, "Give a sample of them.")
@@ -24,18 +28,26 @@ def learn_from_pairs(space: Space, similar: Any, dissimilar: Any, seed: int) -> 
         back = space.index.compare(*pairs.T[::-1]).similarities
         similarities = np.where(_scores(stack, back) > _scores(stack, similarities), back, similarities)
 
-    judged, guesses = np.zeros(len(alike), bool), np.zeros((2, len(alike)), bool)
+    losses: tuple[PairLoss, ...] = ("squares", "margin") if loss == "auto" else (loss,)
+    judged, guesses = np.zeros(len(alike), bool), np.zeros((1 + len(losses), len(alike)), bool)
     for held in folds(alike.astype(np.int64), np.random.default_rng(seed)):
         judged |= held
-        for guess, tried in zip(guesses, (stack, _fitted(space, similarities[:, ~held], alike[~held])), strict=True):
-            scores = _scores(tried, similarities)
+        tried = [stack, *(_fitted(space, similarities[:, ~held], alike[~held], loss) for loss in losses)]
+        for guess, scores in zip(guesses, (_scores(stack, similarities) for stack in tried), strict=True):
             guess[held] = scores[held] >= best_threshold(scores[~held], alike[~held])
     judged &= len(set(alike[judged].tolist())) == 2
-    before, after = (_f1(guess[judged], alike[judged]) for guess in guesses)
+    (before, *after), truth = guesses[:, judged], alike[judged]
+    chosen = -1 if _clearly_better(after[-1] == truth, after[0] == truth) else 0
 
-    learned = _fitted(space, similarities, alike)
+    learned = _fitted(space, similarities, alike, losses[chosen])
     threshold = best_threshold(_scores(learned, similarities), alike)
-    return learned, Report("F1", before, after, int(judged.sum()), threshold)
+    return learned, Report("F1", _f1(before, truth), _f1(after[chosen], truth), len(truth), threshold, losses[chosen])
+
+
+def _clearly_better(right: Mask, rival_right: Mask) -> bool:
+    """A sign test: of the pairs on which two disagree, one wins by two standard deviations more than chance."""
+    wins, defeats = (right & ~rival_right).sum(), (~right & rival_right).sum()
+    return bool(wins - defeats > 2 * np.sqrt(wins + defeats))
 
 
 def best_threshold(scores: Floats, alike: Mask) -> float:
@@ -48,15 +60,29 @@ def best_threshold(scores: Floats, alike: Mask) -> float:
     return next((threshold for threshold in short if next_lower < threshold <= lowest), float(lowest))
 
 
-def _fitted(space: Space, similarities: Floats, alike: Mask) -> StackSpec:
-    """Under `mean` and with no gaps, this is non-negative least squares on the fields' dissimilarities."""
+def _fitted(space: Space, similarities: Floats, alike: Mask, loss: PairLoss) -> StackSpec:
+    """Under `mean` and with no gaps, "squares" is non-negative least squares on the fields' dissimilarities."""
 
     def squares(distances: Floats, gain: float) -> tuple[float, Floats, float]:
         errors = gain * distances - ~alike
+        errors = _shortfalls(errors, alike) if loss == "margin" else errors
         return errors @ errors / len(errors), 2 * gain * errors / len(errors), 2 * errors @ distances / len(errors)
 
     weights = Blend(space.scoring, similarities).minimize(squares, gain=1.0, steps=500, tolerance=1e-13)
     return reweighted(space.index.stack, weights)
+
+
+def _shortfalls(errors: Floats, alike: Mask) -> Floats:
+    """The errors once a pair beyond its target is forgiven, and both targets shift to where they cost least.
+
+    Easy pairs then stop pulling, and the weights serve those near the threshold.
+    """
+    from scipy.optimize import brentq
+
+    low, high = np.where(alike, 0.0, -np.inf), np.where(alike, np.inf, 0.0)
+    shift = brentq(lambda shift: np.clip(errors - shift, low, high).sum(), errors.min() - 1, errors.max() + 1)
+    shortfalls: Floats = np.clip(errors - shift, low, high)
+    return shortfalls
 
 
 def _scores(stack: StackSpec, similarities: Floats) -> Floats:

@@ -24,6 +24,8 @@ class Report(Tabular):
     """How many rows or pairs were judged. With too few examples to spare any, it is 0 and the figures are NaN."""
     threshold: float | None = None
     """For pairs, the score that best parts the similar ones from the rest under the new weights."""
+    loss: str | None = None
+    """For pairs, the loss that the weights minimise."""
 
     @property
     def summary(self) -> str:

@@ -1,0 +1,9 @@
+"""Estimators that put a stack in scikit-learn's pipelines and searches. They need the `sklearn` extra."""
+
+from nearkin.contracts.errors import require
+
+require("sklearn", "sklearn")
+
+from nearkin.sklearn.estimators import StackClassifier, StackTransformer  # noqa: E402
+
+__all__ = ["StackClassifier", "StackTransformer"]

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+import nearkin as nk
+from nearkin.tasks import thresholds
+
+LINE = nk.Stack({"x": "numeric"})
+
+
+def test_groups_follow_chains():
+    found = nk.duplicates(LINE.fit({"x": [50, 0, 100, 51, 1, 2], "id": list("abcdef")}, id="id"), 0.99)
+    assert found.labels.tolist() == [0, 1, 2, 0, 1, 1]
+    assert found.groups == [["a", "d"], ["b", "e", "f"]]
+    assert found.keep.tolist() == [True, True, True, False, False, False]
+    assert len(found.pairs) == 3
+    assert found.summary == "5 rows in 2 groups, the largest of 3"
+
+
+def test_a_row_of_gaps_is_nobodys_duplicate(bridged):
+    assert nk.duplicates(bridged, 0.9).groups == [[0, 1, 2], [3, 4, 5]]
+    assert thresholds(bridged).scores.max() < 1
+
+
+def test_a_threshold_is_never_guessed():
+    with pytest.raises(nk.NearkinError, match="thresholds"):
+        nk.duplicates(LINE.fit({"x": [1, 2]}))
+
+
+@pytest.mark.parametrize("copies", [4, 100])
+def test_the_suggestion_parts_planted_copies_from_the_rest(copies):
+    random = np.random.default_rng(0)
+    originals = random.integers(20, size=(100, 12))
+    altered = np.where(random.random((copies, 12)) < 0.08, -1, originals[:copies])
+    table = {f"c{at}": cells for at, cells in enumerate(np.vstack([originals, altered]).T)}
+    index = nk.Stack(dict.fromkeys(table, "nominal")).fit(table)
+    guide = thresholds(index)
+    assert nk.duplicates(index, guide.suggested).groups == [[row, 100 + row] for row in range(copies)]
+    for outcome in (outcome for outcome in guide.outcomes if outcome.threshold >= guide.suggested):
+        found = nk.duplicates(index, outcome.threshold)
+        assert (outcome.rows, outcome.groups) == (sum(map(len, found.groups)), len(found.groups))
+        assert outcome.score == index.similarity(outcome.a, outcome.b) == found.pairs.scores.min()
+
+
+def test_scores_with_no_valley_give_no_suggestion():
+    assert thresholds(LINE.fit({"x": np.random.default_rng(0).random(200)})).suggested is None
+    assert thresholds(LINE.fit({"x": [1]})).outcomes == ()

@@ -1,0 +1,151 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy.optimize import approx_fprime, nnls
+from sklearn.metrics import f1_score
+
+import nearkin as nk
+from nearkin.engine.scoring import Scoring
+from nearkin.tasks.learning import nca
+from nearkin.tasks.learning.blend import Blend
+from nearkin.tasks.learning.pairs import best_threshold
+
+
+def with_noise(table, count):
+    random = np.random.default_rng(1)
+    return table | {f"noise{n}": random.random(len(table["x"])) for n in range(count)}
+
+
+def numeric(table):
+    return nk.Stack({name: "numeric" for name in table if name not in ("kind", "color")})
+
+
+def pairs_of(kinds):
+    pairs = np.column_stack(np.triu_indices(len(kinds), 1))
+    return pairs, kinds[pairs[:, 0]] == kinds[pairs[:, 1]]
+
+
+def test_pairs_give_non_negative_least_squares(blobs):
+    table = with_noise(blobs(24, spread=1.5), 3)
+    pairs, alike = pairs_of(table["kind"])
+    stack = numeric(table)
+    gaps = np.array([np.abs(np.diff(table[name][pairs]).ravel()) / np.ptp(table[name]) for name in stack.fields])
+    expected = nnls(gaps.T, 1.0 - alike)[0]
+    learned = nk.learn(stack.fit(table), similar=pairs[alike], dissimilar=pairs[~alike], loss="squares")
+    np.testing.assert_allclose(list(learned.weights.values()), expected / expected.max(), atol=2e-4)
+
+
+def test_the_margin_is_taken_only_where_it_does_clearly_better(blobs):
+    # `fine` parts the pairs exactly but by little, and `coarse` by much but with mistakes.
+    random, alike = np.random.default_rng(0), np.arange(300) < 150
+    fine, coarse = np.where(alike, 0.5, 0.56) + 0.02 * random.random(300), alike ^ (random.random(300) > 0.15)
+    table = {"fine": np.r_[np.zeros(300), fine, 1], "coarse": np.r_[np.zeros(300), coarse, 1]}
+    pairs = np.arange(600).reshape(2, -1).T
+    index = nk.Stack(dict.fromkeys(table, "numeric")).fit(table)
+    learned = nk.learn(index, similar=pairs[alike], dissimilar=pairs[~alike])
+    assert learned.report.loss == "margin"
+    assert learned.report.before < 0.96 < 0.99 < learned.report.after
+    assert ((learned.fit(table).compare(*pairs.T).scores >= learned.report.threshold) == alike).all()
+
+    table = blobs(12)
+    pairs, alike = pairs_of(table["kind"])
+    assert nk.learn(numeric(table).fit(table), similar=pairs[alike], dissimilar=pairs[~alike]).report.loss == "squares"
+
+
+def test_the_threshold_has_the_best_f1():
+    random = np.random.default_rng(0)
+    scores = random.random(40).round(1)
+    alike = scores + random.normal(0, 0.2, 40) > 0.6
+    assert f1_score(alike, scores >= best_threshold(scores, alike)) == max(
+        f1_score(alike, scores >= s) for s in set(scores)
+    )
+
+
+def test_labels_silence_noise_and_help_on_new_rows(blobs, tmp_path):
+    table = pl.DataFrame(with_noise(blobs(180), 20))
+    train, test = table[:90], table[90:]
+    index = numeric(table.to_dict()).fit(train)
+    learned = nk.learn(index, labels="kind")
+    assert max(weight for name, weight in learned.weights.items() if "noise" in name) < 0.1
+    before, after = (
+        np.mean(nk.classify(i, "kind", test) == test["kind"].to_numpy()) for i in (index, learned.fit(train))
+    )
+    assert before < 0.9 < 0.98 < after
+    assert learned.report.before < 0.9 < 0.98 < learned.report.after
+    assert learned.report.held_out == 90
+    learned.save(tmp_path / "stack.toml")
+    assert nk.Stack.load(tmp_path / "stack.toml") == learned == nk.learn(index, labels="kind")
+
+
+def test_the_report_is_not_flattered_by_what_was_learned(blobs):
+    table = with_noise(blobs(60), 60)
+    learned = nk.learn(numeric(table).fit(table), np.random.default_rng(5).integers(2, size=60))
+    assert learned.report.after < 0.65
+
+
+def test_a_sample_of_many_small_classes_still_has_classmates(monkeypatch):
+    monkeypatch.setattr(nca, "_MOST_ROWS", 30)
+    things = np.random.default_rng(0).permutation(400) // 2
+    table = with_noise({"x": things}, 1)
+    weights = nk.learn(
+        nk.Stack({"x": {"metric": "numeric", "scale": 1}, "noise0": "numeric"}).fit(table), things + 1
+    ).weights
+    assert weights == {"x": 1, "noise0": 0}
+
+
+def test_nested_weights_are_learned_and_zeros_stay(blobs):
+    table = with_noise(blobs(45), 2)
+    inner = nk.Stack({"off": nk.Field("numeric", column="x"), "y": "numeric", "noise0": "numeric"}, {"off": 0})
+    learned = nk.learn(nk.Stack({"inner": inner, "x": "numeric", "noise1": "numeric"}).fit(table), "kind")
+    assert learned.fields["inner"].weights == pytest.approx({"off": 0, "y": 1, "noise0": 0}, abs=0.05)
+    assert learned.weights["noise1"] < 0.05 < min(learned.weights["inner"], learned.weights["x"])
+
+
+@pytest.mark.parametrize("outer", ["mean", "noisy_or", "min"])
+@pytest.mark.parametrize("inner", ["mean", "max"])
+def test_scores_are_the_engines_and_slopes_are_true(outer, inner):
+    nested = nk.Stack({"a": "numeric", "b": "numeric"}, {"a": 0.7}, inner)
+    scoring = Scoring.of(nk.Stack({"c": "numeric", "in": nested, "d": "numeric"}, {"c": 0.4, "d": 0.8}, outer))
+    random = np.random.default_rng(0)
+    similarities, slopes = (
+        np.where(random.random((4, 80)) < 0.4, np.nan, random.random((4, 80))),
+        random.normal(size=80),
+    )
+    blend = Blend(scoring, similarities)
+    scores, pullback = blend.scores(blend.start)
+    np.testing.assert_allclose(scores, np.nan_to_num(scoring.combine(similarities)), atol=1e-12)
+    found = pullback(slopes)
+    np.testing.assert_allclose(found, approx_fprime(blend.start, lambda w: blend.scores(w)[0] @ slopes), atol=1e-3)
+
+
+def test_two_pairs_are_learned_from_but_not_judged():
+    index = nk.Stack({"a": "nominal", "b": "nominal"}).fit(
+        {"id": list("pqr"), "a": list("xxy"), "b": list("xyx")}, "id"
+    )
+    learned = nk.learn(index, similar=pl.DataFrame({"left": ["p", "q"], "right": ["q", "p"]}), dissimilar=[("p", "r")])
+    assert learned.weights == {"a": 1, "b": 0}
+    assert learned.report.held_out == 0
+
+
+def test_useless_fields_keep_their_weights():
+    index = nk.Stack({"a": "nominal", "b": "nominal"}, {"b": 0.5}).fit({"a": ["x"] * 6, "b": ["y"] * 6})
+    assert nk.learn(index, [0, 1] * 3).weights == {"a": 1, "b": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, "Give either"),
+        ({"labels": [0, 0, 1], "similar": [(0, 1)]}, "Give either"),
+        ({"labels": [0, 0, 1], "loss": "margin"}, "from pairs"),
+        ({"labels": [5, 6, 7]}, "No two rows share"),
+        ({"labels": [1, 1, 1]}, "Every label is 1"),
+        ({"similar": [(0, 1)]}, "`dissimilar` has none"),
+        ({"similar": [(0, 1)], "dissimilar": [(1, 0)]}, "both similar and dissimilar"),
+        ({"similar": [0, 1], "dissimilar": [(0, 2)]}, "pairs of ids"),
+        ({"similar": [(0, 9)], "dissimilar": [(0, 2)]}, "No row has the id 9"),
+    ],
+)
+def test_bad_requests_are_named(arguments, message):
+    with pytest.raises(nk.NearkinError, match=message):
+        nk.learn(nk.Stack({"x": "numeric"}).fit({"x": [1, 2, 3]}), **arguments)

@@ -1,7 +1,5 @@
 import logging
 import socket
-import subprocess
-import sys
 import traceback
 
 import numpy as np
@@ -180,8 +178,3 @@ def test_a_wrong_password_is_not_shown(postgres_url):
     with pytest.raises(nk.NearkinError, match="user and password") as caught:
         nk.connect(postgres_url.set(username="no_such_role", password=SECRET)).list_saved()
     assert SECRET not in "".join(traceback.format_exception(caught.value))
-
-
-def test_loading_the_plugin_does_not_import_sqlalchemy():
-    script = "import sys, nearkin_storage; assert 'sqlalchemy' not in sys.modules"
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -14,6 +14,7 @@ import pytest
 import nearkin as nk
 from nearkin.registry import installed
 from tests.samples import SAMPLES
+from tests.storage.reader import scores_by_metric
 
 STACK = nk.Stack({"color": "nominal", "mileage": "numeric"})
 CARS = {"color": ["Blue", "Red", None], "mileage": [10, 20, 50]}
@@ -40,31 +41,21 @@ def nearkin_metrics():
 """
 
 
-def scores_of(index, name):
-    """Among an index's own rows, and for queries that must be encoded afresh."""
-    return [index.matrix().tolist(), index.matrix({"x": SAMPLES[name][1]}).tolist()]
-
-
-def test_a_second_process_gets_identical_scores_for_every_metric(db, url):
+@pytest.fixture(scope="module")
+def every_metric():
+    """One index with a field for each metric, after rows were added and removed."""
     assert set(SAMPLES) >= {entry.cls.name for entry in installed().metrics.entries if entry.package == "nearkin"}
-    expected = {}
-    for name, (options, cells) in SAMPLES.items():
-        stack = nk.Stack({"x": nk.metric(name, **options)})
-        index = stack.fit({"x": [*cells[:-2], None]}).add({"x": cells[-2:]}).remove(0)
-        db.save_index(name, index)
-        db.save_stack(name, stack)
-        assert db.load_stack(name) == stack
-        expected[name] = json.dumps(scores_of(index, name))
+    stack = nk.Stack({name: nk.metric(name, **options) for name, (options, _) in SAMPLES.items()})
+    index = stack.fit({name: [*cells[:10], None] for name, (_, cells) in SAMPLES.items()})
+    index.add({name: cells[10:12] for name, (_, cells) in SAMPLES.items()}).remove(0)
+    return index, scores_by_metric(index)
 
-    script = """
-import json, sys, nearkin as nk
-from tests.storage.test_indexes import SAMPLES, scores_of
-db = nk.connect(input())
-print(json.dumps({name: json.dumps(scores_of(db.load_index(name), name)) for name in SAMPLES}))
-"""
+
+def test_a_second_process_gets_identical_scores_for_every_metric(every_metric, tmp_path):
+    index, expected = every_metric
+    nk.connect(tmp_path / "team.db").save_index("all", index)
     run = subprocess.run(
-        [sys.executable, "-c", script],
-        input=url.render_as_string(hide_password=False),
+        [sys.executable, "-m", "tests.storage.reader", tmp_path / "team.db"],
         cwd=Path(__file__).parents[2],
         env=os.environ | {"PYTHONHASHSEED": "7"},
         capture_output=True,
@@ -72,6 +63,14 @@ print(json.dumps({name: json.dumps(scores_of(db.load_index(name), name)) for nam
     )
     assert run.returncode == 0, run.stderr
     assert json.loads(run.stdout) == expected
+
+
+def test_every_metric_survives_as_a_stack_and_as_an_index(every_metric, db):
+    index, expected = every_metric
+    db.save_stack("all", index.stack)
+    db.save_index("all", index)
+    assert db.load_stack("all") == index.stack
+    assert scores_by_metric(db.load_index("all")) == expected
 
 
 def test_ids_and_every_column_survive(db):

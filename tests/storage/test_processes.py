@@ -11,15 +11,24 @@ import nearkin as nk
 from tests.storage.writers import ROWS, stack_of
 
 
-def acknowledged(scene, url):
-    """The weight that each version was saved with, as its writer reported."""
-    command = [sys.executable, "-W", "error::UserWarning", Path(__file__).with_name("writers.py"), scene]
-    run = subprocess.run(command, input=url.render_as_string(hide_password=False), capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
-    return sorted(tuple(json.loads(line)) for line in run.stdout.splitlines())
+@pytest.fixture(scope="module")
+def acknowledged():
+    """Plays a scene, and gives each version with the weight that its writer reported saving."""
+    command = [sys.executable, "-W", "error::UserWarning", Path(__file__).with_name("writers.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as stage:
+
+        def play(scene, url):
+            print(json.dumps([scene, url.render_as_string(hide_password=False)]), file=stage.stdin, flush=True)
+            saves = []
+            while (line := stage.stdout.readline()) != "\n":
+                assert line, "a writer failed"
+                saves.append(tuple(json.loads(line)))
+            return sorted(saves)
+
+        yield play
 
 
-def test_six_processes_save_at_once_into_a_new_database(url, db):
+def test_six_processes_save_at_once_into_a_new_database(acknowledged, url, db):
     saves = acknowledged("race", url)
     assert [version for version, _ in saves] == [about.version for about in db.history("shared")] == [*range(1, 25)]
     for version, weight in saves:
@@ -27,7 +36,7 @@ def test_six_processes_save_at_once_into_a_new_database(url, db):
     assert db.cache_info()[0].entries >= 25
 
 
-def test_writers_killed_in_a_save_lose_nothing_and_leave_nothing(url, db, sql):
+def test_writers_killed_in_a_save_lose_nothing_and_leave_nothing(acknowledged, url, db, sql):
     assert acknowledged("die", url) == [(1, 3), (2, 4)]
     assert [about.version for about in db.history("lot", "index")] == [1, 2]
     assert sql("SELECT version, count(*) FROM nearkin_chunks GROUP BY version ORDER BY version") == [(1, 4), (2, 4)]

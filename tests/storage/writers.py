@@ -1,4 +1,7 @@
-"""Writers for test_processes.py, forked from one process so that they import once. The URL comes on standard input."""
+"""Writers for test_processes.py, forked from one process so that they import once.
+
+Each line of standard input names a scene and a URL. The answer is a line for each finished save, then a blank one.
+"""
 
 import importlib
 import json
@@ -70,7 +73,9 @@ def die(url):
 
 
 if __name__ == "__main__":
-    url = input()
     importlib.import_module("alembic.command")
-    nk.connect(url)
-    {"race": race, "die": die}[sys.argv[1]](url)
+    for line in sys.stdin:
+        scene, url = json.loads(line)
+        nk.connect(url)
+        {"race": race, "die": die}[scene](url)
+        print(flush=True)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import random
 import subprocess
 import sys
@@ -12,10 +13,14 @@ from pathlib import Path
 from benchmarks.harness import duration, heading, note, public_data, report, timed
 
 NEARKIN = Path(sys.executable).with_name("nearkin")
+BYTECODE = tempfile.TemporaryDirectory()
 
 
 def output(*command: object) -> str:
-    return subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8", check=True).stdout
+    # Both sides keep their bytecode, as after an ordinary install. Compiling pandas would flatter us.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": BYTECODE.name}
+    run = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8", check=True, env=environment)
+    return run.stdout
 
 
 def write_customers(path: Path) -> None:
@@ -38,8 +43,8 @@ def small_file() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "customers.csv"
         write_customers(path)
-        ours = timed(lambda: output(NEARKIN, "top", path, "--id", "id", "--like", 3, "--explain"), repeats=5)
-    pandas = timed(lambda: output(sys.executable, "-c", "import pandas"), repeats=5)
+        ours = timed(lambda: output(NEARKIN, "top", path, "--id", "id", "--like", 3, "--explain"), repeats=7)
+    pandas = timed(lambda: output(sys.executable, "-c", "import pandas"), repeats=7)
     assert ours.answer.count(": score ") == 10
     note("nearkin top --like --explain", duration(ours.seconds))
     note('python -c "import pandas"', duration(pandas.seconds))

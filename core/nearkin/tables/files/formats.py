@@ -53,12 +53,14 @@ def _delimiter(file: File, text: str) -> str:
         if not isinstance(delimiter, str) or len(delimiter) != 1 or delimiter in '"\r\n':
             raise NearkinError(f"`delimiter` is one character, or 'tab', not {brief(delimiter)}.")
         return delimiter
-    import clevercsv
-
     # Cells such as a|b|c mislead the sniffer, so it sees no quoted text, and chooses among the marks on most lines.
     lines = [line for line in _QUOTED.sub("x", text[:_SNIFFED_CHARACTERS]).split("\n") if line][:_SNIFFED_LINES]
     counts = {mark: sum(mark in line for line in lines) for mark in _DELIMITERS}
     likely = [mark for mark, count in counts.items() if count == max(counts.values())]
+    if len(likely) == 1 and counts[likely[0]] == len(lines):
+        return likely[0]  # There is no choice to make, and the sniffer takes a sixth of a second to import.
+    import clevercsv
+
     dialect = clevercsv.Sniffer().sniff("\n".join(lines), likely)
     if dialect is None:
         raise file.error(f"It is unclear what parts the cells. Say so, as with {option('delimiter', ';')}.")

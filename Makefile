@@ -8,7 +8,7 @@ demo: $(VENV)/.base
 	$(BIN)/nearkin top examples/data/cars.csv --id car --like 3 -k 3 --weight mileage=2 --where 'price<15000' --explain
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

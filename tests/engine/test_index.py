@@ -151,7 +151,7 @@ def test_a_mistake_is_named_and_changes_nothing(cars, mistake, message):
 
 
 def test_a_matrix_larger_than_memory_is_refused_at_once():
-    with pytest.raises(nk.NearkinError, match="8,000.0 GB"):
+    with pytest.raises(nk.NearkinError, match=r"8,000\.0 GB"):
         nk.Stack({"x": "numeric"}).fit({"x": np.arange(1_000_000)}).matrix()
 
 

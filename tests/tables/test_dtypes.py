@@ -138,3 +138,24 @@ def test_the_tuned_path_on_any_library_equals_the_scan_on_lists(seed):
     frames = [arrow, pl.from_arrow(arrow), pl.from_arrow(arrow).lazy(), arrow.to_pandas(types_mapper=pd.ArrowDtype)]
     for frame in [*frames, pd.DataFrame(table), pd.DataFrame(table).convert_dtypes(), arrow.to_pylist()]:
         assert_same(stack.fit(frame).top_k_many(k=5, method="blocks"), expected)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [[1], [2.5]],
+        [[{"a": 1}], [{"b": 2}]],
+        [{"a": 1}, {"b": 2}],
+        [[Decimal("1.5")], [Decimal("3.125")]],
+        [Decimal("1e30"), Decimal("1e-20")],
+        [Decimal("1e45"), Decimal("Infinity")],
+        [2**70, 2**200],
+        [["a"], ["b", "c"]],
+        [date(2024, 1, 1), date(2024, 1, 2)],
+    ],
+)
+def test_a_rows_own_cells_come_back_whole(cells):
+    matches = nk.Stack({"x": "numeric"}).fit({"x": [0, 1], "cell": cells}).top_k({"x": 0})
+    assert (
+        matches.to_polars(columns=True)["cell"].to_list() == matches.to_pandas(columns=True)["cell"].tolist() == cells
+    )

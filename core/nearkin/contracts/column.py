@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import accumulate, count
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +28,21 @@ def objects(values: Sequence[Any]) -> Array:
 def python_values(values: Array) -> list[Any]:
     """Scalars as Python objects, and the rows of a matrix as arrays."""
     return values.tolist() if values.ndim == 1 else list(values)
+
+
+def concat_codes(parts: Sequence[Any]) -> Ints:
+    """The `codes` of several parts, for their `values` laid end to end."""
+    starts = accumulate((len(part.values) for part in parts), initial=0)
+    shifted = [np.where(part.codes == MISSING, MISSING, part.codes + next(starts)) for part in parts]
+    return np.concatenate(shifted).astype(np.int32)
+
+
+def concat_exactly(arrays: Sequence[Array]) -> Array:
+    """1-D arrays end to end. Unlike dtypes become objects, since numpy would round large integers to floats."""
+    arrays = [array for array in arrays if len(array)] or arrays[:1]
+    if len({array.dtype for array in arrays}) == 1:
+        return np.concatenate(arrays)
+    return objects([value for array in arrays for value in array.tolist()])
 
 
 @dataclass(frozen=True, eq=False)

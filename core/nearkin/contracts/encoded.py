@@ -13,6 +13,8 @@ from numpy.typing import DTypeLike
 
 from nearkin.contracts.arrays import Array, Ints
 
+_BYTES_PER_OBJECT = 100
+
 
 @dataclass(frozen=True, eq=False)
 class Ragged:
@@ -82,6 +84,15 @@ class Bundle:
 
 
 Encoded: TypeAlias = Array | Ragged | Bundle
+
+
+def size_of(encoded: Any) -> int:
+    """About how many bytes a batch takes."""
+    if isinstance(encoded, Bundle | Ragged):
+        return sum(map(size_of, vars(encoded).values()))
+    if not isinstance(encoded, np.ndarray):
+        return 0
+    return encoded.size * _BYTES_PER_OBJECT if encoded.dtype == object else encoded.nbytes
 
 
 def concat_encoded(batches: Sequence[Any]) -> Encoded:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from nearkin.contracts.errors import CellError
 if TYPE_CHECKING:
     from nearkin.contracts.metric import Metric, Stats
 
+T = TypeVar("T")
 M = TypeVar("M", bound="Metric")
 
 CALIBRATION_SAMPLE = 64
@@ -54,12 +56,18 @@ def repositioned(position_of: Callable[[int], Any]) -> Iterator[None]:
         raise
 
 
-def fit_column(metric: M, cells: Column, store: Store | None = None) -> Encoding[M]:
-    """Fit a metric to raw cells. The position of a `CellError` is a row."""
+def fit_column(metric: M, cells: Column, store: Store | None = None, summaries: Sequence[Any] = ()) -> Encoding[M]:
+    """Fit a metric to raw cells. The position of a `CellError` is a row.
+
+    With `summaries` of a larger column, the cells are a sample of it, and serve only to calibrate.
+    """
     column = _read(metric, cells)
-    present = column if column.complete else column.take(column.present)
-    with repositioned(lambda position: np.flatnonzero(column.present)[position]):
-        stats = store.cached_stats(metric, present) if store and metric.costly_learning else metric.learn(present)
+    if summaries:
+        stats = metric.merge(summaries)
+    elif store and metric.costly_learning:
+        stats = _on_present(partial(store.cached_stats, metric), column)
+    else:
+        stats = _on_present(metric.learn, column)
     encoding = _encode(metric.with_stats(stats), column, store)
     if not metric.calibrates or not len(column.values):
         return encoding
@@ -72,6 +80,21 @@ def fit_column(metric: M, cells: Column, store: Store | None = None) -> Encoding
 def encode_column(metric: M, cells: Column, store: Store | None = None) -> Encoding[M]:
     """Encode raw cells with statistics that stay frozen. The position of a `CellError` is a row."""
     return _encode(metric, _read(metric, cells), store)
+
+
+def summarize_column(metric: Metric, cells: Column) -> Any:
+    """One part's summary, for `fit_column`; None if it has no values, or the metric cannot merge summaries."""
+    # A `merge` that was inherited from above `learn` knows nothing of what that learns.
+    owners = [next(cls for cls in type(metric).__mro__ if name in vars(cls)) for name in ("merge", "learn")]
+    if not issubclass(*owners):
+        return None
+    column = _read(metric, cells)
+    return _on_present(metric.summarize, column) if len(column.values) else None
+
+
+def _on_present(step: Callable[[Column], T], column: Column) -> T:
+    with repositioned(lambda position: np.flatnonzero(column.present)[position]):
+        return step(column if column.complete else column.take(column.present))
 
 
 def _read(metric: Metric, cells: Column) -> Column:

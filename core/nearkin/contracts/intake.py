@@ -9,7 +9,7 @@ import numpy as np
 
 from nearkin.contracts.arrays import Array
 from nearkin.contracts.cells import plain_cell, widen
-from nearkin.contracts.column import Column, factorize, objects
+from nearkin.contracts.column import Column, concat_codes, factorize, objects
 from nearkin.contracts.errors import NearkinError, brief
 
 _EXACT_IN_FLOAT = 2**53
@@ -36,9 +36,7 @@ def concat_columns(columns: Sequence[Column]) -> Column:
     if len(kinds) != 1 or filled[0].dtype == object:
         joined = _from_cells([cell for column in columns for cell in column])
     else:
-        starts = np.cumsum([0, *(len(column.values) for column in columns)])
-        codes = [np.where(c.present, c.codes + start, c.codes) for c, start in zip(columns, starts, strict=False)]
-        joined = Column(np.concatenate(filled), np.concatenate(codes).astype(np.int32))
+        joined = Column(np.concatenate(filled), concat_codes(columns))
     return replace(joined, order=columns[0].order)
 
 

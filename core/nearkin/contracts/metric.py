@@ -1,6 +1,6 @@
 """The contract of a metric."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeAlias
 
@@ -40,6 +40,8 @@ class Metric(Component):
     """Whether two values may score NaN, for "no evidence". Otherwise NaN is an error."""
     accepts_gaps: ClassVar[bool] = False
     """Whether a field of several columns has a value when only some are filled. Its `Cells` then hold None."""
+    shardable: ClassVar[bool] = True
+    """Whether statistics that were merged, or learned from a sample, can stand for those of all the rows."""
     costly_learning: ClassVar[bool] = False
     """Whether `learn` is worth caching in a database."""
     costly_encoding: ClassVar[bool] = False
@@ -104,6 +106,14 @@ class Metric(Component):
 
     def learn(self, column: Column) -> Stats:
         """Statistics to freeze as `stats`, from the parsed cells that are present. There may be none."""
+        return {}
+
+    def summarize(self, column: Column) -> Any:
+        """What `merge` needs to know of one partition of a table on a cluster."""
+        return self.learn(column)
+
+    def merge(self, summaries: Sequence[Any]) -> Stats:
+        """What `learn` would give on all the partitions. A metric that does not define it learns from a sample."""
         return {}
 
     def encode(self, values: Array) -> Encoded:
@@ -201,6 +211,11 @@ class Metric(Component):
                 position,
             )
         return np.clip(result, 0.0, 1.0)
+
+    def __getstate__(self) -> dict[Any, Any]:
+        # Only options and statistics travel to a cluster's workers, and no cached property.
+        kept = {name: value for name, value in vars(self).items() if name in type(self).model_fields or name == "stats"}
+        return super().__getstate__() | {"__dict__": kept}
 
     def _encode_pair(self, a: Any, b: Any) -> tuple[Any, Any] | None:
         pair = self.read(to_column([a, b]))

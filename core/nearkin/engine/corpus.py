@@ -1,7 +1,7 @@
 """An index's rows at one moment, and the search structures that are built over them."""
 
 import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
@@ -40,21 +40,24 @@ class Corpus(Rows):
             raise NearkinError("The table is empty. Give one with at least one row.")
         ids = Ids.of(table, id)
         ids.check_unique()
-        leaves = stack.with_metrics(lambda metric: with_stored_data(metric, store)).leaves()
-        blank = (
-            EncodedField(".".join(path), leaf.columns, leaf.metric, (), np.empty(0, np.int32), None)
-            for path, leaf in leaves.items()
-        )
-        return cls(tuple(field.fit(table, ids, store) for field in blank), ids, table, store)
+        return cls(tuple(field.fit(table, ids, store) for field in unfitted_fields(stack, store)), ids, table, store)
 
-    def encode(self, table: Table, id: str | None = None) -> Rows:
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        """Corpora under the same statistics, end to end."""
+        ids = Ids.concat([part.ids for part in parts])
+        ids.check_unique()
+        fields = (EncodedField.concat(same, ids) for same in zip(*(part.fields for part in parts), strict=True))
+        return cls(tuple(fields), ids, Table.concat([part.table for part in parts]), parts[0].store)
+
+    def encode(self, table: Table, id: str | None = None, offset: int = 0) -> Rows:
         """Outside rows as queries. Their ids are in `id`, or else where this corpus has its own."""
         if table.size and not any(name in table.columns for field in self.fields for name in field.columns):
             wanted = [name for field in self.fields for name in field.columns]
             raise NearkinError(f"The queries have none of the stack's columns, which are {brief(wanted)}.")
         if id is None and self.ids.column in table.columns and table[self.ids.column].complete:
             id = self.ids.column
-        ids = Ids.of(table, id)
+        ids = Ids.of(table, id, offset)
         return Rows(tuple(field.encode(table, ids) for field in self.fields), ids)
 
     def encode_record(self, record: Mapping[str, Any]) -> Rows:
@@ -66,11 +69,11 @@ class Corpus(Rows):
         """This corpus with more rows at its end, under the same statistics."""
         for name in table.columns.keys() - self.table.columns.keys():
             raise unknown("column", name, self.table.columns)
-        added = self.ids.following(table)
-        ids = self.ids.append(added)
-        ids.check_unique()
-        fields = tuple(field.append(field.encode(table, added, self.store), ids) for field in self.fields)
-        return type(self)(fields, ids, self.table.append(table), self.store)
+        if self.ids.column is None and self.ids.issued is None and table.labels is None:
+            raise NearkinError("This index takes its ids from a pandas index, so add a frame with one too.")
+        ids = self.ids.following(table)
+        fields = tuple(field.encode(table, ids, self.store) for field in self.fields)
+        return self.concat([self, type(self)(fields, ids, table)])
 
     def take(self, rows: Ints) -> Self:
         ids = self.ids.take(rows)
@@ -88,6 +91,16 @@ class Corpus(Rows):
         structure: T = self._structures[key]
         return structure
 
+    def __sizeof__(self) -> int:
+        return super().__sizeof__() + self.table.__sizeof__()
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy in another process builds its own structures, and has no use for this one's connection.
         return type(self), (self.fields, self.ids, self.table)
+
+
+def unfitted_fields(stack: StackSpec, store: Store | None) -> list[EncodedField]:
+    """A field with no rows for each of the stack's leaves, with the stored data that it names loaded."""
+    leaves = stack.with_metrics(lambda metric: with_stored_data(metric, store)).leaves()
+    nothing = np.empty(0, np.int32)
+    return [EncodedField(".".join(path), leaf.columns, leaf.metric, (), nothing, None) for path, leaf in leaves.items()]

@@ -1,17 +1,17 @@
 """One field of a set of rows, encoded, and scored against a query."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NoReturn, Self
+from functools import cached_property, partial
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 
 from nearkin.contracts.arrays import Floats, Ints, Mask
 from nearkin.contracts.cells import plain_cell
-from nearkin.contracts.column import MISSING, Column, objects
+from nearkin.contracts.column import MISSING, Column, concat_codes, objects
 from nearkin.contracts.encoded import concat_encoded
 from nearkin.contracts.errors import CellError, NearkinError, brief
 from nearkin.contracts.fitting import Encoding, Store, encode_column, fit_column
@@ -19,6 +19,8 @@ from nearkin.contracts.interrupts import checkpoint
 from nearkin.contracts.metric import Metric
 from nearkin.tables.ids import Ids
 from nearkin.tables.table import Table
+
+T = TypeVar("T")
 
 _MICROSECONDS_BETWEEN_CHECKPOINTS = 100_000
 _PAIRS_COPIED_AT_ONCE = 8192
@@ -41,11 +43,12 @@ class EncodedField:
 
     def fit(self, table: Table, ids: Ids, store: Store | None) -> Self:
         """This field with statistics learned from `table`, holding its rows."""
-        return self._converted(fit_column, table, ids, store)
+        return self._holding(self.apply(partial(fit_column, store=store), table, ids), ids)
 
     def encode(self, table: Table, ids: Ids | None, store: Store | None = None) -> Self:
         """This field with the same statistics, holding the rows of `table`."""
-        return self._converted(encode_column, table.with_columns(self.columns), ids, store)
+        table = table.with_columns(self.columns)
+        return self._holding(self.apply(partial(encode_column, store=store), table, ids), ids)
 
     def encode_record(self, record: Mapping[str, Any]) -> Self:
         cell = plain_cell(record.get(self.columns[0]))
@@ -59,25 +62,30 @@ class EncodedField:
             self._blame(error, lambda _: None)
         return type(self)(self.name, self.columns, self.metric, values, codes, None)
 
-    def append(self, other: Self, ids: Ids) -> Self:
-        codes = np.concatenate([self.codes, np.where(other.present, other.codes + len(self.values), other.codes)])
-        return replace(self, values=concat_encoded([self.values, other.values]), codes=codes, ids=ids)
+    @classmethod
+    def concat(cls, parts: Sequence[Self], ids: Ids) -> Self:
+        values, codes = concat_encoded([part.values for part in parts]), concat_codes(parts)
+        return replace(parts[0], values=values, codes=codes, ids=ids)
 
     def take(self, rows: Ints, ids: Ids) -> Self:
         kept = Column(np.arange(len(self.values)), self.codes).take(rows)
-        return replace(self, values=self.values[kept.values], codes=kept.codes, ids=ids)
+        return replace(self, values=self.values[kept.values] if len(kept.values) else (), codes=kept.codes, ids=ids)
 
-    def _converted(
-        self,
-        convert: Callable[[Metric, Column, Store | None], Encoding[Metric]],
-        table: Table,
-        ids: Ids | None,
-        store: Store | None,
-    ) -> Self:
+    def cells(self, table: Table) -> Column:
         try:
-            encoding = convert(self.metric, table.cells(self.columns, self.metric.accepts_gaps), store)
+            return table.cells(self.columns, self.metric.accepts_gaps)
+        except NearkinError as error:
+            self._blame(error, lambda _: None)
+
+    def apply(self, step: Callable[[Metric, Column], T], table: Table, ids: Ids | None) -> T:
+        """Run a step of fitting on this field's cells, so that a fault names the field and the row."""
+        cells = self.cells(table)
+        try:
+            return step(self.metric, cells)
         except Exception as error:
             self._blame(error, lambda row: None if ids is None else ids[row])
+
+    def _holding(self, encoding: Encoding[Metric], ids: Ids | None) -> Self:
         return type(self)(self.name, self.columns, encoding.metric, encoding.values, encoding.codes, ids)
 
     # Reading it

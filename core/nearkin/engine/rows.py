@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.contracts.arrays import Ints, Mask
+from nearkin.contracts.encoded import size_of
 from nearkin.engine.field import EncodedField
 from nearkin.tables.ids import Ids
 
@@ -17,6 +18,9 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __sizeof__(self) -> int:
+        return sum(size_of(field.values) + field.codes.nbytes for field in self.fields) + size_of(self.ids.values)
 
     def presence(self, rows: Ints) -> Mask:
         """Which fields these rows have, with a row of the result per field."""

@@ -1,8 +1,13 @@
 """The stack that users hold: a definition that can be fitted."""
 
-from typing import Any
+from typing import Any, overload
 
+from narwhals.dependencies import is_dask_dataframe
+
+from nearkin.contracts.errors import NearkinError
 from nearkin.contracts.fitting import Store
+from nearkin.engine.cluster.fitting import fit_shards
+from nearkin.engine.cluster.sharded import ShardedIndex
 from nearkin.engine.corpus import Corpus
 from nearkin.engine.index import Index
 from nearkin.stack.spec import StackSpec
@@ -19,10 +24,21 @@ class Stack(StackSpec):
     0.5625
     """
 
-    def fit(self, table: Any, id: str | None = None, *, db: Store | None = None) -> Index:
+    @overload
+    def fit(self, table: Any, id: str | None = None, *, db: Store | None = None, client: None = None) -> Index: ...
+
+    @overload
+    def fit(self, table: Any, id: str | None = None, *, db: Store | None = None, client: object) -> ShardedIndex: ...
+
+    def fit(self, table: Any, id: str | None = None, *, db: Store | None = None, client: Any = None) -> Any:
         """Learn each field's statistics from a table, freeze them, and index its rows.
 
         `id` names the column of ids. Without it, they are a pandas frame's index, or else positions.
         `db` supplies named hierarchies and graphs, and caches costly signatures.
+        With a Dask `client`, the table is a Dask frame, and each partition becomes a shard on the workers.
         """
-        return Index(self, Corpus.fit(self, Table.of(table), id, db))
+        if client is None:
+            return Index(self, Corpus.fit(self, Table.of(table), id, db))
+        if not is_dask_dataframe(table):
+            raise NearkinError("Only a Dask frame is fitted on a cluster. Give `client` to top_k_many or join instead.")
+        return fit_shards(self, table, id, db, client)

@@ -68,7 +68,7 @@ def in_chunks(
             return work(start, stop)
 
     spans = ((start, min(start + size, total)) for start in range(0, total, size))
-    with _reporter(progress, total) as report:
+    with reporter(progress, total) as report:
         if threads == 1 or total <= size:
             for start, stop in spans:
                 while start < stop:
@@ -95,7 +95,7 @@ def in_chunks(
 
 
 @contextmanager
-def _reporter(progress: Progress, total: int) -> Iterator[Callable[[int], None]]:
+def reporter(progress: Progress, total: int) -> Iterator[Callable[[int], None]]:
     if callable(progress):
         yield lambda done: progress(done, total)
     elif not progress:

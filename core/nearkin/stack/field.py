@@ -38,6 +38,14 @@ def marked_options(metric: Metric, marker: type[Marker]) -> Iterator[tuple[str, 
             yield from ((option, mark) for mark in info.metadata if isinstance(mark, marker))
 
 
+def nested_metrics(metric: Metric) -> Iterator[Metric]:
+    """A metric, and those in its options, however deep."""
+    yield metric
+    for option in type(metric).model_fields:
+        if isinstance(inner := getattr(metric, option), Metric):
+            yield from nested_metrics(inner)
+
+
 def rewrite_options(metric: Metric, changes_for: Callable[[Metric], dict[str, Any]]) -> Metric:
     """The metric with the options that `changes_for` returns, for itself and for the metrics inside it."""
     options = {option: getattr(metric, option) for option in type(metric).model_fields}

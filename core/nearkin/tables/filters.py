@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 
 from nearkin.contracts.arrays import Mask
 from nearkin.contracts.errors import NearkinError, unknown
@@ -21,18 +22,7 @@ class Filters:
 
     def mask(self, where: Any) -> Mask:
         """The rows that pass an expression or a mask. A row whose answer is missing does not pass."""
-        if isinstance(where, str):
-            raise NearkinError("`where` takes an expression such as nk.col('price') < 5000, or a boolean mask.")
-        answers = to_column(self._evaluate(where) if isinstance(where, nw.Expr) else where)
-        if len(answers.values) and (answers.values.dtype != bool or answers.values.ndim != 1):
-            raise NearkinError("`where` must give True or False for each row, as nk.col('price') < 5000 does.")
-        if len(answers) != self._table.size:
-            raise NearkinError(
-                f"`where` has {len(answers)} entries, and needs one for each of {self._table.size} rows."
-            )
-        mask = answers.present.copy()
-        mask[answers.present] = answers.values[answers.codes[answers.present]]
-        return mask
+        return to_mask(self._evaluate(where) if isinstance(where, nw.Expr) else where, self._table.size)
 
     def _evaluate(self, expression: nw.Expr) -> Any:
         import polars as pl
@@ -50,3 +40,24 @@ class Filters:
         if len(answers.columns) != 1:
             raise NearkinError("`where` must be a single condition. Join several with & or |.")
         return answers[answers.columns[0]]
+
+
+def to_mask(answers: Any, size: int) -> Mask:
+    if isinstance(answers, str):
+        raise NearkinError("`where` takes an expression such as nk.col('price') < 5000, or a boolean mask.")
+    column = to_column(answers)
+    if len(column.values) and (column.values.dtype != bool or column.values.ndim != 1):
+        raise NearkinError("`where` must give True or False for each row, as nk.col('price') < 5000 does.")
+    if len(column) != size:
+        raise NearkinError(f"`where` has {len(column)} entries, and needs one for each of {size} rows.")
+    mask: Mask = np.append(column.values.astype(bool), False)[column.codes]
+    return mask
+
+
+def is_row_by_row(expression: nw.Expr) -> bool:
+    """Whether an expression gives the same answers on parts of a table as on the whole."""
+    import polars as pl
+
+    # Narwhals knows this, but has no public way to ask.
+    compiled = expression._to_compliant_expr(nw.from_native(pl.DataFrame()).__narwhals_namespace__())
+    return bool(compiled._metadata.is_elementwise)

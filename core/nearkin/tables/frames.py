@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -45,12 +46,20 @@ def _polars_objects(cells: list[Any]) -> pl.Series:
     types = set(map(type, cells))
     if len(types) > 1 and all(issubclass(kind, str | int | float | Decimal | date | timedelta) for kind in types):
         return pl.Series([text(cell) for cell in cells])
-    if types & {dict, tuple, set, frozenset}:  # Polars would guess one layout for them all, and lose keys.
-        return pl.Series(cells, dtype=pl.Object)
-    try:
-        return pl.Series(cells)
-    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-        return pl.Series(cells, dtype=pl.Object)
+    if types <= {str}:
+        return pl.Series(cells, dtype=pl.String)
+    # Polars guesses one layout for all the cells, which may round numbers or drop keys. Then they stay objects.
+    if types.isdisjoint({dict, tuple, set, frozenset}) and all(map(_is_finite, cells)):
+        with suppress(TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
+            series = pl.Series(cells)
+            if series.to_list() == [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]:
+                return series
+    return pl.Series(cells, dtype=pl.Object)
+
+
+def _is_finite(cell: Any) -> bool:
+    """Polars panics at an infinite decimal."""
+    return all(map(_is_finite, cell)) if isinstance(cell, list) else not isinstance(cell, Decimal) or cell.is_finite()
 
 
 def _pandas_series(pandas: Any, column: Column) -> Any:

@@ -1,6 +1,7 @@
 """The ids of a table's rows."""
 
 import difflib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +10,7 @@ import numpy as np
 
 from nearkin.contracts.arrays import Array, Ints
 from nearkin.contracts.cells import plain_cell, text
-from nearkin.contracts.column import Column, objects
+from nearkin.contracts.column import Column, concat_exactly
 from nearkin.contracts.errors import NearkinError, brief
 from nearkin.tables.table import Table
 
@@ -24,24 +25,26 @@ class Ids:
     """If the ids are positions, how many have been given out. A removed row's is never used again."""
 
     @classmethod
-    def of(cls, table: Table, column: str | None) -> Self:
-        """The ids in `column`; without one, a pandas frame's index, or else positions."""
+    def of(cls, table: Table, column: str | None, offset: int = 0) -> Self:
+        """The ids in `column`; without one, a pandas frame's index, or else positions from `offset`."""
         cells = table.labels if column is None else table[column]
         if cells is None:
-            return cls(np.arange(table.size), issued=table.size)
+            return cls(np.arange(table.size) + offset, issued=offset + table.size)
         where = "the frame's index" if column is None else f"column {brief(column)}"
         if not cells.complete:
-            raise NearkinError(f"Row {np.argmin(cells.present)} has no id in {where}. Fill it in, or use other ids.")
+            raise NearkinError(
+                f"Row {offset + np.argmin(cells.present)} has no id in {where}. Fill it in, or use other ids."
+            )
         if cells.values.ndim != 1 or not all(kind.__hash__ for kind in _types(cells)):
             raise NearkinError(f"The ids in {where} must be single values, such as numbers or text.")
         return cls(cells.values[cells.codes], column)
 
-    def check_unique(self) -> None:
+    def check_unique(self, offset: int = 0) -> None:
         values = self.values
         if len(set(values) if values.dtype == object else _sorted_distinct(values)) == len(values):
             return
         seen: dict[Any, int] = {}
-        for row, id in enumerate(values.tolist()):
+        for row, id in enumerate(values.tolist(), offset):
             if (first := seen.setdefault(id, row)) != row:
                 raise NearkinError(
                     f"The id {brief(id)} is repeated, in rows {first} and {row} (counting from 0). "
@@ -56,46 +59,45 @@ class Ids:
 
     def following(self, table: Table) -> Self:
         """The ids of rows that are added after these."""
-        if self.issued is None or table.labels is not None:
-            return self.of(table, self.column)
-        return type(self)(np.arange(table.size) + self.issued, issued=self.issued + table.size)
+        return self.of(table, self.column, self.issued or 0)
 
-    def append(self, other: Self) -> Self:
-        if self.values.dtype == other.values.dtype:
-            values = np.concatenate([self.values, other.values])
-        else:
-            values = objects([*self.values.tolist(), *other.values.tolist()])
-        return type(self)(values, self.column, self.issued and other.issued)
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        issued = parts[-1].issued if all(part.issued is not None for part in parts) else None
+        return cls(concat_exactly([part.values for part in parts]), parts[0].column, issued)
 
     def take(self, rows: Ints) -> Self:
         return type(self)(self.values[rows], self.column, self.issued)
 
     def row(self, id: Any) -> int:
-        """The position of an id. Text finds a number or date that is written that way, and the reverse."""
-        id = plain_cell(id)
-        if self._positional and type(id) is int and 0 <= id < len(self):
-            return id
-        try:
-            row = self._rows.get(id)
-        except TypeError:
-            raise NearkinError(f"{brief(id)} is neither an id nor a record, which is a dict of columns.") from None
-        if row is None and not isinstance(id, tuple):
-            row = self._rows_by_text.get(text(id))
-        if row is None:
+        if (row := self.find(id)) is None:
             raise NearkinError(f"No row has the id {brief(id)}. {self._advice(id)}")
         return row
+
+    def find(self, id: Any) -> int | None:
+        """The position of an id. Text finds a number or date that is written that way, and the reverse."""
+        id = plain_cell(id)
+        if type(id) is int and self.values.dtype.kind == "i" and abs(id) < 2**63 and len(self):
+            place = self.values.searchsorted(id, sorter=self._ascending)
+            row = int(self._ascending[min(place, len(self) - 1)])
+            return row if self.values[row] == id else None
+        try:
+            found = self._rows.get(id)
+        except TypeError:
+            raise NearkinError(f"{brief(id)} is neither an id nor a record, which is a dict of columns.") from None
+        return self._rows_by_text.get(text(id)) if found is None and not isinstance(id, tuple) else found
 
     def _advice(self, id: Any) -> str:
         searchable = isinstance(id, str) and len(self) <= _MOST_IDS_TO_SUGGEST_FROM
         if searchable and (close := difflib.get_close_matches(id, self._rows_by_text, n=1)):
             return f"Did you mean {brief(close[0])}?"
-        if self._positional and self.column is None:
+        if self.issued == len(self):
             return f"With no id column, ids are positions from 0 to {len(self) - 1}."
         return f"Ids look like {', '.join(map(brief, self.values[:3]))}."
 
     @cached_property
-    def _positional(self) -> bool:
-        return self.values.dtype.kind == "i" and np.array_equal(self.values, np.arange(len(self)))
+    def _ascending(self) -> Ints:
+        return np.argsort(self.values, kind="stable")
 
     @cached_property
     def _rows(self) -> dict[Any, int]:

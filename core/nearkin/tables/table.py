@@ -10,6 +10,7 @@ import numpy as np
 
 from nearkin.contracts.arrays import Ints, Mask
 from nearkin.contracts.column import MISSING, Cells, Column, objects
+from nearkin.contracts.encoded import size_of
 from nearkin.contracts.errors import NearkinError, brief, unknown
 from nearkin.contracts.intake import concat_columns, to_column
 
@@ -77,11 +78,19 @@ class Table:
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return type(self)(columns, len(np.arange(self.size)[rows]))
 
-    def append(self, other: Self) -> Self:
-        """This table's columns, with the rows of `other` below."""
-        other = other.with_columns(self.columns)
-        columns = {name: concat_columns([column, other[name]]) for name, column in self.columns.items()}
-        return type(self)(columns, self.size + other.size)
+    def select(self, names: Iterable[str], rows: Ints) -> dict[str, Column]:
+        return {name: self[name].take(rows) for name in names}
+
+    @classmethod
+    def concat(cls, tables: Sequence[Self]) -> Self:
+        """The first table's columns, with the rows of all."""
+        tables = [table.with_columns(tables[0].columns) if at else table for at, table in enumerate(tables)]
+        columns = {name: concat_columns([table[name] for table in tables]) for name in tables[0].columns}
+        return cls(columns, sum(table.size for table in tables))
+
+    def __sizeof__(self) -> int:
+        """Roughly, so that Dask moves work to a large table and not the table to the work."""
+        return sum(size_of(column.values) + column.codes.nbytes for column in self.columns.values())
 
     def cells(self, names: Sequence[str], keep_gaps: bool = False) -> Column:
         """What a field reads: one column, or several as a matrix of numbers or as `Cells`.

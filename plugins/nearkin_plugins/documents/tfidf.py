@@ -1,5 +1,6 @@
 """Texts as weighted counts of their words or trigrams."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, Literal
@@ -57,16 +58,24 @@ class Tfidf(SparseMetric):
         return " ".join(words_of(cell)) or None
 
     def learn(self, column: Column) -> Stats:
-        if not self.idf or not len(column):
-            return {}
+        return self.merge([self.summarize(column)]) if len(column) else {}
+
+    def summarize(self, column: Column) -> tuple[int, list[tuple[Array, Array]]]:
+        """The number of rows, and for each portion of them its tokens and how many rows hold each."""
         tallies = []
-        for start in range(0, len(column.values), VALUES_AT_ONCE):
+        for start in range(0, len(column.values) if self.idf else 0, VALUES_AT_ONCE):
             part = slice(start, start + VALUES_AT_ONCE)
             tokens = self._counts(column.values[part]).keys
             tallies.append(_tally(tokens.data, column.counts[part][tokens.owners]))
+        return len(column), tallies
+
+    def merge(self, summaries: Sequence[Any]) -> Stats:
+        if not self.idf:
+            return {}
+        tallies = [tally for _, tallies in summaries for tally in tallies]
         keys, holders = _tally(*map(np.concatenate, zip(*tallies, strict=True)))
         # A token of one row weighs the same as an unseen one, and about half of all words are such.
-        return {"rows": len(column), "keys": keys[holders > 1], "holders": holders[holders > 1]}
+        return {"rows": sum(rows for rows, _ in summaries), "keys": keys[holders > 1], "holders": holders[holders > 1]}
 
     def encode(self, values: Array) -> Bundle:
         return in_parts(self._weights, values)

@@ -1,6 +1,7 @@
 """Metrics under which agreeing on a rare label counts for more than agreeing on a common one."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,20 @@ from nearkin_plugins.plain.labels import Numbered
 
 class _Counted(Numbered):
     def learn(self, column: Column) -> Stats:
+        return self.merge([self.summarize(column)])
+
+    def summarize(self, column: Column) -> Counter[str]:
         counts: Counter[str] = Counter()
         for value, count in zip(column.values, column.counts.tolist(), strict=True):
             counts[value] += count
+        return counts
+
+    def merge(self, summaries: Sequence[Any]) -> Stats:
+        counts: Counter[str] = Counter()
+        for summary in summaries:
+            counts.update(summary)
         labels = sorted(counts)
-        return {
-            "labels": labels,
-            "shares": np.array([counts[value] for value in labels]) / max(len(column), 1),
-        }
+        return {"labels": labels, "shares": np.array([counts[value] for value in labels]) / max(counts.total(), 1)}
 
     def _share(self, a: float) -> float:
         """The share of fitted rows with this label. An unseen label is as rare as the rarest."""

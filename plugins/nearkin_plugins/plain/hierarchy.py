@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
@@ -84,6 +85,10 @@ class Hierarchy(Labelled):
         if len(column) and not paths:
             raise nk.NearkinError("These cells are names, so the tree must come from `paths`, `tree` or `columns`.")
         return {"paths": [list(path) for path in sorted(paths)]}
+
+    def merge(self, summaries: Sequence[Stats]) -> Stats:
+        paths = {tuple(path) for summary in summaries for path in summary.get("paths", ())}
+        return {"paths": [list(path) for path in sorted(paths)]} if paths else {}
 
     def encode(self, values: Array) -> Ints:
         """A row per value: the codes of its ancestors from the top down, then its own."""

@@ -1,6 +1,7 @@
 """What the metrics on labels share."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +29,9 @@ class Numbered(Labelled):
 
     def learn(self, column: Column) -> Stats:
         return {"labels": sorted(set(column.values))}
+
+    def merge(self, summaries: Sequence[Stats]) -> Stats:
+        return {"labels": sorted({value for summary in summaries for value in summary["labels"]})}
 
     def encode(self, values: Array) -> Floats:
         places = self._places

@@ -1,5 +1,6 @@
 import math
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -83,6 +84,11 @@ class Numeric(nk.Metric):
             raise CellError(str(error), column.first_row(error.position)) from None
         ticks = values if first == "number" else values.view(np.int64)
         return {"kind": first, "low": ticks.min().item(), "high": ticks.max().item()}
+
+    def merge(self, summaries: Sequence[Stats]) -> Stats:
+        if len(kinds := sorted({summary["kind"] for summary in summaries})) > 1:
+            raise nk.NearkinError(f"Some partitions hold {kinds[0]}s and others {kinds[1]}s. Use one kind.")
+        return {"kind": kinds[0], "low": min(s["low"] for s in summaries), "high": max(s["high"] for s in summaries)}
 
     def encode(self, values: Array) -> Floats:
         kind = self.stats.get("kind")

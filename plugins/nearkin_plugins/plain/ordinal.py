@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -56,6 +57,16 @@ class Ordinal(Labelled):
         if self.order is not None or column.order is not None:
             return {"order": self._levels(self.order or column.order)}
         return {"order": sorted({label(value, self.exact) for value in column.values}, key=_number)}
+
+    def summarize(self, column: Column) -> Stats:
+        return {**self.learn(column), "listed": self.order is not None or column.order is not None}
+
+    def merge(self, summaries: Sequence[Stats]) -> Stats:
+        if not any(summary["listed"] for summary in summaries):
+            return {"order": sorted({level for summary in summaries for level in summary["order"]}, key=_number)}
+        if any(summary["order"] != summaries[0]["order"] for summary in summaries):
+            raise nk.NearkinError("The partitions have different categories. List the levels in `order`.")
+        return {"order": summaries[0]["order"]}
 
     def encode(self, values: Array) -> Floats:
         return np.array(each(self._rank, values), np.float64)

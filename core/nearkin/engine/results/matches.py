@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from nearkin.contracts.arrays import Array, Floats, Ints, Mask
-from nearkin.contracts.column import Column
+from nearkin.contracts.column import Column, concat_exactly
 from nearkin.engine.results.display import Tabular, score_text
 from nearkin.tables import frames
-from nearkin.tables.table import Table
 
 if TYPE_CHECKING:
     import polars as pl
 
 _SHOWN = 20
+_ARRAYS = ("queries", "ids", "scores", "coverage", "query_rows", "rows")
+
+
+class RowSource(Protocol):
+    """Where the matched rows' own columns are: a table, or shards on a cluster."""
+
+    @property
+    def columns(self) -> Collection[str]: ...
+
+    def select(self, names: Sequence[str], rows: Ints) -> dict[str, Column]: ...
 
 
 class Match(NamedTuple):
@@ -40,8 +49,20 @@ class Matches(Tabular):
     """The query's position in its table."""
     rows: Ints
     """The match's position in `table`."""
-    table: Table
+    table: RowSource
     id_column: str | None
+
+    @classmethod
+    def none(cls, table: RowSource, id_column: str | None) -> Self:
+        nowhere = np.empty(0, np.int64)
+        return cls(nowhere, nowhere, np.empty(0), np.empty(0), nowhere, nowhere, table, id_column)
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        """Chunks of one search, end to end."""
+        parts = [part for part in parts if len(part)] or parts[:1]
+        arrays: dict[str, Any] = {name: concat_exactly([getattr(part, name) for part in parts]) for name in _ARRAYS}
+        return replace(parts[0], **arrays)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -52,9 +73,9 @@ class Matches(Tabular):
 
     def __getitem__(self, at: slice | Ints | Mask) -> Self:
         """The matches in a slice, at some positions, or under a mask such as `matches.scores > 0.9`."""
-        at = np.atleast_1d(np.arange(len(self))[at])
-        parts: dict[str, Any] = {name: part[at] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
-        return replace(self, **parts)
+        at = np.array([at]) if isinstance(at, int | np.integer) else at
+        arrays: dict[str, Any] = {name: getattr(self, name)[at] for name in _ARRAYS}
+        return replace(self, **arrays)
 
     def to_pandas(self, columns: bool | Sequence[str] = False) -> Any:
         """A frame of query, id, score and coverage, then all of the rows' own `columns` or those named."""
@@ -71,11 +92,11 @@ class Matches(Tabular):
         result = {name: Column(array, positions) for name, array in zip(Match._fields, arrays, strict=True)}
         if isinstance(columns, bool):
             columns = [name for name in self.table.columns if columns and name != self.id_column]
-        for name in [columns] if isinstance(columns, str) else columns:
+        for name, cells in self.table.select([columns] if isinstance(columns, str) else columns, self.rows).items():
             heading = name
             while heading in result or (heading != name and heading in self.table.columns):
                 heading += "_row"
-            result[heading] = self.table[name].take(self.rows)
+            result[heading] = cells
         return result
 
     def _display(self) -> tuple[Sequence[str], Iterable[Sequence[Any]], str]:

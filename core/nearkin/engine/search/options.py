@@ -26,6 +26,8 @@ class SearchOptions(TypedDict, total=False):
 class BatchOptions(SearchOptions, total=False):
     id: str | None
     """The column of ids in the table of queries, if it is not named like the index's own."""
+    client: Any
+    """A `dask.distributed.Client` whose workers share the queries."""
     threads: int | None
     """By default, one per core."""
     progress: Progress

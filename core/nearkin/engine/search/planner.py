@@ -1,8 +1,6 @@
 """Picks the way to search, from the size of the job and from what the metrics and combiners declare."""
 
-from typing import get_args
-
-from nearkin.contracts.errors import NearkinError, unknown
+from nearkin.contracts.errors import NearkinError
 from nearkin.engine.results.plan import Stage
 from nearkin.engine.search import pivots
 from nearkin.engine.search.aids import Aids
@@ -45,8 +43,6 @@ def plan(request: Request, query_count: int, method: Method, stages: list[Stage]
 
 def _forced(request: Request, method: Method, stages: list[Stage] | None) -> Searcher:
     aids = Aids(request.corpus, indexes=True, pivots=True)
-    if method not in get_args(Method):
-        raise unknown("method", method, get_args(Method))
     if method == "scan" or not len(request.corpus):
         return Scan(request, stages)
     if method == "cascade":

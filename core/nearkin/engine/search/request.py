@@ -37,11 +37,13 @@ class Hits(NamedTuple):
         return type(self)(self.queries[at], self.rows[at], self.scores[at], self.coverage[at])
 
     def best(self, k: int) -> Self:
-        """Each query's first `k`, by score and then by row."""
-        ranked = self.take(np.lexsort((self.rows, -self.scores, self.queries)))
-        if len(ranked.rows) <= k:
-            return ranked
-        return ranked.take(np.arange(len(ranked.rows)) - np.searchsorted(ranked.queries, ranked.queries) < k)
+        return self.take(best_places(self.queries, self.rows, self.scores, k))
+
+
+def best_places(queries: Ints, rows: Ints, scores: Floats, k: int) -> Ints:
+    """Where each query's first `k` are, by score and then by row."""
+    ranked = np.lexsort((rows, -scores, queries))
+    return ranked[np.arange(len(ranked)) - np.searchsorted(queries[ranked], queries[ranked]) < k]
 
 
 @dataclass(eq=False)
@@ -59,7 +61,9 @@ class Request:
     skip: Literal["nothing", "self", "self and earlier"] = "nothing"
     """The rows left out when the queries are the corpus's own."""
     once: bool = False
-    """Whether each pair of the corpus's own rows is wanted in one direction only."""
+    """Whether the queries and the corpus are of one table, whose pairs are wanted in one direction only."""
+    queries_are_later: bool = False
+    """With `once`, whether the queries come from a later shard of that table."""
 
     def positions(self) -> Ints:
         """Every query. In a join of the corpus with itself, the filter applies to both rows of a pair."""

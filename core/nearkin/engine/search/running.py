@@ -12,7 +12,7 @@ from nearkin.engine.workers import Progress, in_chunks, memory_budget, require_m
 _BYTES_PER_HIT = 80
 """The six arrays of `Matches`, and the four of the chunks that they are copied from."""
 _QUERIES_FOR_AN_ESTIMATE = 256
-_ADVICE = "Raise the threshold, lower k, or take the matches in chunks from iter_top_k or iter_join."
+_ADVICE = "Raise the threshold, lower k, or take the matches in chunks from iter_join or iter_top_k."
 
 
 def stream(searcher: Searcher, positions: Ints, threads: int, progress: Progress = False) -> Iterator[Hits]:
@@ -36,12 +36,12 @@ def collect(searcher: Searcher, positions: Ints, threads: int, progress: Progres
         count += len(hits.rows)
         if count * _BYTES_PER_HIT > budget / 32 and not estimated:
             estimated = True
-            _require_room(_estimate(searcher, positions, threads), "About", budget)
-        _require_room(count, "More than", budget)
+            require_room(_estimate(searcher, positions, threads), "About", budget)
+        require_room(count, "More than", budget)
     return Hits.concat(parts)
 
 
-def _require_room(count: int, qualifier: str, budget: int) -> None:
+def require_room(count: int, qualifier: str, budget: int) -> None:
     require_memory(count * _BYTES_PER_HIT, f"{qualifier} {count:,} matches", _ADVICE, budget)
 
 
@@ -54,12 +54,15 @@ def _estimate(searcher: Searcher, positions: Ints, threads: int) -> int:
 
 def _once_per_pair(hits: Hits, request: Request) -> Hits:
     """For a join of a table with itself: each pair in its better direction, if both have the coverage."""
-    corpus, scoring = request.corpus, request.scoring
-    if request.skip == "self and earlier" and all(corpus.fields[field].complete for field in scoring.shares):
+    corpus, queries, scoring = request.corpus, request.queries, request.scoring
+    # A symmetric stack was only asked for each pair from its earlier row.
+    symmetric = all(corpus.fields[field].metric.symmetric for field in scoring.shares)
+    if symmetric and all(rows.fields[field].complete for rows in (corpus, queries) for field in scoring.shares):
         return hits
-    _, scores, coverage = score_pairs(scoring, corpus, hits.rows, corpus, hits.queries)
-    beaten = (scores > hits.scores) | ((scores == hits.scores) & (hits.rows < hits.queries))
-    if request.skip == "self and earlier":
-        beaten[:] = False
+    _, scores, coverage = score_pairs(scoring, corpus, hits.rows, queries, hits.queries)
     coverage = np.where(np.isnan(scores), hits.coverage, np.minimum(hits.coverage, coverage))
-    return hits._replace(coverage=coverage).take(~beaten & (coverage >= request.min_coverage))
+    kept = coverage >= request.min_coverage
+    if not symmetric:
+        later = hits.queries > hits.rows if queries is corpus else request.queries_are_later
+        kept &= ~((scores > hits.scores) | ((scores == hits.scores) & later))
+    return hits._replace(coverage=coverage).take(kept)

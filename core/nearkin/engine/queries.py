@@ -1,0 +1,35 @@
+"""A single query, which is a row's id or a record."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from narwhals.dependencies import is_pandas_like_series
+
+from nearkin.contracts.arrays import Ints
+from nearkin.contracts.cells import plain_cell
+from nearkin.engine.corpus import Corpus
+from nearkin.engine.rows import Rows
+
+
+def as_record(query: Any) -> Mapping[str, Any] | None:
+    """The query as a mapping from column names to cells; None if it is an id."""
+    if not (isinstance(query, Mapping) or is_pandas_like_series(query)):
+        return None
+    return {str(name): cell for name, cell in query.items()}
+
+
+def locate(corpus: Corpus, query: Any) -> tuple[Rows, Ints]:
+    """Encoded rows that hold the query, and its position among them."""
+    if (record := as_record(query)) is None:
+        return corpus, np.array([corpus.ids.row(query)])
+    return corpus.encode_record(record), np.zeros(1, np.int64)
+
+
+def cells_of(corpus: Corpus, query: Any, columns: tuple[str, ...]) -> Any:
+    """What the query has in a field's column, or in each of several."""
+    if (record := as_record(query)) is None:
+        cells = tuple(corpus.table[name][corpus.ids.row(query)] for name in columns)
+    else:
+        cells = tuple(plain_cell(record.get(name)) for name in columns)
+    return cells[0] if len(cells) == 1 else cells

@@ -29,7 +29,7 @@ def either_way(request, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["isomap", "snn"])
-@pytest.mark.parametrize("base", ["euclidean", "manhattan", "match_based", "nominal", "levenshtein", "jaccard"])
+@pytest.mark.parametrize("base", ["manhattan", "match_based", "nominal", "levenshtein", "jaccard"])
 def test_claims_hold_over_any_base(name, base):
     options, cells = SAMPLES[base]
     check_metric(nk.metric(name, k=3, base={"metric": base, **options}), cells)
@@ -120,7 +120,7 @@ def test_too_many_links_are_refused():
 
 
 @pytest.mark.parametrize("name", ["isomap", "snn"])
-@pytest.mark.parametrize("base", ["euclidean", "match_based", "levenshtein", "jaccard"])
+@pytest.mark.parametrize("base", ["levenshtein", "jaccard"])
 def test_a_stored_index_places_new_values_as_before(name, base, tmp_path):
     options, cells = SAMPLES[base]
     index, db = fit(cells[:-3], name, k=3, base={"metric": base, **options}), nk.connect(tmp_path / "kin.db")

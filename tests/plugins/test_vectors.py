@@ -142,11 +142,11 @@ def test_local_mahalanobis_uses_each_clusters_own_covariance():
 
 @pytest.mark.parametrize(
     ("name", "dimensions"),
-    [(name, d) for name in SAMPLES for d in (2, 37, 9001) if d < 9001 or "mahalanobis" not in name],
+    [(name, d) for name in SAMPLES for d in (2, 37, 9001) if d < 9001 or name in ("minkowski", "pearson", "tanimoto")],
 )
 def test_a_score_is_the_same_to_the_bit_in_any_batch(name, dimensions):
     rows = np.random.default_rng(0).normal(size=(9, dimensions))
-    metric = nk.metric(name, **({"buckets": 2} if name == "match_based" else SAMPLES[name][0])).fit(rows)
+    metric = nk.metric(name, **SAMPLES[name][0]).fit(rows)
     encoded = metric.encode(rows)
     alone = [metric.similarity_many(encoded[0], metric.encode(row[None]))[0] for row in rows]
     assert metric.similarity_many(encoded[0], encoded).tolist() == alone

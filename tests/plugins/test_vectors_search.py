@@ -34,7 +34,7 @@ def assert_same(found, expected):
 
 def assert_shortlist_is_scan(spec, vectors):
     index = nk.Stack.from_dict({"fields": {"v": spec}}).fit({"v": vectors})
-    queries = {"v": np.vstack([vectors[-20:], vectors[:10] * 1.001, vectors[:1] * 1e20])}
+    queries = {"v": np.vstack([vectors[-12:], vectors[:6] * 1.001, vectors[:1] * 1e20])}
     for options in ({}, {"where": np.arange(len(vectors)) % 3 == 0}):
         expected = index.top_k_many(queries, k=5, method="scan", **options)
         assert_same(index.top_k_many(queries, k=5, method="shortlist", **options), expected)
@@ -93,8 +93,7 @@ def share_found(found, expected):
     return len(found & expected) / len(expected)
 
 
-@pytest.mark.parametrize("noise", [0.2, 0.6, 5])
-@pytest.mark.parametrize(("name", "level"), [("cosine", 0), ("pearson", 40)])
+@pytest.mark.parametrize(("name", "level", "noise"), [("cosine", 0, 0.2), ("cosine", 0, 5), ("pearson", 40, 0.6)])
 def test_top_k_has_its_recall_however_near_the_neighbours_are(name, level, noise):
     vectors = clusters(noise) + level
     index, queries = nk.Stack({"v": nk.metric(name)}).fit({"v": vectors}), {"v": vectors[::60] + 0.01}

@@ -120,7 +120,7 @@ class BandedIndex(CandidateIndex):
     def _tolerances(self, similarities: Floats) -> Floats:
         """In how many symbols the sketches of pairs this similar may differ, by Hoeffding's bound."""
         symbols = 64 * self._forest.sketches.shape[1] // self._forest.symbol_bits
-        expected = symbols * (1 - self._agreement(np.clip(similarities, 0, 1)))
+        expected: Floats = symbols * (1 - self._agreement(np.clip(similarities, 0, 1)))
         return expected + math.sqrt(symbols * math.log(10 / self._misses) / 2)
 
 

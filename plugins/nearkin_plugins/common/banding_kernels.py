@@ -48,7 +48,7 @@ def widen(
         for band in range(len(tables)):
             spans[band, 0], spans[band, 1] = places[query, band] - 1, places[query, band]
         # Earlier rounds are retraced, which is cheaper than remembering them.
-        length, count = lengths[query], np.int64(0)
+        length, count = lengths[query], 0
         if length * symbol_bits <= 32:
             count = _meet(tables, keys[query], length * symbol_bits, spans, closed, met, count)
         known = count

@@ -25,5 +25,5 @@ __all__ = [
 
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
-    distances = [Minkowski, Euclidean, Manhattan, Mahalanobis, LocalMahalanobis]
+    distances: list[type[nk.Metric]] = [Minkowski, Euclidean, Manhattan, Mahalanobis, LocalMahalanobis]
     return [*distances, Cosine, Pearson, Hyperplane, Dot, Tanimoto, MatchBased]

@@ -130,8 +130,8 @@ class LocalMahalanobis(_Whitened):
         """Each point's negative log-likelihood in each region, up to a constant."""
         shapes = zip(self.stats["centers"], self.stats["local_axes"], strict=True)
         offsets = (project(points - center, axes) for center, axes in shapes)
-        surprises: Floats = np.column_stack([dots(offset, offset) for offset in offsets]) / 2
-        return surprises + np.asarray(self.stats["log_volumes"])
+        log_volumes: Floats = self.stats["log_volumes"]
+        return np.column_stack([dots(offset, offset) for offset in offsets]) / 2 + log_volumes
 
 
 def _whitening(rows: Floats) -> Stats:

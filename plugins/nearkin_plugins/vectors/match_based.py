@@ -47,7 +47,7 @@ class MatchBased(VectorMetric):
         return Bundle(numbers=rows, buckets=buckets)
 
     def measure_many(self, a: Any, others: Any) -> Floats:
-        return self.similarity_many(a, others) * np.power(len(a.numbers), 1 / self.p, dtype=np.float64)
+        return self.similarity_many(a, others) * float(np.power(len(a.numbers), 1 / self.p))
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
         edges, dimensions = self.stats["edges"], np.arange(len(a.numbers))

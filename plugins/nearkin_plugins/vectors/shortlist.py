@@ -165,7 +165,7 @@ class _Batch:
         self.live &= np.bincount(hits.queries[kept], minlength=len(counts)) <= k + _MOST_TIES
         self._raise_floors(floors)
         kept &= self.live[hits.queries]
-        return _Hits(*(part[kept] for part in hits))
+        return _Hits._make(part[kept] for part in hits)
 
     def _raise_floors(self, floors: Floats) -> None:
         self._floors = np.maximum(self._floors, floors)

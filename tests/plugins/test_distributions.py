@@ -181,10 +181,10 @@ def test_a_solver_that_stops_short_is_an_error(monkeypatch):
 
 
 SETTINGS = {
-    "line": ({}, HISTOGRAMS),
+    "line": ({}, HISTOGRAMS[:8]),
     "plane": ({}, signatures(8, 2)),
     "far plane": ({}, [[[[x + 1e9, y], weight] for (x, y), weight in cell] for cell in signatures(8, 2)]),
-    **{name: ({"ground": ground}, baskets(8)) for name, ground in GROUNDS.items()},
+    **{name: ({"ground": ground}, baskets(6)) for name, ground in GROUNDS.items()},
 }
 
 

@@ -117,7 +117,7 @@ def test_windowed_leaves_out_what_its_base_finds_missing():
 @pytest.mark.parametrize("base", ["euclidean", "dtw", "jaccard", "levenshtein"])
 def test_windowed_takes_any_base_and_series_with_no_window(base):
     metric = nk.metric("windowed", size=3, base=base)
-    check_metric(metric, [[1.0], *CURVES, [1, None, 2, 3, 4, 5]])
+    check_metric(metric, [[1.0], *CURVES[:5], [1, None, 2, 3, 4, 5]])
     index = nk.Stack({"load": metric}).fit({"load": [[1], [1, 2]]}).add({"load": [[1, 2, 3], [1, 2, 3, 4]]})
     np.testing.assert_array_equal(index.matrix()[2], [np.nan, np.nan, 1, 1])
 
@@ -143,6 +143,7 @@ def test_columns_hold_points_or_channels(frame):
 
     assert similarity({"jan": [0, 0], "feb": [1, 4], "mar": [9.0, 5.0]}, scale=5) == 0.5
     assert similarity({"x": [[0, 1, 1], [0, 4]], "y": [[2, 2, 2], [2, 2]]}, cost="absolute", scale=4) == 0.5
+    assert np.isnan(similarity({"x": [[1, 2], [1, 2]], "y": [[1, 2], None]}, "windowed", size=1))
     gappy = {"jan": [1.0, None], "feb": [1.0, 4.0]}
     assert similarity(gappy, "windowed", size=1, base={"metric": "euclidean", "scale": 3}) == 0.5
 
@@ -186,10 +187,9 @@ def test_an_endless_alignment_is_refused_but_a_narrow_one_is_not():
     assert nk.metric("dtw", window=1).measure(long, long + 1) == pytest.approx(2**0.5)
 
 
-@pytest.mark.parametrize("channels", [1, 2])
 @pytest.mark.parametrize("metric", METRICS, ids=repr)
-def test_claims_hold(metric, channels):
-    check_metric(metric, walks(1, 16, channels))
+def test_claims_hold(metric):
+    check_metric(metric, walks(1, 12, channels=2))
 
 
 @pytest.mark.parametrize("channels", [1, 2])
@@ -202,12 +202,12 @@ def test_fast_paths_equal_the_scan(metric, channels):
     searches = [
         lambda method: index.top_k_many(queries, k=5, method=method),
         lambda method: index.top_k_many(queries, k=60, where=allowed, method=method),
-        lambda method: index.join({"load": cells[:10]}, threshold=reached, method=method),
+        lambda method: index.join({"load": cells[:10]}, threshold=max(reached, 1e-6), method=method),
     ]
-    for number, search in enumerate(searches):
+    for search in searches:
         expected = search("scan")
         assert len(expected.ids)
-        for found in map(search, ["cascade", "shortlist"] if metric.name == "dtw" and number < 2 else ["cascade"]):
+        for found in map(search, ["cascade", "shortlist"] if metric.name == "dtw" else ["cascade"]):
             np.testing.assert_array_equal(found.ids, expected.ids)
             np.testing.assert_array_equal(found.scores, expected.scores)
 

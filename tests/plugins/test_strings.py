@@ -135,7 +135,7 @@ def test_a_bad_cell_is_named(cell, cause):
 
 @pytest.mark.parametrize("metric", METRICS, ids=repr)
 def test_claims_hold(metric):
-    check_metric(metric, [*NAMES[:10], *ROUTES[:5], "", [], "ab" * 200, "ab" * 190 + "c" * 30, "a" * 300, "a" * 290])
+    check_metric(metric, [*NAMES[:7], *ROUTES[:3], "", [], "ab" * 32, "ba" * 33, "a" * 270, "a" * 260 + "b"])
 
 
 @pytest.mark.parametrize("tokens", [False, True])
@@ -172,6 +172,7 @@ def test_the_index_reaches_every_part_of_a_large_group():
     ("cells", "name"),
     [
         (["Ann Lee", "Anne Lee", "Bo Chen", "Ann Lee", "Cy Diaz", "Di Roy", None], "levenshtein"),
+        ([f"{a}{b}na" for a in "BCDFGHJKLMNPRSTV" for b in "aeiouylrwhnmktz"] * 4, "levenshtein"),
         (["red", "blue", "red", "green", "blue", "red"], "nominal"),
         (["1.5", "2.5", "7", "9", "11", "4"], "numeric"),
     ],

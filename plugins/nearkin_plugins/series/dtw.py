@@ -1,12 +1,16 @@
+import math
 from typing import Any, Literal
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import SLACK, CandidateIndex, Column, Floats, Ints, Mask, Pairs, Ragged, Suggestion, checkpoint
+from nearkin.kit import SLACK, CandidateIndex, Column, Floats, Ints, Mask, Pairs, Ragged, Stats, Suggestion, checkpoint
 from nearkin_plugins.series.banded import BandedMetric, band
 
 _CELLS_TO_INSPECT = 200
+_MICROSECONDS_BETWEEN_CHECKPOINTS = 200_000
+_MICROSECONDS_TO_CALIBRATE = 1_000_000
+_SMALLEST_SAMPLE = 4
 _NEGLIGIBLE = 1e-4
 """As a share of the scale, a distance that moves a similarity by more than rounding under either curve."""
 
@@ -31,6 +35,15 @@ class Dtw(BandedMetric, nk.Distance):
 
     name = "dtw"
     cost: Literal["squared", "absolute"] = "squared"
+
+    @property
+    def calibrates(self) -> bool:
+        return self.scale is None
+
+    def calibrate(self, sample: Any) -> Stats:
+        # Every pair of the whole sample would take minutes, for series of thousands of points.
+        affordable = math.isqrt(int(2 * _MICROSECONDS_TO_CALIBRATE / self.effort))
+        return super().calibrate(sample[: max(affordable, _SMALLEST_SAMPLE)])
 
     def measure_many(self, a: Any, others: Any) -> Floats:
         return self.measure_within(a, others, np.full(len(others), np.inf))
@@ -63,7 +76,12 @@ class Dtw(BandedMetric, nk.Distance):
         sums = lower_bounds(*problem)
         if allowed is not None:
             sums[~allowed] = np.inf
-        sharpen(*problem, sums, k, float(self._to_sums(np.array(_NEGLIGIBLE * self.fitted_scale))))
+        order, best = np.argsort(sums), np.full(k, np.inf)
+        margin = float(self._to_sums(np.array(_NEGLIGIBLE * self.fitted_scale)))
+        step = math.ceil(_MICROSECONDS_BETWEEN_CHECKPOINTS / self.effort)
+        for start in range(0, len(order), step):
+            checkpoint()
+            sharpen(*problem, order[start : start + step], sums, best, margin)
         ceilings = self.similarity_at(self._from_sums(sums))
         return np.flatnonzero((ceilings >= np.partition(ceilings, -k)[-k] - 2 * SLACK) & (ceilings > 0))
 
@@ -102,9 +120,5 @@ class _BestFirst(CandidateIndex):
         self.metric, self.series = metric, series
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs:
-        found = []
-        for a in queries:
-            checkpoint()
-            found.append(self.metric.contenders(a, self.series, k, allowed))
-        pairs = Ragged.of(found, np.int64)
+        pairs = Ragged.of([self.metric.contenders(a, self.series, k, allowed) for a in queries], np.int64)
         return Pairs(pairs.owners, pairs.data)

@@ -10,6 +10,7 @@ from nearkin.kit import Floats, Ints, jit
 
 _ROUNDING = 1 + 1e-9
 """Bounds add their terms in another order than the table does."""
+_CLEAR = 1.001
 
 
 @jit
@@ -44,17 +45,27 @@ def within(a: Floats, points: Floats, offsets: Ints, window: int, squared: bool,
 
 @jit
 def sharpen(
-    a: Floats, points: Floats, offsets: Ints, window: int, squared: bool, bounds: Floats, k: int, margin: float
+    a: Floats,
+    points: Floats,
+    offsets: Ints,
+    window: int,
+    squared: bool,
+    order: Ints,
+    bounds: Floats,
+    best: Floats,
+    margin: float,
 ) -> None:
-    """Raise lower bounds in place, until the least `k` and all that come close to them are distances."""
-    best = np.full(k, np.inf)
-    for other in np.argsort(bounds):
-        limit = best[-1] * 1.001 + margin
+    """Visit series in `order` of their lower `bounds`, and keep the least distances in `best`.
+
+    A bound becomes the distance if that comes close to a place in `best`, and otherwise rises clear of it.
+    """
+    for other in order:
+        limit = best[-1] * _CLEAR + margin
         if bounds[other] >= limit:
             break
         distance = _distance(a, points[offsets[other] : offsets[other + 1]], window, squared, limit)
         bounds[other] = min(distance, limit)
-        place = k - 1
+        place = len(best) - 1
         if distance < best[place]:
             while place and best[place - 1] > distance:
                 best[place] = best[place - 1]
@@ -85,11 +96,11 @@ def _distance(a: Floats, b: Floats, window: int, squared: bool, limit: float) ->
             elif cell + columns_left[j] > room:
                 break
             cost = _size(a[i, 0] - b[j, 0], squared)
-            if a.shape[1] > 1:
+            if a.shape[1] > 1:  # Lets the compiler make a loop of its own for one channel.
                 for channel in range(1, a.shape[1]):
                     cost += _size(a[i, channel] - b[j, channel], squared)
             row[at] = cell = cell + cost
-            last = np.int64(at)
+            last = int(np.int64(at))
         while first <= last and row[first] + columns_left[first] > room:
             first += 1
         if first > last:

@@ -24,6 +24,8 @@ class SeriesMetric(nk.Metric):
     def parse(self, cell: Any) -> Floats | None:
         if isinstance(cell, str) and not cell.strip():
             return None
+        if isinstance(cell, Cells) and _lacks_a_channel(cell):
+            return None
         points = _numbers(cell)
         if not points.size:
             return None
@@ -77,6 +79,10 @@ def _numbers(cell: Any) -> Floats:
     raise nk.NearkinError(
         f"{brief(cell)} is not a series. Give a list of numbers, or of points with equally many channels."
     )
+
+
+def _lacks_a_channel(cells: Cells) -> bool:
+    return any(cell is None for cell in cells) and any(isinstance(cell, list | tuple | np.ndarray) for cell in cells)
 
 
 def _shapes(values: Array) -> Array:

@@ -39,7 +39,7 @@ class Windowed(SeriesMetric):
 
     name = "windowed"
     size: int = Field(ge=1, le=10**9)
-    base: AnyMetric = Field(default="euclidean", validate_default=True)  # type: ignore[assignment]
+    base: AnyMetric = Field(default="euclidean", validate_default=True)
 
     abstains = True
     accepts_gaps = True

@@ -36,7 +36,7 @@ class Damerau(SequenceMetric):
     scorer = "DamerauLevenshtein"
 
     def cost_of_length(self, length: int) -> float:
-        return 0.002 * length**2
+        return 0.006 * length**2
 
 
 class Lcs(SequenceMetric):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, checkpoint
+from nearkin.kit import SLACK, Array, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, checkpoint
 from nearkin_plugins.strings import kernels
 from nearkin_plugins.strings.sequence import SequenceMetric
 from nearkin_plugins.strings.symbols import symbols, symbols_of_one
@@ -25,13 +25,14 @@ class SymbolCounts(CandidateIndex):
         self.metric, self.values = metric, values
         self.order = np.argsort(values.length, kind="stable")
         self.lengths, sizes = np.unique(values.length, return_counts=True)
-        self.starts = np.append(0, np.cumsum(sizes))
-        numbers = symbols(values)
-        self.counts = kernels.count_kinds(numbers.data, numbers.offsets, self.order)
+        numbers = symbols(values[self.order])
+        kinds = _kinds(numbers.data)
+        counts = kernels.count_kinds(kinds, numbers.offsets)
+        self.columns = kernels.Columns(np.append(0, np.cumsum(sizes)), kinds, numbers.offsets, counts)
         self._ceilings = lru_cache(maxsize=128)(self._tabulate_ceilings)
 
     def upper_bounds(self, a: Any) -> Floats:
-        return kernels.bound_all(self.counts, self.starts, self.order, _head(a), self._ceilings(a.length))
+        return kernels.bound_all(self.columns, _head(a), self._ceilings(a.length), self.order)
 
     def above(self, queries: Any, floor: float) -> Pairs:
         found = []
@@ -64,8 +65,8 @@ class SymbolCounts(CandidateIndex):
 
     def _bounded_between(self, a: Bundle, low: float, high: float) -> Ints:
         checkpoint()
-        columns = kernels.bounded_between(self.counts, self.starts, _head(a), self._ceilings(a.length), low, high)
-        return self.order[columns]
+        ceilings, in_order = self._ceilings(a.length), self.metric.pairs_in_order
+        return self.order[kernels.bounded_between(self.columns, _head(a), ceilings, in_order, low, high)]
 
     def _scores(self, a: Bundle, positions: Ints, floor: float) -> Floats:
         return self.metric.similarity_above(a, self.values[positions], np.full(1, floor))
@@ -77,9 +78,13 @@ class SymbolCounts(CandidateIndex):
         return self.metric.ceilings(length, lengths, np.minimum(np.arange(beyond_head, length + 1), lengths))
 
 
-def _head(a: Bundle) -> Ints:
+def _kinds(numbers: Array) -> Array:
+    return (numbers % kernels.KINDS).astype(np.uint8)
+
+
+def _head(a: Bundle) -> Array:
     """As many of a query's symbols as a byte can count. The rest are assumed to match."""
-    return symbols_of_one(a)[: kernels.MOST].astype(np.int64)
+    return _kinds(symbols_of_one(a)[: kernels.MOST])
 
 
 def _pairs(found: list[Ints]) -> Pairs:

@@ -22,6 +22,7 @@ class Jaro(SequenceMetric):
     name = "jaro"
     scorer = "Jaro"
     figure = "similarity"
+    pairs_in_order = False
 
     def ceilings(self, length: int, lengths: Ints, shared: Ints) -> Floats:
         in_order = (share(shared, length) + share(shared, lengths) + 1) / 3

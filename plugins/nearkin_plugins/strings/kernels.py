@@ -1,48 +1,71 @@
-"""Counts the symbols that a query shares with many sequences, 32 or more sequences to an instruction."""
+"""Bounds how many symbols a query can pair with each of many sequences.
+
+Sequences stand in columns, sorted by length, and group `g` of one length begins at column `starts[g]`.
+`ceilings[g, n]` is the best similarity in that group with `n` symbols paired.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.kit import Array, Ints, jit
+from nearkin.kit import Array, Floats, Ints, jit
 
 KINDS = 37
-"""Symbols are counted by their remainder, and this divisor keeps most letters and digits apart."""
+"""Symbols are known here only by their remainder, and this divisor keeps most letters and digits apart."""
 MOST = 255
-"""Counts are single bytes."""
+"""Counts are single bytes, so that one instruction takes 32 sequences."""
 
 _STRIP = 4096
-_RUN = 64
+_WORD = 64
+
+
+class Columns(NamedTuple):
+    starts: Ints
+    kinds: Array
+    """The kind of every symbol, with column `c` beginning at `offsets[c]`."""
+    offsets: Ints
+    counts: Array
+    """A row per kind, with its count in each column."""
 
 
 @jit
-def count_kinds(symbols: Array, offsets: Ints, order: Ints) -> Array:
-    """A row per kind of symbol, with its count in each of the sequences in `order`."""
-    counts = np.zeros((KINDS, len(order)), np.uint8)
-    for place, sequence in enumerate(order):
-        for symbol in symbols[offsets[sequence] : offsets[sequence + 1]]:
-            if counts[symbol % KINDS, place] < MOST:
-                counts[symbol % KINDS, place] += 1
+def count_kinds(kinds: Array, offsets: Ints) -> Array:
+    counts = np.zeros((KINDS, len(offsets) - 1), np.uint8)
+    for column in range(len(offsets) - 1):
+        for kind in kinds[offsets[column] : offsets[column + 1]]:
+            if counts[kind, column] < MOST:
+                counts[kind, column] += 1
     return counts
 
 
 @jit
-def bound_all(counts: Array, starts: Ints, order: Ints, query: Array, ceilings: Array) -> Array:
-    """Each sequence's `ceilings[its group, symbols shared]`. Group `g` begins at column `starts[g]`."""
+def bound_all(columns: Columns, query: Array, ceilings: Floats, order: Ints) -> Floats:
+    """The bound that counts give for each column, put at its place in `order`."""
+    starts, _, _, counts = columns
     wanted, shared = _tally(query), np.empty(_STRIP, np.uint8)
     bounds = np.empty(len(order))
     for group in range(len(ceilings)):
         for start in range(starts[group], starts[group + 1], _STRIP):
-            strip = shared[: min(_STRIP, starts[group + 1] - start)]
-            _count_shared(counts, start, wanted, strip)
-            for place in range(len(strip)):
-                bounds[order[start + place]] = ceilings[group, strip[place]]
+            size = min(_STRIP, starts[group + 1] - start)
+            _count_shared(counts, start, size, wanted, shared)
+            for place in range(size):
+                bounds[order[start + place]] = ceilings[group, shared[place]]
     return bounds
 
 
 @jit
-def bounded_between(counts: Array, starts: Ints, query: Array, ceilings: Array, low: float, high: float) -> Ints:
-    """The columns whose bound, as in `bound_all`, is at least `low` and below `high`."""
+def bounded_between(columns: Columns, query: Array, ceilings: Floats, in_order: bool, low: float, high: float) -> Ints:
+    """The columns whose bound is at least `low` and below `high`.
+
+    If symbols pair up `in_order`, those that pass on their counts are bounded again, by a common subsequence.
+    """
+    starts, kinds, offsets, counts = columns
     wanted, shared = _tally(query), np.empty(_STRIP, np.uint8)
-    columns, found = np.empty(counts.shape[1], np.int32), 0
+    places_of_kind = np.zeros(KINDS, np.uint64)
+    for place, kind in enumerate(query[:_WORD]):
+        places_of_kind[kind] |= np.uint64(1) << np.uint64(place)
+    passing, found = np.empty(counts.shape[1], np.int32), 0
+    flags, places = np.empty(_STRIP, np.uint8), np.empty(_STRIP + 1, np.uint16)
     for group in range(len(ceilings)):
         fewest = too_many = 0
         for ceiling in ceilings[group]:
@@ -51,40 +74,63 @@ def bounded_between(counts: Array, starts: Ints, query: Array, ceilings: Array, 
         if fewest == too_many:
             continue
         for start in range(starts[group], starts[group + 1], _STRIP):
-            strip = shared[: min(_STRIP, starts[group + 1] - start)]
-            _count_shared(counts, start, wanted, strip)
-            for first in range(0, len(strip), _RUN):
-                run = strip[first : first + _RUN]
-                if _largest(run) >= fewest:
-                    for place in range(len(run)):
-                        if fewest <= run[place] < too_many:
-                            columns[found] = start + first + place
-                            found += 1
-    return columns[:found]
+            size = min(_STRIP, starts[group + 1] - start)
+            _count_shared(counts, start, size, wanted, shared)
+            hopeful = places[: _reaching(shared, size, fewest, flags, places)]
+            if in_order and len(query) <= _WORD:
+                _count_in_order(places_of_kind, kinds, offsets[start:], hopeful, shared)
+            for place in hopeful:
+                if fewest <= shared[place] < too_many:
+                    passing[found] = start + place
+                    found += 1
+    return passing[:found]
 
 
 @jit
 def _tally(query: Array) -> Array:
     wanted = np.zeros(KINDS, np.uint8)
-    for symbol in query:
-        wanted[symbol % KINDS] += 1
+    for kind in query:
+        wanted[kind] += 1
     return wanted
 
 
 @jit
-def _count_shared(counts: Array, start: int, wanted: Array, shared: Array) -> None:
-    shared[:] = 0
+def _count_shared(counts: Array, start: int, size: int, wanted: Array, shared: Array) -> None:
+    for place in range(size):
+        shared[place] = 0
     for kind in range(KINDS):
         most = wanted[kind]
         if most:
-            held = counts[kind, start : start + len(shared)]
-            for place in range(len(shared)):
-                shared[place] += min(held[place], most)
+            for place in range(np.uint64(size)):
+                shared[place] += min(counts[kind, np.uint64(start) + place], most)
 
 
 @jit
-def _largest(run: Array) -> np.uint8:
-    largest = np.uint8(0)
-    for place in range(len(run)):
-        largest = max(largest, run[place])
-    return largest
+def _reaching(shared: Array, size: int, fewest: int, flags: Array, places: Array) -> int:
+    """List the `places` that share at least `fewest`, and count them. Few do, so eight are tested at once."""
+    least, words, count = np.uint8(fewest), flags.view(np.uint64), np.uint64(0)
+    for place in range(size):
+        flags[place] = shared[place] >= least
+    for word in range((size + 7) // 8):
+        if words[word]:
+            for place in range(np.uint64(8 * word), np.uint64(min(8 * word + 8, size))):
+                places[count] = place
+                count += flags[place]
+    return int(count)
+
+
+@jit
+def _count_in_order(places_of_kind: Array, kinds: Array, offsets: Ints, places: Array, shared: Array) -> None:
+    """Lower `shared` at these places to the longest common subsequence, with a bit per symbol of the query."""
+    # The columns of a strip have one length, and stepping them together overlaps their waits for memory.
+    length, unpaired = offsets[1] - offsets[0], np.full(len(places), ~np.uint64(0))
+    for step in range(length):
+        for at in range(len(places)):
+            matches = unpaired[at] & places_of_kind[kinds[np.uint64(offsets[0] + places[at] * length + step)]]
+            unpaired[at] = (unpaired[at] + matches) | (unpaired[at] - matches)
+    for at in range(len(places)):
+        count, paired = 0, ~unpaired[at]
+        while paired:
+            paired &= paired - np.uint64(1)
+            count += 1
+        shared[places[at]] = count

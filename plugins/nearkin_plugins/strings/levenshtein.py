@@ -14,7 +14,8 @@ Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 _LARGEST_WEIGHT = 2**40
 _WIDEST_RATIO = 1e12
-_LONGEST_NAME = 60
+_LONGEST_NAME = 200
+_MOST_LABELS = 200
 _FEWEST_NAMES = 5
 
 
@@ -70,9 +71,11 @@ class Levenshtein(SequenceMetric):
         names = column.keep(np.array([bool(value.strip()) for value in column.values], bool))
         count, rows = len(names.values), int(names.present.sum())
         mostly_distinct = count > rows / 2 and (count >= _FEWEST_NAMES or count == rows)
-        if not mostly_distinct or sum(map(len, names.values)) > _LONGEST_NAME * count:
+        # First names and towns repeat often, but there are far more of them than a label has levels.
+        open_ended = count > max(_MOST_LABELS, rows / 20)
+        if not (mostly_distinct or open_ended) or sum(map(len, names.values)) > _LONGEST_NAME * count:
             return None
-        return Suggestion(cls(fold=True), "it holds short text that seldom repeats, compared by spelling", 2.5)
+        return Suggestion(cls(fold=True), "it holds short text with many different values, compared by spelling", 2.5)
 
     def _cost_with_no_match(self, length: int | Ints, lengths: Ints) -> Floats:
         insert, delete, substitute = map(float, self._weights)

@@ -27,6 +27,8 @@ class SequenceMetric(nk.Metric):
     """The module in `rapidfuzz.distance`."""
     figure: ClassVar[str] = "distance"
     """The function in that module which gives the measure."""
+    pairs_in_order: ClassVar[bool] = True
+    """Whether `ceilings` holds for the length of a common subsequence, and not only for the symbols in common."""
     identity = True
 
     @property

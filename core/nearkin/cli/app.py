@@ -64,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error.filename or 'Cannot write the output'}: {error.strerror or error}.")
 
 
-def _show_warning(message: Warning | str, *where: Any) -> None:
+def _show_warning(message: Warning | str, *where: Any, **named: Any) -> None:
     tell(f"Warning: {message}")
 
 

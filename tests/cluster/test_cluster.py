@@ -213,7 +213,7 @@ def nearkin_metrics():
     with pytest.raises(nk.NearkinError, match=r"worker tcp://127\.0\.0\.1.* lacks the metric 'local'"):
         nk.Stack({"x": "local"}).fit(table).top_k_many(client=client)
     monkeypatch.setattr(Numeric, "version", 2)
-    with pytest.raises(nk.NearkinError, match="has the metric 'numeric' in version 1.*client has version 2"):
+    with pytest.raises(nk.NearkinError, match=r"has the metric 'numeric' in version 1.*client has version 2"):
         nk.Stack({"x": "numeric"}).fit(partitioned(table), client=client)
 
 

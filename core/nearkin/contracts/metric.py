@@ -38,14 +38,10 @@ class Metric(Component):
     """Raise it when statistics or encodings change, so that stored ones are not mixed with new ones."""
     abstains: ClassVar[bool] = False
     """Whether two values may score NaN, for "no evidence". Otherwise NaN is an error."""
-    accepts_gaps: ClassVar[bool] = False
-    """Whether a field of several columns has a value when only some are filled. Its `Cells` then hold None."""
     shardable: ClassVar[bool] = True
     """Whether statistics that were merged, or learned from a sample, can stand for those of all the rows."""
     costly_learning: ClassVar[bool] = False
     """Whether `learn` is worth caching in a database."""
-    costly_encoding: ClassVar[bool] = False
-    """Whether `encode` is worth caching in a database, value by value."""
 
     # A subclass sets these as plain attributes, or as properties where they depend on its options.
     if TYPE_CHECKING:
@@ -66,7 +62,17 @@ class Metric(Component):
         def effort(self) -> float:
             """Rough microseconds per pair in a batch. It orders the work and never changes a result."""
 
+        @property
+        def accepts_gaps(self) -> bool:
+            """Whether a field of several columns has a value when only some are filled. Its `Cells` hold None."""
+
+        @property
+        def costly_encoding(self) -> bool:
+            """Whether `encode` is worth caching in a database, value by value."""
+
     else:
+        accepts_gaps: ClassVar[bool] = False
+        costly_encoding: ClassVar[bool] = False
         symmetric: ClassVar[bool] = False
         identity: ClassVar[bool] = False
         triangle: ClassVar[bool] = False

@@ -37,9 +37,10 @@ class ShapedMetric(nk.Metric):
 
     symmetric = True
     costly_learning = True
+    shardable = False
 
     @property
-    def accepts_gaps(self) -> bool:  # type: ignore[override]
+    def accepts_gaps(self) -> bool:
         return self.base.accepts_gaps
 
     @abstractmethod

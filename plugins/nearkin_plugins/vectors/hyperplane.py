@@ -40,7 +40,7 @@ class Hyperplane(AngleMetric):
         return 0.03 + self._bit_count / 40_000
 
     @property
-    def costly_encoding(self) -> bool:  # type: ignore[override]
+    def costly_encoding(self) -> bool:
         return self._bit_count * int(self.stats.get("dimensions", 0)) >= _PRODUCTS_WORTH_CACHING
 
     def model_post_init(self, context: Any) -> None:

@@ -1,10 +1,11 @@
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, Bundle, CandidateIndex, CellError, Column, Floats, Ints, Stats
+from nearkin.kit import Array, Bundle, CandidateIndex, CellError, Column, Floats, Ints, Mask, Stats
 from nearkin_plugins.vectors.arithmetic import blockwise, distances, dots, norms, project
 from nearkin_plugins.vectors.distance_indexes import distance_index
 from nearkin_plugins.vectors.reading import VectorMetric
@@ -18,19 +19,34 @@ _FLATTEST_REGION = 1e-8
 _ROWS_TO_CLUSTER = 5000
 
 
+class _Moments(NamedTuple):
+    """The mean and scatter are of the rows scaled from `low` to `high`, so that no square overflows."""
+
+    rows: int
+    low: Floats
+    high: Floats
+    mean: Floats
+    scatter: Floats
+
+
 class _Whitened(VectorMetric, nk.Distance):
     """Works in coordinates in which the fitted rows have mean 0 and the identity as their covariance."""
 
     def learn(self, column: Column) -> Stats:
-        stats = super().learn(column)
-        if not stats:
-            return stats
-        if stats["dimensions"] > _MOST_DIMENSIONS:
+        return self.merge([self.summarize(column)]) if len(column) else {}
+
+    def summarize(self, column: Column) -> _Moments:
+        if (dimensions := super().learn(column)["dimensions"]) > _MOST_DIMENSIONS:
             raise nk.NearkinError(
-                f"A covariance of {stats['dimensions']:,} dimensions is beyond the limit of {_MOST_DIMENSIONS:,}. "
+                f"A covariance of {dimensions:,} dimensions is beyond the limit of {_MOST_DIMENSIONS:,}. "
                 "Reduce the vectors first, or use `euclidean` or `cosine`."
             )
-        return {**stats, **_whitening(self.ordered_rows(column))}
+        return _moments(self.ordered_rows(column))
+
+    def merge(self, summaries: Sequence[_Moments]) -> Stats:
+        if len(lengths := sorted({len(part.low) for part in summaries})) > 1:
+            raise nk.NearkinError(f"Some partitions have vectors of {lengths[0]} numbers and others of {lengths[1]}.")
+        return {"dimensions": lengths[0], **_whitening(_pooled(summaries))}
 
     def whitened(self, rows: Floats) -> Floats:
         origin, units, axes = (self.learned(statistic) for statistic in ("origin", "units", "axes"))
@@ -134,16 +150,40 @@ class LocalMahalanobis(_Whitened):
         return np.column_stack([dots(offset, offset) for offset in offsets]) / 2 + log_volumes
 
 
-def _whitening(rows: Floats) -> Stats:
-    """An origin, units and axes such that `(rows - origin) / units @ axes.T` is white. It overwrites `rows`."""
+def _moments(rows: Floats) -> _Moments:
+    """It overwrites `rows`."""
     low, high = rows.min(axis=0), rows.max(axis=0)
-    varies = high - low > _ROUNDING * np.maximum(np.abs(low), np.abs(high))
-    units = np.where(varies, high - low, 1.0)
     rows -= low
-    rows /= units
+    rows /= _units(low, high)
     mean = rows.mean(axis=0)
     rows -= mean
-    covariance = _scatter(rows)[np.ix_(varies, varies)] / max(1, len(rows) - 1)
+    return _Moments(len(rows), low, high, mean, _scatter(rows))
+
+
+def _pooled(parts: Sequence[_Moments]) -> _Moments:
+    """The scatter of a whole is that within its parts, plus that of their means (Chan, Golub and LeVeque)."""
+    low, high = np.min([part.low for part in parts], axis=0), np.max([part.high for part in parts], axis=0)
+    units, counts = _units(low, high), np.array([part.rows for part in parts])
+    ratios = [_units(part.low, part.high) / units * (part.high > part.low) for part in parts]
+    means = np.array([(part.low - low) / units + part.mean * ratio for part, ratio in zip(parts, ratios, strict=True)])
+    mean = np.average(means, axis=0, weights=counts)
+    within = sum(part.scatter * np.outer(ratio, ratio) for part, ratio in zip(parts, ratios, strict=True))
+    return _Moments(int(counts.sum()), low, high, mean, within + _scatter((means - mean) * np.sqrt(counts)[:, None]))
+
+
+def _varies(low: Floats, high: Floats) -> Mask:
+    return high - low > _ROUNDING * np.maximum(np.abs(low), np.abs(high))
+
+
+def _units(low: Floats, high: Floats) -> Floats:
+    return np.where(_varies(low, high), high - low, 1.0)
+
+
+def _whitening(moments: _Moments) -> Stats:
+    """An origin, units and axes such that `(rows - origin) / units @ axes.T` is white."""
+    count, low, high, mean, scatter = moments
+    varies, units = _varies(low, high), _units(low, high)
+    covariance = scatter[np.ix_(varies, varies)] / max(1, count - 1)
     deviations = np.sqrt(np.diag(covariance))
     variances, directions = np.linalg.eigh(covariance / np.outer(deviations, deviations))
     kept = variances > _DEPENDENT * variances.max(initial=0)

@@ -166,6 +166,14 @@ def test_read_keeps_values_and_orders_by_the_key(db, sql):
     assert second == dict.fromkeys(second) | {"id": "8", "doc": {"b": 2}}
 
 
+def test_read_neither_rounds_nor_drops_what_is_in_lists(db, sql):
+    sql(
+        """CREATE TABLE t (id INTEGER PRIMARY KEY, series JSON, parts JSON);
+        INSERT INTO t VALUES (1, '[1]', '[{"a": 1}]'), (2, '[2.5]', '[{"b": 2}]')"""
+    )
+    assert db.read("t").rows() == [(1, [1], [{"a": 1}]), (2, [2.5], [{"b": 2}])]
+
+
 def test_read_takes_views_selects_and_other_schemas(db, sql, engine):
     sql(f"{STAR}; CREATE VIEW home AS SELECT sku FROM product WHERE department = 'Home'")
     assert sorted(db.read(f"{sa.inspect(engine).default_schema_name}.home")["sku"]) == ["mop", "soap"]

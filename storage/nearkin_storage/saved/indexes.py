@@ -14,6 +14,7 @@ from nearkin_storage.packing import unpack
 from nearkin_storage.saved.catalog import Catalog, Saved, refusing_damage, split_reference
 from nearkin_storage.saved.needs import check_installed, needs_of
 from nearkin_storage.saved.snapshot import pack_index, restore_index
+from nearkin_storage.sql.link import fetch_in_binary
 from nearkin_storage.sql.schema import CHUNK_BYTES, chunks, versions
 
 
@@ -68,6 +69,7 @@ def _read_chunks(connection: sa.Connection, saved: Saved) -> Array:
     if len(starts) != len(checksums):
         raise ValueError("its size is wrong")
     data = np.empty(size, np.uint8)
+    fetch_in_binary(connection)
     # A query for each chunk keeps the driver from holding a second copy of them all.
     query = sa.select(chunks.c.data).filter_by(name=saved.about.name, version=saved.about.version)
     query = query.filter_by(part=sa.bindparam("part"))

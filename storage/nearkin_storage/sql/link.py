@@ -81,6 +81,16 @@ class Linked:
         self._link = Link(target)
 
 
+def fetch_in_binary(connection: sa.Connection) -> None:
+    """For the rest of a transaction that reads our bytes, which PostgreSQL would otherwise send as hexadecimal."""
+    if connection.dialect.driver == "psycopg":
+        from psycopg.pq import Format
+
+        @sa.event.listens_for(connection, "before_cursor_execute")
+        def ask(_connection: sa.Connection, cursor: Any, *_: Any) -> None:
+            cursor.format = Format.BINARY
+
+
 def _begin_sqlite(connection: sa.Connection, write: bool, hurried: bool, on_exit: ExitStack) -> None:
     driver: Any = connection.connection.driver_connection
     if hurried:

@@ -8,7 +8,9 @@ from sklearn.cluster import DBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import nearkin as nk
+from nearkin.kit import HasCentroid, HasItems
 from nearkin.tasks.clustering import centers, density, result
+from tests.samples import SAMPLES
 
 METHODS = ["single", "complete", "average", "medoids", "means"]
 BASKETS = [
@@ -205,3 +207,13 @@ def test_bad_requests_are_named(blobs, plane, arguments, message):
 def test_means_points_to_medoids_for_a_field_with_no_centroid():
     with pytest.raises(nk.NearkinError, match=r"Field 'word'.*'levenshtein' has no centroid.*medoids"):
         nk.cluster(nk.Stack({"word": "levenshtein"}).fit({"word": ["a", "b", "c"]}), 2, "means")
+
+
+@pytest.mark.parametrize(("ability", "method"), [(HasCentroid, "means"), (HasItems, "union")])
+def test_every_able_metric_reads_its_own_stand_ins(ability, method):
+    metrics = {name: nk.metric(name, **options) for name, (options, _) in SAMPLES.items()}
+    able = [name for name, metric in metrics.items() if isinstance(metric, ability)]
+    assert able
+    for name in able:
+        index = nk.Stack({"v": metrics[name]}).fit({"v": [*SAMPLES[name][1][:6], None]})
+        assert nk.cluster(index, 2, method).n == 2, name

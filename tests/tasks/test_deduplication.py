@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -39,6 +41,12 @@ def test_the_suggestion_parts_planted_copies_from_the_rest(copies):
         found = nk.duplicates(index, outcome.threshold)
         assert (outcome.rows, outcome.groups) == (sum(map(len, found.groups)), len(found.groups))
         assert outcome.score == index.similarity(outcome.a, outcome.b) == found.pairs.scores.min()
+
+
+def test_a_wide_valley_is_preferred_to_a_narrow_one_among_unrelated_rows():
+    cafes = nk.read(Path(__file__).parents[2] / "examples" / "data" / "cafes.csv")
+    index = nk.Stack(dict.fromkeys(["name", "street", "town"], "levenshtein")).fit(cafes, id="entry")
+    assert nk.duplicates(index, thresholds(index).suggested).groups == [[1, 3, 10], [2, 6], [4, 8]]
 
 
 def test_scores_with_no_valley_give_no_suggestion():

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import nearkin as nk
+from nearkin.engine.search.options import BatchOptions
+from nearkin.tasks import TaskOptions
 
 TASKS = {
     "average": lambda index, **options: nk.cluster(index, 3, **options).labels,
@@ -46,3 +48,7 @@ def test_a_task_needs_an_index_with_rows(blobs, plane, task):
 def test_importing_tasks_and_pictures_loads_nothing_heavy():
     code = "import sys, nearkin.plots; print(*{'scipy', 'matplotlib', 'sklearn', 'kmedoids'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_tasks_take_every_batch_option_that_is_not_about_one_search():
+    assert TaskOptions.__optional_keys__ == BatchOptions.__optional_keys__ - {"id", "where", "method"}

@@ -90,15 +90,16 @@ def map(
     rows = space.sample(_ROWS_IN_A_MAP)
     points, codes = embed(space.take(rows).index, method, k=k, **options), classes.codes[rows]
     ax = canvas.axes(ax, 7.5, 5.5)
+    x, y = points.T
     area = float(np.clip(4_000 / len(rows), 8, 40))
     groups = members(codes)
     largest = np.argsort([-len(group) for group in groups], kind="stable")[: len(canvas.COLORS)]
     named = sorted(code for code in largest if len(groups[code]))
     handles, names = [], [classes.names[code] for code in named]
     for code, color in zip(named, canvas.COLORS, strict=False):
-        handles.append(ax.scatter(*points[groups[code]].T, s=area, color=color, linewidths=0, zorder=2))
+        handles.append(ax.scatter(x[groups[code]], y[groups[code]], area, color=color, linewidths=0, zorder=2))
     if (rest := ~np.isin(codes, named)).any():
-        handles.append(ax.scatter(*points[rest].T, s=area, color=canvas.GRAY if named else canvas.MAIN, linewidths=0))
+        handles.append(ax.scatter(x[rest], y[rest], area, color=canvas.GRAY if named else canvas.MAIN, linewidths=0))
         names.append("other" if (codes[rest] >= 0).any() else "noise" if isinstance(labels, Clusters) else "no label")
     if named:
         canvas.legend(ax, handles, names)
@@ -113,7 +114,7 @@ def scores(guide: Thresholds, threshold: float | None = None, *, ax: Axes | None
     """The histogram behind `tasks.thresholds`, with a line at `threshold`, or else at the one that it suggests."""
     ax = canvas.axes(ax, height=4)
     lowest = np.floor(guide.scores.min(initial=0.9) * 10) / 10
-    ax.hist(guide.scores, 50, (lowest, 1), color=canvas.MAIN, log=bool(len(guide.scores)))
+    ax.hist(guide.scores, bins=50, range=(lowest, 1), color=canvas.MAIN, log=bool(len(guide.scores)))
     if (line := guide.suggested if threshold is None else threshold) is not None:
         handle = ax.axvline(line, color=canvas.ACCENT, linestyle="--")
         canvas.legend(ax, [handle], [f"{'suggested' if threshold is None else 'threshold'} {line:g}"])

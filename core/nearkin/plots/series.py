@@ -28,7 +28,7 @@ def alignment(
     `a` and `b` are ids or records. `field` names the series, if the stack has several.
     """
     index = snapshot(index)
-    chosen, metric = able_field(index, Aligns, field, "series that are aligned")
+    chosen, metric = able_field(index, Aligns, field, "series that are aligned")  # type: ignore[type-abstract]
     first, second, path = metric.align(cell_of(index, a, chosen), cell_of(index, b, chosen))
     if channel not in range(first.shape[1]):
         raise NearkinError(f"`channel` is a number from 0 to {first.shape[1] - 1}, not {brief(channel)}.")

@@ -141,18 +141,18 @@ class StackTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _OnASt
         """Each row is at 0 from itself, even under a metric by which a value is not wholly like itself."""
         space = self.fit(X)._space()
         own = np.arange(len(space))
-        links = zip((own, own, np.ones(len(own))), self._links(space, None), strict=True)
-        return _graph(*map(np.concatenate, links), shape=(len(own), len(own)))
+        queries, rows, scores = self._links(space, None)
+        return _graph(np.r_[own, queries], np.r_[own, rows], np.r_[np.ones(len(own)), scores], (len(own), len(own)))
 
     def _links(self, space: Space, queries: Table | None) -> tuple[Ints, Ints, Floats]:
         if self.threshold is not None:
             matches = space.nearest(len(space), queries, threshold=self.threshold)
             return matches.query_rows, matches.rows, matches.scores
         count = min(whole_number("k", self.k) + 1, len(space)) - (queries is None)
-        rows, scores = (part[:, :count] for part in space.neighbors(max(count, 1), queries))
+        rows, scores = space.neighbors(max(count, 1), queries).first(count)
         # scikit-learn wants every row to have its full count, and pairs with no evidence are unalike.
         for query in np.flatnonzero((rows == NOBODY).any(axis=1)):
-            lacking, taken = rows[query] == NOBODY, [*rows[query], query if queries is None else NOBODY]
+            lacking, taken = rows[query] == NOBODY, np.append(rows[query], query if queries is None else NOBODY)
             rows[query, lacking] = np.setdiff1d(np.arange(count + 1), taken)[: lacking.sum()]
         return np.arange(len(rows)).repeat(count), rows.ravel(), scores.ravel()
 

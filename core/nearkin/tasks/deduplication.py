@@ -85,7 +85,7 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True, eq=False, repr=False)
 class Thresholds(Tabular):
     suggested: float | None
-    """The deepest valley among `scores`, where few pairs are in doubt; None if they have no valley."""
+    """The bottom of the largest valley among `scores`, where few pairs are in doubt; None if they have no valley."""
     outcomes: tuple[Outcome, ...]
     """From the highest threshold down to where most rows chain into one group."""
     scores: Floats
@@ -137,7 +137,7 @@ def _near_pairs(space: Space) -> tuple[Ints, Ints, Floats]:
 
 
 def _valley(scores: Floats) -> float | None:
-    """The score at which the smoothed histogram dips furthest below the lower of the peaks on its two sides."""
+    """The bottom of the valley in the smoothed histogram that would hold the most water."""
     from scipy.ndimage import gaussian_filter1d
 
     levels, places = np.unique(scores, return_inverse=True)
@@ -154,6 +154,8 @@ def _valley(scores: Floats) -> float | None:
     depths[counts.cumsum() <= len(scores) / 2] = 0
     if depths.max() < _SHALLOWEST:
         return None
+    basins = np.cumsum(depths == 0)
+    depths[basins != np.bincount(basins, depths).argmax()] = 0
     deepest = np.flatnonzero(depths == depths.max())
     floor = np.split(deepest, np.flatnonzero(np.diff(deepest) > 1) + 1)[-1]
     return int(floor[len(floor) // 2]) / _STEPS

@@ -28,4 +28,5 @@ def renumbered(labels: Ints) -> Ints:
 def members(labels: Ints) -> list[Ints]:
     """The ascending positions of the rows with each label from 0 up."""
     order = np.argsort(labels, kind="stable")
-    return np.split(order, np.searchsorted(labels[order], np.arange(labels.max(initial=NOISE) + 1)))[1:]
+    starts = np.searchsorted(labels[order], np.arange(labels.max(initial=NOISE) + 1))
+    return [*np.split(order, starts)[1:]]

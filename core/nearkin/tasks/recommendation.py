@@ -62,7 +62,7 @@ def recommend(
     ['jam']
     """
     index, n, k = snapshot(index), whole_number("n", n), whole_number("k", k)
-    chosen, metric = able_field(index, HasItems, field, "sets or bags")
+    chosen, metric = able_field(index, HasItems, field, "sets or bags")  # type: ignore[type-abstract]
     advisers = list(islice(_advisers(index, query, chosen, metric, k, options), k))
     total = sum(match.score for match, _ in advisers)
     found: dict[str, Recommendation] = {}

@@ -22,20 +22,19 @@ from nearkin.engine.workers import Progress, require_memory
 
 NOBODY = -1
 _STRIP = 256
+_MATRIX_OPTIONS = ("threads", "progress", "memory")
 
 
-class RunOptions(TypedDict, total=False):
-    threads: int | None
-    progress: Progress
-    memory: int | None
-
-
-class TaskOptions(RunOptions, total=False):
-    """Each means what it does for `Index.top_k_many`."""
+class TaskOptions(TypedDict, total=False):
+    """Each means what it does for `Index.top_k_many`, and goes to every search that a task makes."""
 
     weights: Mapping[str, float] | None
     min_coverage: float | None
     recall: float | None
+    threads: int | None
+    progress: Progress
+    memory: int | None
+    client: Any
 
 
 class Neighbors(NamedTuple):
@@ -47,6 +46,9 @@ class Neighbors(NamedTuple):
     @property
     def found(self) -> Mask:
         return self.rows > NOBODY
+
+    def first(self, k: int) -> "Neighbors":
+        return Neighbors(self.rows[:, :k], self.scores[:, :k])
 
 
 @dataclass(eq=False)
@@ -132,7 +134,7 @@ class Space:
         return self.as_distances(self.matrix())
 
     def matrix(self) -> Floats:
-        running = {name: value for name, value in self.options.items() if name in RunOptions.__optional_keys__}
+        running = {name: value for name, value in self.options.items() if name in _MATRIX_OPTIONS}
         return self.index.matrix(**running)
 
     def as_distances(self, matrix: Floats) -> Floats:

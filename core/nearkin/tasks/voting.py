@@ -95,7 +95,8 @@ def winners(codes: Ints, neighbors: Neighbors, weighted: bool) -> Ints:
     # Each neighbour gets the total of its class. The first with the largest is the nearest of the tied.
     _, places = np.unique((queries[:, None] * (codes.max() + 2) + voted).ravel(), return_inverse=True)
     totals = np.bincount(places, worth.ravel())[places].reshape(voted.shape)
-    return voted[queries, totals.round(DECIMALS - 2).argmax(axis=1)]  # type: ignore[no-any-return]
+    chosen: Ints = voted[queries, totals.round(DECIMALS - 2).argmax(axis=1)]
+    return chosen
 
 
 def shares(codes: Ints, neighbors: Neighbors, weighted: bool) -> Floats:
@@ -104,7 +105,8 @@ def shares(codes: Ints, neighbors: Neighbors, weighted: bool) -> Floats:
     totals = np.zeros((len(voted), codes.max() + 1))
     np.add.at(totals, (np.arange(len(voted))[:, None], voted), worth)
     with np.errstate(invalid="ignore"):
-        return np.divide(totals, totals.sum(axis=1, keepdims=True), out=totals)
+        totals /= totals.sum(axis=1, keepdims=True)
+    return totals
 
 
 def _ballots(codes: Ints, neighbors: Neighbors, weighted: bool) -> tuple[Ints, Floats]:
@@ -121,7 +123,7 @@ def _voters(space: Space, classes: Classes, queries: Any, k: Any, weighted: bool
     own = space.neighbors(min(_LARGEST_K_TRIED, int(classes.known.sum()) - 1), None, where)
     accuracies = dict(enumerate(_accuracies(classes, own, weighted), 1))
     best = max(accuracies, key=accuracies.__getitem__)
-    return _first(best, own) if table is None else space.neighbors(best, table, where), accuracies
+    return own.first(best) if table is None else space.neighbors(best, table, where), accuracies
 
 
 def _accuracies(classes: Classes, own: Neighbors, weighted: bool) -> Iterator[float]:
@@ -129,8 +131,4 @@ def _accuracies(classes: Classes, own: Neighbors, weighted: bool) -> Iterator[fl
     known = classes.known
     own = Neighbors(own.rows[known], own.scores[known])
     for k in range(1, own.rows.shape[1] + 1):
-        yield float(np.mean(winners(classes.codes, _first(k, own), weighted) == classes.codes[known]))
-
-
-def _first(k: int, neighbors: Neighbors) -> Neighbors:
-    return Neighbors(neighbors.rows[:, :k], neighbors.scores[:, :k])
+        yield float(np.mean(winners(classes.codes, own.first(k), weighted) == classes.codes[known]))

@@ -83,7 +83,8 @@ class Means:
     """Lloyd's algorithm, from the best of several k-means++ starts on a sample."""
 
     def __init__(self, space: Space, seed: int) -> None:
-        self.fields = able_fields(space, HasCentroid, "centroid. Use method='medoids', which takes any stack.")
+        lacking = "centroid. Use method='medoids', which takes any stack."
+        self.fields = able_fields(space, HasCentroid, lacking)  # type: ignore[type-abstract]
         self.space, self.seed = space, seed
 
     def labels(self, n: int) -> Ints:
@@ -103,7 +104,8 @@ class Means:
     def _spread(self, n: int, start: int) -> Split:
         """The rows around `n` of their number, each drawn with odds that grow with its distance from the last ones."""
         space, random = self.space, np.random.default_rng([self.seed, start])
-        corpus, chosen, nearest = space.index.corpus, [], np.ones(len(space))
+        corpus, nearest = space.index.corpus, np.ones(len(space))
+        chosen: list[int] = []
         for _ in range(n):
             odds = nearest**2 + SLACK**2
             odds[chosen] = 0
@@ -113,7 +115,7 @@ class Means:
 
     def _settled(self, split: Split) -> Split:
         # A mean need not be the point nearest to its members under every metric, so rounds can go in a circle.
-        seen = set()
+        seen: set[int] = set()
         while len(seen) < _MOST_ROUNDS and (state := hash(split.labels.tobytes())) not in seen:
             seen.add(state)
             before, split = split, self._around(self.centers(split.labels))

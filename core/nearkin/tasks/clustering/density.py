@@ -17,7 +17,8 @@ def dense_groups(space: Space, threshold: float, k: int) -> Ints:
     size = len(space)
     degrees, groups = np.zeros(size, np.int64), _Groups(size)
     # A pair waits only while one of its rows has fewer than k, so at most k pairs wait for each row.
-    waiting, scores = [np.empty((2, 0), np.int64)], [np.empty(0)]
+    waiting: list[Ints] = [np.empty((2, 0), np.int64)]
+    scores = [np.empty(0)]
     for matches in space.iter_pairs(threshold):
         pairs = np.stack([matches.query_rows, matches.rows])
         np.add.at(degrees, pairs.ravel(), 1)
@@ -53,7 +54,7 @@ class _Groups:
 
     def __init__(self, size: int) -> None:
         self.labels: Ints = np.arange(size)
-        self.links = [np.empty((2, 0), np.int64)]
+        self.links: list[Ints] = [np.empty((2, 0), np.int64)]
         self.held = 0
 
     def link(self, pairs: Ints) -> None:

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 def able_fields(space: Space, ability: type[T], lacking: str) -> dict[str, tuple[T, Column]]:
     """The metric and the raw cells of each field that has weight, all of which must have the `ability`."""
-    able = {}
+    able: dict[str, tuple[T, Column]] = {}
     for field in space.fields.values():
         if not isinstance(field.metric, ability):
             raise NearkinError(f"Field {brief(field.name)}: the metric {field.metric.name!r} has no {lacking}")

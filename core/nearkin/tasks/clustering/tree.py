@@ -44,7 +44,8 @@ class Unions:
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        self.fields = able_fields(space, HasItems, "items to unite. Use method='average'.")
+        lacking = "items to unite. Use method='average'."
+        self.fields = able_fields(space, HasItems, lacking)  # type: ignore[type-abstract]
 
     def tree(self, distances: Floats) -> Floats:
         """A merged cluster takes the place of its earlier part. Heights may fall, as a union can be nearer."""

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats
+from nearkin.contracts.arrays import Floats, Mask
 from nearkin.contracts.interrupts import checkpoint
 from nearkin.engine.scoring import Scoring
 from nearkin.stack.field import Field
@@ -34,7 +34,7 @@ class Blend:
         self.parts = similarities[[0 if isinstance(part, Scoring) else part for part in scoring.parts]]
         for at, inner in self.nested.items():
             self.parts[at] = np.where(inner.present.any(axis=0), 0.0, np.nan)
-        self.present = ~np.isnan(self.parts)
+        self.present: Mask = ~np.isnan(self.parts)
         self.gaps = np.flatnonzero(~self.present.all(axis=1))
         self.parts[~self.present] = 0.0
         self.start: Floats = np.concatenate([scoring.weights, *(inner.start for inner in self.nested.values())])
@@ -92,7 +92,7 @@ class Blend:
         parts = np.where(self.present, self.parts, np.nan)[:, heard]
 
         def combined(parts: Floats, weights: Floats) -> Floats:
-            scores = np.zeros(len(heard))
+            scores = np.zeros(self.parts.shape[1])
             scores[heard] = self.combiner.combine(parts, weights / weights.max())
             return scores
 
@@ -105,7 +105,8 @@ class Blend:
         def in_part(at: int) -> Floats:
             nudged = parts.copy()
             nudged[at] *= 1 - _NUDGE
-            return (scores - combined(nudged, weights)) / np.maximum(_NUDGE * self.parts[at], np.finfo(float).tiny)
+            steps: Floats = np.maximum(_NUDGE * self.parts[at], np.finfo(float).tiny)
+            return (scores - combined(nudged, weights)) / steps
 
         scores = combined(parts, weights)
         return scores, in_weights, in_part

@@ -66,7 +66,8 @@ def _fitted(space: Space, similarities: Floats, alike: Mask, loss: PairLoss) -> 
     def squares(distances: Floats, gain: float) -> tuple[float, Floats, float]:
         errors = gain * distances - ~alike
         errors = _shortfalls(errors, alike) if loss == "margin" else errors
-        return errors @ errors / len(errors), 2 * gain * errors / len(errors), 2 * errors @ distances / len(errors)
+        slopes = 2 * errors / len(errors)
+        return float(np.mean(errors**2)), gain * slopes, float(slopes @ distances)
 
     weights = Blend(space.scoring, similarities).minimize(squares, gain=1.0, steps=500, tolerance=1e-13)
     return reweighted(space.index.stack, weights)
@@ -105,7 +106,8 @@ def _examples(space: Space, similar: Any, dissimilar: Any) -> tuple[Ints, Mask]:
 def _positions(space: Space, name: str, pairs: Any) -> dict[tuple[int, ...], None]:
     if hasattr(pairs, "columns"):
         pairs = zip(*Table.of(pairs).columns.values(), strict=True)
-    ids, positions = space.index.corpus.ids, {}
+    ids = space.index.corpus.ids
+    positions: dict[tuple[int, ...], None] = {}
     for pair in pairs if isinstance(pairs, Iterable) else ():
         if isinstance(pair, str) or not isinstance(pair, Iterable) or len(pair := list(pair)) != 2:
             raise NearkinError(f"`{name}` holds pairs of ids, such as [(1, 4), (2, 7)], and {brief(pair)} is not one.")

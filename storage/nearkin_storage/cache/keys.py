@@ -9,7 +9,8 @@ import numpy as np
 from nearkin.contracts.arrays import Array
 from nearkin.contracts.column import Column
 from nearkin.contracts.metric import Metric
-from nearkin_storage.metrics import file_digests, metrics_within
+from nearkin.stack.field import nested_metrics
+from nearkin_storage.files import file_digests
 from nearkin_storage.packing import SCALARS, take_apart
 
 KEY = np.dtype("S16")
@@ -20,7 +21,7 @@ def recipe_of(metric: Metric, content: str) -> str:
     """What a metric computes with: its code, version, options, files and statistics."""
     inner = [
         [type(m).__module__, type(m).__qualname__, m.name, m.version, m.options(), _defaults(m), dict(m.stats)]
-        for m in metrics_within(metric)
+        for m in nested_metrics(metric)
     ]
     return _key([content, inner, file_digests(metric)]).hex()
 

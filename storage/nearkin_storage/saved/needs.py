@@ -10,15 +10,15 @@ from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.metric import Metric
 from nearkin.registry import installed
 from nearkin.registry.catalog import Shelf
+from nearkin.stack.field import nested_metrics
 from nearkin.stack.spec import StackSpec
-from nearkin_storage.metrics import metrics_within
 
 T = TypeVar("T", bound=StackSpec | Metric)
 
 
 def needs_of(stack: StackSpec) -> list[Need]:
     stacks = [stack, *(inner for _, inner in stack.walk() if isinstance(inner, StackSpec))]
-    metrics = (metric for leaf in stack.leaves().values() for metric in metrics_within(leaf.metric))
+    metrics = (metric for leaf in stack.leaves().values() for metric in nested_metrics(leaf.metric))
     return sorted({*(_need("combiner", inner.combiner) for inner in stacks), *(_need("metric", m) for m in metrics)})
 
 

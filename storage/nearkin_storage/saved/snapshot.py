@@ -13,9 +13,10 @@ from nearkin.engine.field import EncodedField
 from nearkin.engine.index import Index
 from nearkin.engine.stack import Stack
 from nearkin.registry import to_metric
+from nearkin.stack.field import nested_metrics
 from nearkin.tables.ids import Ids
 from nearkin.tables.table import Table
-from nearkin_storage.metrics import file_digests, metrics_within
+from nearkin_storage.files import file_digests
 from nearkin_storage.packing import Packer, Unpackable
 from nearkin_storage.saved.needs import build_shared
 
@@ -71,7 +72,7 @@ def _fitted(field: EncodedField) -> dict[str, Any]:
         "name": field.name,
         "columns": field.columns,
         "stats": dict(field.metric.stats),
-        "versions": {metric.name: metric.version for metric in metrics_within(field.metric)},
+        "versions": {metric.name: metric.version for metric in nested_metrics(field.metric)},
         "files": file_digests(field.metric),
     }
 
@@ -79,7 +80,7 @@ def _fitted(field: EncodedField) -> dict[str, Any]:
 def _field(metric: Metric, parts: list[Any], table: Table, ids: Ids) -> EncodedField:
     fitted, encoding = parts
     # Either change would compare queries that are encoded in a new way with rows that were encoded in the old.
-    for inner in metrics_within(metric):
+    for inner in nested_metrics(metric):
         if (saved := fitted["versions"].get(inner.name)) != inner.version:
             raise NearkinError(
                 f"it was made by version {saved} of the metric {inner.name!r}, and version {inner.version} is "

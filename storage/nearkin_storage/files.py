@@ -1,27 +1,18 @@
-"""What a metric depends on beyond its own options: the metrics inside it, and local files."""
+"""The local files that a metric reads, whose content is as much a part of it as its options."""
 
 import hashlib
-from collections.abc import Iterator
 from pathlib import Path
 
 from nearkin.contracts.component import LocalFile
 from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.metric import Metric
-from nearkin.stack.field import marked_options
-
-
-def metrics_within(metric: Metric) -> Iterator[Metric]:
-    """The metric itself, then those in its options, such as a `base` or a `ground`."""
-    yield metric
-    for option in type(metric).model_fields:
-        if isinstance(inner := getattr(metric, option), Metric):
-            yield from metrics_within(inner)
+from nearkin.stack.field import marked_options, nested_metrics
 
 
 def file_digests(metric: Metric) -> dict[str, str]:
     """A digest of each file that the metric reads, by its path."""
     paths = (
-        getattr(owner, option) for owner in metrics_within(metric) for option, _ in marked_options(owner, LocalFile)
+        getattr(owner, option) for owner in nested_metrics(metric) for option, _ in marked_options(owner, LocalFile)
     )
     return {path: _file_digest(path) for path in paths}
 

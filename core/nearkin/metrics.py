@@ -5,7 +5,9 @@ from nearkin.contracts.metric import Metric
 from nearkin.registry import installed
 
 
-def __getattr__(name: str) -> type[Metric]:
+def __getattr__(name: str) -> type[Metric] | list[str]:
+    if name == "__all__":
+        return __dir__()
     if name.startswith("_"):
         raise AttributeError(name)
     shelf = installed().metrics

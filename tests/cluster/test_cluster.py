@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import socket
 import time
 
 import dask
@@ -16,6 +17,7 @@ from distributed import Client
 import nearkin as nk
 from nearkin.engine.cluster import fitting
 from nearkin.metrics import Numeric
+from tests.cli.conftest import nearkin  # noqa: F401
 from tests.engine import outside_metrics as outside
 from tests.engine.random_cases import assert_same, random_case, random_options
 from tests.samples import SAMPLES
@@ -78,10 +80,11 @@ def lot(client):
     return table, stack.fit(table, id="car"), stack.fit(dd.from_pandas(table, 4), id="car", client=client)
 
 
-def test_a_sharded_index_answers_single_queries_and_shows_its_rows(lot):
+def test_a_sharded_index_answers_single_queries_and_shows_its_rows(client, lot):
     _, local, sharded = lot
     for query in ("c5", "c77", {"color": "red"}):
         ours, expected = (index.top_k(query, k=30, where=nk.col("price") > 9) for index in (sharded, local))
+        assert_same(local.top_k(query, k=30, where=nk.col("price") > 9, client=client), expected)
         assert ours.to_polars(columns=True).equals(expected.to_polars(columns=True))
     assert sharded.explain("c5", "c77") == local.explain("c5", "c77")
     assert sharded.similarity({"price": 3}, "c77") == local.similarity({"price": 3}, "c77")
@@ -215,6 +218,28 @@ def nearkin_metrics():
     monkeypatch.setattr(Numeric, "version", 2)
     with pytest.raises(nk.NearkinError, match=r"has the metric 'numeric' in version 1.*client has version 2"):
         nk.Stack({"x": "numeric"}).fit(partitioned(table), client=client)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("top", "--like", 3), ("top", "--all"), ("join", "--threshold", 0.7), ("duplicates", "--threshold", 0.8)],
+)
+def test_a_command_gives_the_same_on_a_scheduler(client, nearkin, command):  # noqa: F811
+    def tasks_run():
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    arguments, before = (command[0], "cars.csv", "--id", "car", "--format", "csv", *command[1:]), tasks_run()
+    assert nearkin(*arguments, "--scheduler", client.scheduler.address).csv == nearkin(*arguments).csv != []
+    assert tasks_run() > before
+
+
+def test_an_unreachable_scheduler_is_an_error(nearkin, monkeypatch):  # noqa: F811
+    monkeypatch.setattr("nearkin.cli.options.SECONDS_TO_CONNECT", 0.3)
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        run = nearkin("top", "cars.csv", "--all", "--scheduler", f"tcp://127.0.0.1:{unanswered.getsockname()[1]}")
+    assert (run.code, run.out) == (1, "")
+    assert "Cannot reach a Dask scheduler" in run.err
 
 
 def copies(client):

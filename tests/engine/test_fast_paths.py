@@ -142,7 +142,10 @@ def test_the_cascade_goes_from_cheap_to_costly_and_spares_the_costly_field():
 
 def test_pivots_spare_a_metric_that_declares_the_triangle_inequality():
     points = np.random.default_rng(0).random((2000, 2))
-    plan = nk.Stack({"p": outside.Batched()}).fit({"p": points}).plan(0, k=3, method="cascade")
+    index = nk.Stack({"p": outside.Batched()}).fit({"p": points})
+    assert index.plan(0, k=3).stages == (("p", "finish", 1999),)  # One query does not pay for them.
+    index.top_k_many({"p": points[:30]}, k=3)
+    plan = index.plan(0, k=3)
     assert plan.stages[0] == ("p", "pivots", 1999)
     assert sum(stage.rows for stage in plan.stages[1:]) < 100
 

@@ -27,6 +27,12 @@ def test_a_number_beyond_the_range_is_clipped_and_one_with_no_range_is_a_label()
     assert [Numeric().fit([7, 7]).similarity(7, other) for other in (7, 7.001)] == [1, 0]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_constant_date_is_a_label():
+    metric = Numeric().fit(["2024-01-01"])
+    assert [metric.similarity("2024-01-01", other) for other in ("2024-01-01", "2024-01-02")] == [1, 0]
+
+
 def test_dates_keep_microseconds_and_scale_in_days():
     noon = datetime(2024, 6, 1, 12)
     ticks = [noon + timedelta(microseconds=n) for n in (0, 1, 4)]

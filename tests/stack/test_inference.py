@@ -56,6 +56,11 @@ def test_a_typo_among_numbers_is_reported_and_stops_the_fit():
         stack.fit(table)
 
 
+def test_a_column_that_no_metric_can_read_is_left_out_with_a_warning():
+    with pytest.warns(nk.NearkinWarning, match="'odd' is left out"):
+        assert guess("odd", [[[None]], {"a": {}}]) is None
+
+
 def test_a_word_among_a_few_repeated_numbers_makes_labels_and_is_reported():
     with pytest.warns(nk.NearkinWarning, match="'rotary'"):
         assert guess("cylinders", ["4", "6", "8"] * SIZE + ["rotary"]) == "nominal"

@@ -1,20 +1,23 @@
 """The groups of options that commands share, each with the step that it stands for. See `groups.grouped`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import typer
 
 import nearkin as nk
 from nearkin.cli.conditions import parse_weights, passing_rows, spelling
 from nearkin.cli.terminal import Bar
-from nearkin.contracts.errors import brief
+from nearkin.contracts.errors import brief, require
 from nearkin.engine.search.options import BatchOptions
 from nearkin.tables.table import Table
+from nearkin.tasks import TaskOptions
 
+SECONDS_TO_CONNECT = 10
 _READING, _DATABASE, _STACK, _SEARCH = "Reading files", "Database", "What alike means", "Search"
 
 
@@ -151,7 +154,41 @@ class Fitting:
             return stack.with_weights(weights).fit(source.rows, source.id, db=source.db.optional)
 
 
-Threads = Annotated[int | None, _option(_SEARCH, "N", "How many threads to use. By default, one per core.")]
+@dataclass(kw_only=True)
+class Running:
+    """How searches run, for every command that makes them."""
+
+    min_coverage: Annotated[
+        float | None, _option(_SEARCH, "SHARE", "Pass over rows that share less of the query's weight.")
+    ] = None
+    recall: Annotated[
+        float | None, _option(_SEARCH, "SHARE", "Allow an approximate search that finds this share of the matches.")
+    ] = None
+    threads: Annotated[int | None, _option(_SEARCH, "N", "How many threads to use. By default, one per core.")] = None
+    scheduler: Annotated[
+        str | None, _option(_SEARCH, "ADDRESS", "Search on the workers of a Dask scheduler, such as tcp://host:8786.")
+    ] = None
+
+    @contextmanager
+    def options(self, activity: str | None = None) -> Iterator[TaskOptions]:
+        """The keywords for a search or a task, good inside `with`. With an `activity`, it shows its progress."""
+        options = TaskOptions(min_coverage=self.min_coverage, recall=self.recall, threads=self.threads)
+        with ExitStack() as cleanup:
+            if self.scheduler is not None:
+                options["client"] = cleanup.enter_context(_dask_client(self.scheduler))
+            if activity is not None:
+                bar = Bar(activity)
+                cleanup.enter_context(bar)
+                options["progress"] = bar.update
+            yield options
+
+
+def _dask_client(address: str) -> Any:
+    client_type = require("distributed", "dask").Client
+    try:
+        return client_type(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise nk.NearkinError(f"Cannot reach a Dask scheduler at {brief(address)}: {error}") from None
 
 
 @dataclass(kw_only=True)
@@ -159,17 +196,11 @@ class Search:
     where: Annotated[
         list[str] | None, _option(_SEARCH, "CONDITION", "What a match must meet, such as 'price<5000'. May repeat.")
     ] = None
-    min_coverage: Annotated[
-        float | None, _option(_SEARCH, "SHARE", "Pass over rows that share less of the query's weight.")
-    ] = None
-    recall: Annotated[
-        float | None, _option(_SEARCH, "SHARE", "Allow an approximate search that finds this share of the matches.")
-    ] = None
-    threads: Threads = None
+    running: Running
 
-    def options(self, rows: Table) -> BatchOptions:
+    @contextmanager
+    def options(self, rows: Table) -> Iterator[BatchOptions]:
         """The keywords for a search of many queries among `rows`."""
         where = passing_rows(rows, self.where) if self.where else None
-        return BatchOptions(
-            where=where, min_coverage=self.min_coverage, recall=self.recall, threads=self.threads, progress=True
-        )
+        with self.running.options() as running:
+            yield cast(BatchOptions, {**running, "where": where})

@@ -18,6 +18,7 @@ from nearkin.contracts.column import Column
 from nearkin.contracts.intake import to_column
 from nearkin.engine.results.display import cell_text, score_text
 from nearkin.engine.search.options import BatchOptions
+from nearkin.tables.frames import giving_way
 from nearkin.tables.table import Table
 
 Columns: TypeAlias = Callable[[nk.Matches], dict[str, Column]]
@@ -25,7 +26,6 @@ Columns: TypeAlias = Callable[[nk.Matches], dict[str, Column]]
 _MATCHES_PER_BATCH = 50_000
 _EXPLAINED_PER_BATCH = 500
 _SECONDS_PER_BATCH = 2
-_ARRAYS = ("queries", "ids", "scores", "coverage", "query_rows", "rows")
 
 
 @dataclass(kw_only=True)
@@ -55,7 +55,7 @@ class Report:
         """Write the `columns` of matches as `search` finds them. `queries` has the rows that `query_rows` counts."""
         bar = Bar("Comparing")
         size = _EXPLAINED_PER_BATCH if self.explain else _MATCHES_PER_BATCH
-        found = _batches(partial(search, **{**options, "progress": bar.update}), index, size)
+        found = _batches(partial(search, **options, progress=bar.update), index, size)
         with closing(bar.during(found)) as batches:
             if self.format == "table":
                 self._for_people(index, batches, queries, columns, keys)
@@ -95,20 +95,11 @@ class Report:
 
 
 def _beside(columns: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
-    """Both sets of columns. As in `Matches`, a row's own column gives way with the suffix "_row"."""
-    result = {}
-    for name, cells in columns.items():
-        heading = name
-        while heading in more or (heading != name and heading in columns):
-            heading += "_row"
-        result[heading] = cells
-    return result | more
+    return giving_way(columns, more) | more
 
 
 def _batches(search: Callable[[], Iterable[nk.Matches]], index: nk.Index, size: int) -> Iterator[nk.Matches]:
     """The matches in batches that are worth a write, but not held back for long. One is empty only if all are."""
-    corpus, nowhere = index.corpus, np.empty(0, np.int64)
-    empty = nk.Matches(nowhere, nowhere, np.empty(0), np.empty(0), nowhere, nowhere, corpus.table, corpus.ids.column)
     waiting: list[nk.Matches] = []
     count, due, written = 0, time.monotonic() + _SECONDS_PER_BATCH, False
     for matches in filter(len, search()):
@@ -116,16 +107,17 @@ def _batches(search: Callable[[], Iterable[nk.Matches]], index: nk.Index, size: 
         if (count := count + len(matches)) >= size or time.monotonic() >= due:
             yield from _regrouped(waiting, size)
             waiting, count, due, written = [], 0, time.monotonic() + _SECONDS_PER_BATCH, True
-    yield from _regrouped(waiting, size) if waiting or written else [empty]
+    yield from (
+        _regrouped(waiting, size)
+        if waiting or written
+        else [nk.Matches.none(index.corpus.table, index.corpus.ids.column)]
+    )
 
 
 def _regrouped(parts: Sequence[nk.Matches], size: int) -> Iterator[nk.Matches]:
-    count = sum(map(len, parts))
-    if not count:
-        return
-    pieces = (np.array_split(np.concatenate([getattr(p, name) for p in parts]), count // size or 1) for name in _ARRAYS)
-    for arrays in zip(*pieces, strict=True):
-        yield replace(parts[0], **dict(zip(_ARRAYS, arrays, strict=True)))
+    if parts:
+        matches = nk.Matches.concat(parts)
+        yield from (matches[places] for places in np.array_split(np.arange(len(matches)), len(matches) // size or 1))
 
 
 def _explanations(index: nk.Index, matches: nk.Matches, queries: Table) -> Iterator[nk.Explanation]:

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 from nearkin.contracts.arrays import Array, Ints
 
 _BYTES_PER_OBJECT = 100
+_FEW = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,7 @@ class Ragged:
         return cls.of_lengths(data, [len(array) for array in arrays])
 
     @classmethod
-    def of_lengths(cls, data: Array, lengths: Ints | Sequence[int]) -> Self:
+    def of_lengths(cls, data: Any, lengths: Ints | Sequence[int]) -> Self:
         offsets = np.zeros(len(lengths) + 1, np.int64)
         np.cumsum(lengths, out=offsets[1:])
         return cls(data, offsets)
@@ -60,6 +62,10 @@ class Ragged:
             return type(self)(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
         starts = self.offsets[:-1][at]
         lengths = self.offsets[1:][at] - starts
+        if len(starts) > _FEW and isinstance(self.data, np.ndarray) and lengths.min() == lengths.max() > 0:
+            # Arrays of one length are copied whole, which is several times faster than element by element.
+            runs = np.moveaxis(sliding_window_view(self.data, int(lengths[0]), axis=0), -1, 1)
+            return self.of_lengths(runs[starts].reshape(-1, *self.data.shape[1:]), lengths)
         shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
         return self.of_lengths(self.data[np.arange(len(shifts)) + shifts], lengths)
 

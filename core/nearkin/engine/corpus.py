@@ -1,6 +1,7 @@
 """An index's rows at one moment, and the search structures that are built over them."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
@@ -30,7 +31,8 @@ class Corpus(Rows):
     table: Table
     store: Store | None = None
     queries_seen: int = field(default=0, init=False)
-    """Tells the planner when an index has been asked enough for a costly structure to pay."""
+    rows_scored: Counter[int] = field(default_factory=Counter, init=False)
+    """By field. These two tell the planner when there has been enough work for a costly structure to pay."""
     _structures: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
 

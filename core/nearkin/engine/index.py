@@ -15,10 +15,9 @@ from nearkin.engine.queries import cells_of, locate
 from nearkin.engine.results.explanation import Explanation, Reason
 from nearkin.engine.results.matches import Matches
 from nearkin.engine.results.plan import Plan, Stage
-from nearkin.engine.search import planner, question
-from nearkin.engine.search.options import BatchOptions, SearchOptions, check_names
+from nearkin.engine.search import planner
+from nearkin.engine.search.options import BatchOptions, SearchOptions
 from nearkin.engine.search.question import Question
-from nearkin.engine.search.request import Searcher
 from nearkin.engine.search.scan import scan_fields
 from nearkin.engine.searchable import Searchable, Weights
 from nearkin.engine.workers import Progress, in_chunks, require_memory, thread_count
@@ -54,15 +53,23 @@ class Index(Searchable):
 
     def top_k(self, query: Any, k: int = 10, *, threshold: float = 0, **options: Unpack[SearchOptions]) -> Matches:
         """The `k` rows most like a query, of those that reach `threshold`. A row never matches itself."""
-        searcher, position = self._search_one(query, k, threshold, options)
-        return to_matches(searcher.request, searcher.search(position)[0])
+        corpus, asked = self.corpus, self._one(k, threshold, options)
+        queries, position = locate(corpus, query)
+        if options.get("client") is not None and len(corpus):
+            remote = replicated_job(self.stack, corpus, asked, None if queries is corpus else queries, options)
+            return remote.one_query(0, int(position[0]))
+        request = asked.request(corpus, queries, corpus.allowed(options.get("where")))
+        return to_matches(request, planner.plan(request, 1, asked.method).search(position)[0])
 
     def plan(self, query: Any, k: int = 10, *, threshold: float = 0, **options: Unpack[SearchOptions]) -> Plan:
         """Run `top_k`, and report the method chosen and how many rows each of its stages worked on."""
+        corpus, asked = self.corpus, self._one(k, threshold, options)
+        queries, position = locate(corpus, query)
         stages: list[Stage] = []
-        searcher, position = self._search_one(query, k, threshold, options, stages)
+        request = asked.request(corpus, queries, corpus.allowed(options.get("where")))
+        searcher = planner.plan(request, 1, asked.method, stages)
         searcher.search(position)
-        return Plan.of(searcher.name, stages, len(searcher.request.corpus))
+        return Plan.of(searcher.name, stages, len(corpus))
 
     # Comparing
 
@@ -144,8 +151,6 @@ class Index(Searchable):
         """A new index of the rows at these positions, under the same statistics."""
         return type(self)(self.stack, self.corpus.take(np.asarray(rows)))
 
-    # From arguments to searchers
-
     def _job(self, asked: Question, queries: Any, options: BatchOptions) -> Job:
         corpus = self.corpus
         if options.get("client") is not None and len(corpus):
@@ -153,12 +158,3 @@ class Index(Searchable):
         rows = corpus if queries is None else corpus.encode(Table.of(queries), options.get("id"))
         request = asked.request(corpus, rows, corpus.allowed(options.get("where")))
         return LocalJob(planner.plan(request, len(rows), asked.method), options)
-
-    def _search_one(
-        self, query: Any, k: int, threshold: float, options: SearchOptions, stages: list[Stage] | None = None
-    ) -> tuple[Searcher, Ints]:
-        check_names(options, SearchOptions)
-        corpus, asked = self.corpus, question.top(self._weighted(options.get("weights")), k, threshold, options)
-        queries, position = locate(corpus, query)
-        request = asked.request(corpus, queries, corpus.allowed(options.get("where")))
-        return planner.plan(request, 1, asked.method, stages), position

@@ -9,7 +9,7 @@ from nearkin.engine.jobs import Job
 from nearkin.engine.results.matches import Matches
 from nearkin.engine.scoring import Scoring
 from nearkin.engine.search import question
-from nearkin.engine.search.options import BatchOptions, check_names
+from nearkin.engine.search.options import BatchOptions, SearchOptions, check_names
 from nearkin.engine.search.question import Question
 from nearkin.stack.spec import StackSpec
 
@@ -61,6 +61,10 @@ class Searchable(ABC):
 
     @abstractmethod
     def _job(self, asked: Question, queries: Any, options: BatchOptions) -> Job: ...
+
+    def _one(self, k: int, threshold: float, options: SearchOptions) -> Question:
+        check_names(options, SearchOptions)
+        return question.top(self._weighted(options.get("weights")), k, threshold, options)
 
     def _top(self, queries: Any, k: int, threshold: float, options: BatchOptions) -> Job:
         check_names(options, BatchOptions)

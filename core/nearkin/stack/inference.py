@@ -33,6 +33,7 @@ def infer_fields(table: Table, exclude: Sequence[str]) -> tuple[dict[str, Metric
             reasons[name] = reason
         elif (best := _best_offer(name, column)) is None:
             reasons[name] = "no installed metric offers to compare its values"
+            warnings.warn(f"Column {name!r} is left out: {reasons[name]}.", NearkinWarning, stacklevel=3)
         else:
             fields[name], reasons[name] = best.metric, best.reason
             if best.warn:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
@@ -16,6 +16,17 @@ from nearkin.contracts.errors import require
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+def giving_way(columns: Mapping[str, Any], taken: Collection[str]) -> dict[str, Any]:
+    """The rows' own columns, with the suffix "_row" on each name that a result has taken."""
+    renamed: dict[str, Any] = {}
+    for name, cells in columns.items():
+        heading = name
+        while heading in taken or heading in renamed or (heading != name and heading in columns):
+            heading += "_row"
+        renamed[heading] = cells
+    return renamed
 
 
 def to_polars(columns: Mapping[str, Column]) -> pl.DataFrame:

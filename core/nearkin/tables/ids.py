@@ -78,7 +78,7 @@ class Ids:
         """The position of an id. Text finds a number or date that is written that way, and the reverse."""
         id = plain_cell(id)
         if type(id) is int and self.values.dtype.kind == "i" and abs(id) < 2**63 and len(self):
-            place = self.values.searchsorted(id, sorter=self._ascending)
+            place = int(self.values.searchsorted(id, sorter=self._ascending))
             row = int(self._ascending[min(place, len(self) - 1)])
             return row if self.values[row] == id else None
         try:

@@ -13,6 +13,7 @@ import numpy as np
 
 from nearkin.contracts.arrays import DECIMALS, SLACK, Floats, Ints, Mask
 from nearkin.contracts.errors import NearkinError
+from nearkin.engine.cluster.sharded import ShardedIndex
 from nearkin.engine.field import EncodedField
 from nearkin.engine.index import Index
 from nearkin.engine.results.matches import Matches
@@ -180,6 +181,8 @@ class Space:
 
 def snapshot(index: Index, weights: Mapping[str, float] | None = None) -> Index:
     """An index of the same rows, which later changes to `index` leave alone."""
+    if isinstance(index, ShardedIndex):  # It serves the tasks that only search, and tells the others why not.
+        return cast(Index, ShardedIndex(index.stack.with_weights(weights or {}), index.placed))
     if not isinstance(index, Index):
         raise NearkinError(f"This needs an index, not a {type(index).__name__}. Make one with stack.fit(table).")
     return Index(index.stack.with_weights({} if weights is None else weights), index.corpus)

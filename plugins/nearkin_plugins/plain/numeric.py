@@ -106,7 +106,9 @@ class Numeric(nk.Metric):
         if self.scale is not None:
             return Difference(self.scale, self.curve)
         span = self.stats.get("high", 0) - self.stats.get("low", 0)
-        return Difference(span if self.stats.get("kind", "number") == "number" else np.timedelta64(span, "us") / _DAY)
+        return Difference(
+            span if self.stats.get("kind", "number") == "number" else float(np.timedelta64(span, "us") / _DAY)
+        )
 
     def measure_many(self, a: Any, others: Any) -> Floats:
         gaps: Floats = np.abs(others - a)

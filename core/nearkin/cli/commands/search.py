@@ -42,12 +42,12 @@ def top(
     """Find the rows most like one row, a record, or each row in turn."""
     if (like is not None) + bool(record) + every_row != 1:
         raise nk.NearkinError("Say what to look for with one of --like ID, --record COLUMN=VALUE and --all.")
-    options = search.options(source.rows)
     index = fitting.index(source)
     rows, shown = source.rows, report.shown(source.rows, source.id)
     if every_row:
         found = partial(index.iter_top_k, k=k, threshold=threshold or 0)
-        report.write(index, found, options, rows, lambda matches: matches.to_columns(shown))
+        with search.options(rows) as options:
+            report.write(index, found, options, rows, lambda matches: matches.to_columns(shown))
         return
     query: Any = parse_record(rows, record) if record else like
     queries = Table.of([query]) if record else rows
@@ -61,7 +61,8 @@ def top(
         asked = queries.with_columns(rows.columns).take(matches.query_rows[:1])
         return _below_query(matches, shown, asked, "(query)" if record else f"({matches.queries[0]})")
 
-    report.write(index, find, options, queries, columns, keys=1)
+    with search.options(rows) as options:
+        report.write(index, find, options, queries, columns, keys=1)
 
 
 def _below_query(matches: nk.Matches, shown: list[str], query: Table, name: str) -> dict[str, Column]:
@@ -102,7 +103,6 @@ def join(
         right = left
     else:
         raise nk.NearkinError("--right-id needs a second table. For the ids of this one, use --id.")
-    options = search.options(right.rows)
     left.respell(right.rows.columns)
     index = fitting.index(right, unused=_not_in_both(left, right))
     if right is not left:
@@ -119,7 +119,8 @@ def join(
         at = {"left": matches.query_rows, "right": matches.rows}
         return matches.to_columns() | {f"{side}.{name}": sides[side].rows[name].take(at[side]) for side, name in shown}
 
-    report.write(index, found, options, left.rows, columns)
+    with search.options(right.rows) as options:
+        report.write(index, found, options, left.rows, columns)
 
 
 def _not_in_both(left: Source, right: Source) -> Iterable[str]:

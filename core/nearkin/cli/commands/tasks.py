@@ -1,7 +1,5 @@
 """Putting a stack to work: `cluster`, `classify`, `outliers`, `duplicates` and `learn`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,12 +11,13 @@ import nearkin as nk
 from nearkin import plots, tasks
 from nearkin.cli.conditions import spelling
 from nearkin.cli.groups import grouped
-from nearkin.cli.options import Fitting, Source, Threads
+from nearkin.cli.options import Fitting, Running, Source
 from nearkin.cli.output import Format, write_rows
-from nearkin.cli.terminal import Bar, tell
+from nearkin.cli.terminal import tell
 from nearkin.contracts.arrays import Ints
 from nearkin.contracts.cells import text
 from nearkin.contracts.errors import brief
+from nearkin.tables.frames import giving_way
 from nearkin.tables.ids import Ids
 from nearkin.tables.table import Table
 from nearkin.tasks import clustering, strangeness
@@ -35,34 +34,6 @@ def _plot(picture: str) -> Any:
 
 
 @dataclass(kw_only=True)
-class Running:
-    min_coverage: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SHARE", help="Pass over rows that share less of a row's weight.", rich_help_panel="Search"
-        ),
-    ] = None
-    recall: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SHARE",
-            help="Allow an approximate search that finds this share of the matches.",
-            rich_help_panel="Search",
-        ),
-    ] = None
-    threads: Threads = None
-
-    @contextmanager
-    def options(self, activity: str) -> Iterator[tasks.TaskOptions]:
-        """The keywords for a task, which shows its progress inside `with`."""
-        bar = Bar(activity)
-        with bar:
-            yield tasks.TaskOptions(
-                min_coverage=self.min_coverage, recall=self.recall, threads=self.threads, progress=bar.update
-            )
-
-
-@dataclass(kw_only=True)
 class Listing:
     show: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Show only this of the rows' own columns. May repeat.")
@@ -75,12 +46,8 @@ class Listing:
         rows = np.arange(table.size) if rows is None else rows
         columns = {"id": Ids.of(table, id).values[rows], **findings}
         names = [name for name in table.columns if name != id] if self.show is None else self.show
-        for name in (spelling(name, table.columns) for name in names):
-            heading = name
-            while heading in columns or (heading != name and heading in table.columns):
-                heading += "_row"
-            columns[heading] = table[name].take(rows)
-        write_rows(columns, self.format)
+        own = table.select((spelling(name, table.columns) for name in names), rows)
+        write_rows(columns | giving_way(own, columns), self.format)
 
 
 @commands.command()

@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,6 @@ from nearkin.engine.corpus import Corpus
 from nearkin.engine.jobs import Job, write_part
 from nearkin.engine.results.matches import Matches, RowSource
 from nearkin.engine.rows import Rows
-from nearkin.engine.search.options import BatchOptions
 from nearkin.engine.search.question import Question
 from nearkin.engine.search.request import HITS_PER_CHUNK
 from nearkin.engine.search.running import require_room
@@ -47,7 +46,7 @@ class Placement:
 
 class ClusterJob(Job):
     def __init__(
-        self, placed: Placement, asked: Question, queries: Any, masks: Sequence[Any], options: BatchOptions
+        self, placed: Placement, asked: Question, queries: Any, masks: Sequence[Any], options: Mapping[str, Any]
     ) -> None:
         """`masks` has, for each shard, its allowed rows or None. With no `queries`, they are the shards' rows."""
         self.placed, self.masks, self.options = placed, masks, options
@@ -72,9 +71,8 @@ class ClusterJob(Job):
             write_part(self._nothing(), folder, 0)
         return count
 
-    def one_row(self, shard: int, row: int) -> Matches:
-        """The matches of just one of the index's own rows."""
-        answer: Answer = self._ask(shard, range(row, row + 1), None, 0).result()
+    def one_query(self, part: int, row: int) -> Matches:
+        answer: Answer = self._ask(part, range(row, row + 1), None, 0).result()
         return replace(answer.matches, table=self.placed.source)
 
     def _answers(self, folder: Path | None) -> Iterator[Answer]:

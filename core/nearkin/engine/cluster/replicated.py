@@ -1,18 +1,18 @@
 """An ordinary index, searched on a cluster: every worker has all of it, and the queries are split."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from nearkin.engine.cluster.job import ClusterJob, Placement, same
 from nearkin.engine.cluster.partitions import Part
 from nearkin.engine.cluster.software import checked_client
 from nearkin.engine.corpus import Corpus
-from nearkin.engine.search.options import BatchOptions
 from nearkin.engine.search.question import Question
 from nearkin.stack.spec import StackSpec
 
 
 def replicated_job(
-    stack: StackSpec, corpus: Corpus, asked: Question, queries: Any, options: BatchOptions
+    stack: StackSpec, corpus: Corpus, asked: Question, queries: Any, options: Mapping[str, Any]
 ) -> ClusterJob:
     client = options["client"]
     needs, allowed = checked_client(client, stack), corpus.allowed(options.get("where"))

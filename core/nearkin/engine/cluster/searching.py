@@ -92,7 +92,7 @@ class Search:
 
 def local(shard: Any) -> Corpus:
     """A shard, or the worker's own copy of a replicated index."""
-    return shard if isinstance(shard, Corpus) else shard.local()  # type: ignore[no-any-return]
+    return shard if isinstance(shard, Corpus) else shard.local()
 
 
 def encoded(template: Any, partition: Any, id: str | None, offset: int) -> Rows:

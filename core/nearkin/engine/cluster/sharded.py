@@ -1,6 +1,6 @@
 """An index whose rows stay on the workers, a shard for each partition of a Dask frame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NoReturn, Unpack
@@ -19,8 +19,7 @@ from nearkin.engine.index import Index
 from nearkin.engine.queries import as_record
 from nearkin.engine.results.explanation import Explanation
 from nearkin.engine.results.matches import Matches
-from nearkin.engine.search import question
-from nearkin.engine.search.options import BatchOptions, SearchOptions, check_names
+from nearkin.engine.search.options import SearchOptions
 from nearkin.engine.search.question import Question
 from nearkin.engine.searchable import Searchable, Weights
 from nearkin.stack.spec import StackSpec
@@ -54,12 +53,10 @@ class ShardedIndex(Searchable):
 
     def top_k(self, query: Any, k: int = 10, *, threshold: float = 0, **options: Unpack[SearchOptions]) -> Matches:
         """The `k` rows most like a query, of those that reach `threshold`. A row never matches itself."""
-        check_names(options, SearchOptions)
-        asked = question.top(self._weighted(options.get("weights")), k, threshold, options)
-        batch = BatchOptions(where=options.get("where"))
+        asked = self._one(k, threshold, options)
         if (record := as_record(query)) is None:
-            return self._job(asked, None, batch).one_row(*self._find(query))
-        return self._job(asked, self.placed.template.encode_record(record), batch).gather()
+            return self._job(asked, None, options).one_query(*self._find(query))
+        return self._job(asked, self.placed.template.encode_record(record), options).one_query(0, 0)
 
     def similarity(self, a: Any, b: Any, *, weights: Weights = None) -> float:
         return self.explain(a, b, weights=weights).score
@@ -71,7 +68,7 @@ class ShardedIndex(Searchable):
         """An ordinary index of all the rows, on this machine, under the same statistics."""
         return Index(self.stack, Corpus.concat(self.placed.client.gather([shard.rows for shard in self.placed.shards])))
 
-    def _job(self, asked: Question, queries: Any, options: BatchOptions) -> ClusterJob:
+    def _job(self, asked: Question, queries: Any, options: Mapping[str, Any]) -> ClusterJob:
         if options.get("client") not in (None, self.placed.client):
             raise NearkinError("A sharded index is searched by the client that fitted it. Leave `client` out.")
         return ClusterJob(self.placed, asked, queries, self._masks(options.get("where")), options)

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from typing import Any, TypeAlias
 
 from nearkin.contracts.errors import NearkinError, brief, require
-from nearkin.registry import installed
+from nearkin.registry import Entry, installed
 from nearkin.stack.field import Field, nested_metrics
 from nearkin.stack.spec import StackSpec
 
@@ -50,9 +50,13 @@ def _offered(wanted: Iterable[tuple[str, str]]) -> Needs:
     for kind, name in wanted:
         shelf = installed().metrics if kind == "metric" else installed().combiners
         entry = next((entry for entry in shelf.entries if entry.cls.name == name), None)
-        source = entry and f"{entry.package} {entry.package_version}".strip()
-        offered[kind, name] = entry and f"version {getattr(entry.cls, 'version', 1)}, from {source or entry.plugin}"
+        offered[kind, name] = None if entry is None else _origin(entry)
     return offered
+
+
+def _origin(entry: Entry[Any]) -> str:
+    package = f"{entry.package} {entry.package_version}".strip()
+    return f"version {getattr(entry.cls, 'version', 1)}, from {package or entry.plugin}"
 
 
 def _compare(needs: Needs, offered: Needs, worker: str) -> None:

@@ -92,12 +92,8 @@ class Matches(Tabular):
         result = {name: Column(array, positions) for name, array in zip(Match._fields, arrays, strict=True)}
         if isinstance(columns, bool):
             columns = [name for name in self.table.columns if columns and name != self.id_column]
-        for name, cells in self.table.select([columns] if isinstance(columns, str) else columns, self.rows).items():
-            heading = name
-            while heading in result or (heading != name and heading in self.table.columns):
-                heading += "_row"
-            result[heading] = cells
-        return result
+        own = self.table.select([columns] if isinstance(columns, str) else columns, self.rows)
+        return result | frames.giving_way(own, result)
 
     def _display(self) -> tuple[Sequence[str], Iterable[Sequence[Any]], str]:
         rows = [(m.query, m.id, score_text(m.score), f"{m.coverage:.2f}") for m in self[:_SHOWN]]

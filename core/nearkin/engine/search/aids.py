@@ -21,12 +21,13 @@ class Aids:
     corpus: Corpus
     indexes: bool
     """Whether to build the metrics' own indexes."""
-    pivots: bool
+    eager_pivots: bool = False
+    """Whether to build pivots at once, and not only when scoring a field has cost more than they would."""
 
     def offers(self, number: int, step: str) -> bool:
         """Whether a field has the "bound" or the "pivots" step of a cascade. All have "score"."""
         if step == "pivots":
-            return self._pivots(number) is not None
+            return Pivots.suit(self.corpus.fields[number])
         return step == "score" or self._has_bounds(number) or self._bounding_index(number) is not None
 
     def index(self, number: int, recall: float | None = None) -> CandidateIndex | None:
@@ -53,8 +54,14 @@ class Aids:
         return field.upper_bounds(a, rows) if self._has_bounds(number) else None
 
     def pivot_bounds(self, number: int, a: Any, rows: Ints) -> Floats | None:
-        pivots = self._pivots(number)
-        return pivots and pivots.upper_bounds(a, self.corpus.fields[number].codes[rows])
+        field = self.corpus.fields[number]
+        if not self.eager_pivots and self.corpus.rows_scored[number] < 2 * Pivots.COUNT * len(field.codes):
+            return None
+        pivots = self.corpus.structure(("pivots", number), lambda: Pivots.over(field))
+        return None if pivots is None else pivots.upper_bounds(a, field.codes[rows])
+
+    def count_scored(self, number: int, rows: int) -> None:
+        self.corpus.rows_scored[number] += rows
 
     def _bounding_index(self, number: int) -> CandidateIndex | None:
         index = self.index(number)
@@ -70,11 +77,6 @@ class Aids:
             )
 
         return self.corpus.structure(("bounds", number), probe)
-
-    def _pivots(self, number: int) -> Pivots | None:
-        if not self.pivots:
-            return None
-        return self.corpus.structure(("pivots", number), lambda: Pivots.over(self.corpus.fields[number]))
 
     def _signatures(self, number: int, sketch: Metric) -> Any:
         """The field's values under another metric, in the same order."""

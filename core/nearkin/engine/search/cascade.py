@@ -35,7 +35,7 @@ class Cascade(OneByOne):
 
     def __init__(self, request: Request, aids: Aids, stages: list[Stage] | None = None) -> None:
         super().__init__(request, stages)
-        fields = request.corpus.fields
+        self.aids, fields = aids, request.corpus.fields
         # A field that may abstain goes first too, so that from then on the gaps are known.
         self.first = [f for f in request.scoring.shares if fields[f].effort <= CHEAP or fields[f].metric.abstains]
         steps = []
@@ -62,7 +62,8 @@ class _Contest:
         self.steps = [step for step in cascade.steps if step.field in self.query]
         self.unscored = [step.field for step in self.steps if not step.bounds]
         self.rows: Ints = np.flatnonzero(request.candidates(position))
-        self.ceilings = np.full((len(self.fields), len(self.rows)), np.nan)
+        self.ceilings = np.empty((len(self.fields), len(self.rows)))
+        self.ceilings[[number not in self.query for number in range(len(self.fields))]] = np.nan
         self.found = Hits.concat([])
 
     def run(self) -> Hits:
@@ -131,6 +132,7 @@ class _Contest:
         """Replace a field's ceilings with its similarities, or with 0 where the row has lost anyway."""
         floors = self.scoring.floors(ceilings, number, np.full(len(rows), self._bar)) if self._bar > 0 else None
         ceilings[number] = self.fields[number].scores(self.query[number], rows, floors)
+        self.cascade.aids.count_scored(number, len(rows))
         self.cascade.record(self.fields[number].name, step, len(rows))
 
     @property
@@ -143,7 +145,7 @@ class _Contest:
 
     def _can_win(self, tops: Floats, rows: Ints) -> Mask:
         if self._full and self._bar == 1:
-            return (tops >= 1) & (rows < self.found.rows[-1])
+            return (tops >= 1) & (rows < int(self.found.rows[-1]))
         return tops >= self._bar
 
     def _coverage(self, rows: Ints, similarities: Floats) -> Floats:

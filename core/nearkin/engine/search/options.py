@@ -21,13 +21,13 @@ class SearchOptions(TypedDict, total=False):
     """Allow an approximate search that is expected to find this share of the true matches."""
     method: Method
     """Force one way to search. It changes the time taken, never the result."""
+    client: Any
+    """A `dask.distributed.Client` whose workers do the searching."""
 
 
 class BatchOptions(SearchOptions, total=False):
     id: str | None
     """The column of ids in the table of queries, if it is not named like the index's own."""
-    client: Any
-    """A `dask.distributed.Client` whose workers share the queries."""
     threads: int | None
     """By default, one per core."""
     progress: Progress

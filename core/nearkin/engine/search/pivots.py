@@ -1,7 +1,7 @@
 """Bounds for any metric that obeys the triangle inequality: d(a, b) >= |d(a, p) - d(p, b)| for a pivot p."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,33 +10,38 @@ from nearkin.contracts.errors import NearkinError
 from nearkin.contracts.metric import Metric
 from nearkin.engine.field import EncodedField
 
-COUNT = 12
 _LEAST_EFFORT = 0.5
 """Microseconds per pair. A cheaper metric is no slower than its bound."""
 
 
 @dataclass
 class Pivots:
+    COUNT: ClassVar[int] = 12
+
     metric: Metric
     pivots: Any
     distances: Floats
     """A row per pivot and a column per value, then a column of NaN for missing cells."""
 
     @classmethod
+    def suit(cls, field: EncodedField) -> bool:
+        metric = field.metric
+        costly = metric.effort >= _LEAST_EFFORT and len(field.values) >= 4 * cls.COUNT
+        return costly and metric.triangle and metric.symmetric
+
+    @classmethod
     def over(cls, field: EncodedField) -> Self | None:
-        """Pivots that lie far from each other, if they can help this field."""
+        """Pivots that lie far from each other."""
         metric, values = field.metric, field.values
-        if not (metric.triangle and metric.symmetric) or metric.effort < _LEAST_EFFORT or len(values) < 4 * COUNT:
-            return None
-        chosen, distances = [0], np.full((COUNT, len(values) + 1), np.nan)
+        chosen, distances = [0], np.full((cls.COUNT, len(values) + 1), np.nan)
         try:
-            for row in range(COUNT):
+            for row in range(cls.COUNT):
                 for part in field.portions(len(values)):
                     distances[row, :-1][part] = metric.distance_many(values[chosen[-1]], values[part])
                 chosen.append(int(distances[: row + 1, :-1].min(axis=0).argmax()))
         except NearkinError:  # A pair that the user never asked about must not fail the search.
             return None
-        return cls(metric, values[np.array(chosen[:COUNT])], distances)
+        return cls(metric, values[np.array(chosen[:-1])], distances)
 
     def upper_bounds(self, a: Any, codes: Ints) -> Floats | None:
         try:

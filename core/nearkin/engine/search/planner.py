@@ -2,7 +2,6 @@
 
 from nearkin.contracts.errors import NearkinError
 from nearkin.engine.results.plan import Stage
-from nearkin.engine.search import pivots
 from nearkin.engine.search.aids import Aids
 from nearkin.engine.search.blocks.searcher import Blocks
 from nearkin.engine.search.cascade import CHEAP, Cascade
@@ -15,7 +14,6 @@ from nearkin.engine.search.shortlist import Shortlist
 _PAIRS_FOR_BLOCKS = 2_000_000
 _MICROSECONDS_FOR_INDEXES = 300_000
 _MICROSECONDS_FOR_A_CASCADE = 1_000
-_QUERIES_FOR_PIVOTS = 2 * pivots.COUNT
 _LARGE_TABLE = 100_000
 
 
@@ -29,11 +27,8 @@ def plan(request: Request, query_count: int, method: Method, stages: list[Stage]
     if (large or rows * corpus.queries_seen >= _PAIRS_FOR_BLOCKS) and Blocks.suits(request):
         return Blocks(request, stages)
     efforts = [corpus.fields[number].effort for number in request.scoring.shares]
-    aids = Aids(
-        corpus,
-        indexes=large or bool(request.recall) or rows * corpus.queries_seen * sum(efforts) >= _MICROSECONDS_FOR_INDEXES,
-        pivots=corpus.queries_seen >= _QUERIES_FOR_PIVOTS,
-    )
+    microseconds = rows * corpus.queries_seen * sum(efforts)
+    aids = Aids(corpus, indexes=large or bool(request.recall) or microseconds >= _MICROSECONDS_FOR_INDEXES)
     if shortlist := Shortlist.plan(request, aids, stages):
         return shortlist
     if max(efforts) > CHEAP and rows * sum(efforts) >= _MICROSECONDS_FOR_A_CASCADE:
@@ -42,7 +37,7 @@ def plan(request: Request, query_count: int, method: Method, stages: list[Stage]
 
 
 def _forced(request: Request, method: Method, stages: list[Stage] | None) -> Searcher:
-    aids = Aids(request.corpus, indexes=True, pivots=True)
+    aids = Aids(request.corpus, indexes=True, eager_pivots=True)
     if method == "scan" or not len(request.corpus):
         return Scan(request, stages)
     if method == "cascade":

@@ -134,7 +134,8 @@ class Shortlist(Searcher):
         if self.request.threshold:
             return np.unique(answered)
         queries, counts = np.unique(hits.queries[hits.scores > SLACK], return_counts=True)
-        return queries[counts == self.request.k]
+        settled: Ints = queries[counts == self.request.k]
+        return settled
 
     def _otherwise(self, positions: Ints) -> tuple[Hits, int]:
         """Search for queries that the index left open: with the exact index if this one is not, or by a cascade."""

@@ -1,5 +1,7 @@
 """Kernels that build the tree."""
 
+from typing import Any
+
 import numpy as np
 
 from nearkin.contracts.arrays import Array, Floats, Ints, Mask
@@ -96,7 +98,7 @@ def _widest(points: Array, rows: Ints, weights: Floats) -> tuple[int, bool]:
 
 
 @inlined
-def _partition(keys: Array, rows: Ints, low: int, high: int, pivot: float) -> tuple[int, int]:
+def _partition(keys: Array, rows: Ints, low: int, high: int, pivot: Any) -> tuple[int, int]:
     """Order a span into less than, equal to and greater than `pivot`, and give the bounds of the middle."""
     below = low
     for place in range(low, high):

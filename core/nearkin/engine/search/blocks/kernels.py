@@ -95,7 +95,7 @@ def search(
                     if count == k:
                         _heapify(rows, figures, filled, count)
                 elif score > bar or row < rows[filled]:
-                    _sift(rows, figures, filled, count, np.int64(0), row, score, coverage)
+                    _sift(rows, figures, filled, count, 0, row, score, coverage)
                 if count == k:
                     bar = figures[0, filled]
         _sort(rows, figures, filled, count)
@@ -341,4 +341,4 @@ def _sort(rows: Ints, figures: Floats, base: int, size: int) -> None:
         at = base + last
         row, score, coverage = rows[at], figures[0, at], figures[1, at]
         rows[at], figures[0, at], figures[1, at] = rows[base], figures[0, base], figures[1, base]
-        _sift(rows, figures, base, last, np.int64(0), row, score, coverage)
+        _sift(rows, figures, base, last, 0, row, score, coverage)

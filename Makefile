@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: $(VENV)/.base
 	$(BIN)/nearkin top examples/data/cars.csv --id car --like 3 -k 3 --weight mileage=2 --where 'price<15000' --explain
@@ -15,6 +15,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.base
+	$(BIN)/python docs/build_reference.py
 
 # `make bench ONLY="plain sets"` runs some of them.
 bench: $(VENV)/.bench

@@ -99,8 +99,10 @@ def test_queries_may_be_a_dask_frame(client, lot):
         assert_same(sharded.top_k_many(dd.from_pandas(queries, 3), k=2), expected)
 
 
-def test_a_named_index_of_a_dask_frame_gives_the_ids(client, lot):
+def test_the_index_of_a_dask_frame_gives_the_ids_if_it_has_a_name_or_divisions(client, lot):
     table, local, _ = lot
+    later = dd.from_pandas(table[20:], 3)
+    assert_same(local.stack.fit(later, client=client).top_k(25), local.stack.fit(table[20:]).top_k(25))
     frame = dd.from_pandas(table.set_index("car"), 3, sort=False)
     assert_same(local.stack.fit(frame, client=client).top_k("c5"), local.top_k("c5"))
 

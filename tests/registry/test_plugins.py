@@ -74,7 +74,12 @@ def test_two_claims_to_a_name_fail_only_when_it_is_used(install_plugins):
         ("too_high", "1.5", "Metric", r"row 1: The metric 'bad' \(too_high\) gave a similarity of 1\.5"),
         ("not_a_number", "float('nan')", "Metric", "similarity of nan"),
         ("negative", "-2", "Distance", "'bad' gave a negative distance"),
-        ("raises", "a.nothing", "Metric", "Field 'x': the metric 'bad' failed with AttributeError"),
+        (
+            "raises",
+            "a.nothing",
+            "Metric",
+            "Field 'x', row 1: the metric 'bad' failed with AttributeError.*on the value 2",
+        ),
     ],
 )
 def test_a_misbehaving_metric_is_named(install_plugins, module, measure, base, message):

@@ -18,7 +18,7 @@ def guess(name, cells):
     ("name", "cells", "metric"),
     [
         ("price", [n * 37 % 101 for n in range(SIZE)], "numeric"),
-        ("year", list(range(1990, 2020)), "numeric"),
+        ("year", list(range(1900, 2020)), "numeric"),
         ("weight", ["1.5", "2", "", "7"], "numeric"),
         ("sold", ["2024-01-01", "2024-02-01", "2024-03-05"], "numeric"),
         ("sold", [date(2024, 1, 1), None, date(2024, 3, 5)], "numeric"),

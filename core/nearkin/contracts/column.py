@@ -57,6 +57,8 @@ class Column:
     codes: Ints
     order: tuple[Any, ...] | None = None
     """The levels, if this was an ordered categorical."""
+    zone: str | None = None
+    """The time zone that its times came in, if any. `values` holds them in UTC."""
 
     @classmethod
     def of_present(cls, values: Array, present: Mask) -> Self:

@@ -24,10 +24,15 @@ class Component(BaseModel):
     name: ClassVar[str]
 
     def __init__(self, /, **options: Any) -> None:
+        if not hasattr(self, "name"):
+            raise TypeError(f"{type(self).__name__} must set `name`.")
         try:
             super().__init__(**options)
         except ValidationError as error:
             raise self._explain(error) from None
+
+    def option_values(self) -> dict[str, Any]:
+        return {option: getattr(self, option) for option in type(self).model_fields}
 
     def options(self) -> dict[str, Any]:
         """The options that differ from their defaults, as plain data."""
@@ -38,7 +43,7 @@ class Component(BaseModel):
         return options
 
     def __repr_args__(self) -> list[tuple[str, Any]]:
-        return [(option, value) for option, value in self if option in self.model_fields_set]
+        return [(option, value) for option, value in self.option_values().items() if option in self.model_fields_set]
 
     @classmethod
     def _explain(cls, error: ValidationError) -> NearkinError:

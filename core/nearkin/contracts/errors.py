@@ -3,7 +3,8 @@
 import difflib
 import importlib
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Set
+from concurrent.futures import CancelledError
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -32,14 +33,22 @@ class CellError(NearkinError):
         self.position = position
 
 
+class CrashError(CellError):
+    """An exception that a metric did not mean to raise, which is its `__cause__`."""
+
+
 def each(function: Callable[[Any], T], values: Iterable[Any]) -> list[T]:
-    """Apply `function` to every value, and tag a `NearkinError` with the position that raised it."""
+    """Apply `function` to every value, and tag an error with the position that raised it."""
     results: list[T] = []
     try:
         for value in values:
             results.append(function(value))
     except NearkinError as error:
         raise CellError(str(error), len(results)) from error.__cause__
+    except (MemoryError, CancelledError):
+        raise
+    except Exception as error:
+        raise CrashError(f"{error!r}, on the value {brief(value)}", len(results)) from error
     return results
 
 
@@ -50,7 +59,7 @@ def brief(value: object) -> str:
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> NearkinError:
     """The error for a name that is not among the `known`, with the likeliest correction."""
-    names = list(known)
+    names = sorted(known) if isinstance(known, Set) else list(known)
     folded = {candidate.casefold(): candidate for candidate in names}
     if close := difflib.get_close_matches(str(name).casefold(), folded, n=1):
         advice = f"Did you mean {brief(folded[close[0]])}?"
@@ -60,6 +69,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> NearkinError:
     else:
         advice = "There are none to choose from."
     return NearkinError(f"Unknown {kind} {brief(name)}. {advice}")
+
+
+def require_known(kind: str, names: Iterable[Any], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known)
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import narwhals as nw
@@ -37,13 +38,17 @@ def concat_columns(columns: Sequence[Column]) -> Column:
         joined = _from_cells([cell for column in columns for cell in column])
     else:
         joined = Column(np.concatenate(filled), concat_codes(columns))
-    return replace(joined, order=columns[0].order)
+    if columns[0].zone and set(map(type, joined.values)) <= {datetime}:
+        joined = replace(joined, values=joined.values.astype("M8[us]"))
+    return replace(joined, order=columns[0].order, zone=columns[0].zone)
 
 
 def _from_series(series: nw.Series[Any]) -> Column:
     dtype = series.dtype
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
-        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return replace(
+            _from_series(series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)), zone=dtype.time_zone
+        )
     if _is_plain_number(dtype) or dtype in (nw.Boolean, nw.Datetime, nw.Duration):
         # Nulls go first: they would turn integers into floats.
         return _spread(_from_array(series.drop_nulls().to_numpy()), series)
@@ -95,6 +100,8 @@ def _from_array(array: Array) -> Column:
 
 def _from_cells(cells: list[Any]) -> Column:
     types = set(map(type, cells)) - {type(None)}
+    if types and all(issubclass(kind, datetime) for kind in types) and (zone := _common_zone(cells)):
+        return replace(_from_array(np.array([plain_cell(cell) for cell in cells], "M8[us]")), zone=zone)
     if not types <= {str, int, bool}:
         cells = [plain_cell(cell) for cell in cells]
         types = set(map(type, cells)) - {type(None)}
@@ -113,14 +120,23 @@ def _from_cells(cells: list[Any]) -> Column:
     return _from_objects(Column.of_present(objects(filled), present), types)
 
 
+def _common_zone(times: list[Any]) -> str | None:
+    """The named zone that these times are all in; UTC if they have other zones; None if any has none."""
+    zones = {time.tzinfo for time in times if plain_cell(time) is not None}
+    if None in zones or not zones:
+        return None
+    return getattr(zones.pop(), "key", "UTC") if len(zones) == 1 else "UTC"
+
+
 def _fit_floats(numbers: list[Any]) -> bool:
     return bool(max(numbers) <= _EXACT_IN_FLOAT and min(numbers) >= -_EXACT_IN_FLOAT)
 
 
 def _from_objects(column: Column, types: set[type]) -> Column:
-    """Merge equal scalars, and equal lists of text such as paths. Other objects each keep their own code."""
+    """Merge equal scalars, tuples, and lists of text such as paths. Other objects each keep their own code."""
     cells = column.values
-    if types <= {list, tuple} and all(type(item) is str for cell in cells for item in cell):
+    items = {str, int, float} if types == {tuple} else {str}
+    if types <= {list, tuple} and all(type(item) in items for cell in cells for item in cell):
         _, codes = factorize(map(tuple, cells))
     elif any(kind.__hash__ is None or issubclass(kind, tuple) for kind in types):
         return column

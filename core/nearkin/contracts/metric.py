@@ -1,5 +1,6 @@
 """The contract of a metric."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeAlias
@@ -22,6 +23,8 @@ Stats: TypeAlias = Mapping[str, Any]
 """Fitted statistics: numbers, text, None, numeric arrays, and lists or text-keyed dicts of those."""
 
 _WIDEST_REPEATING_ROW = 4
+_IF_NAN = "Set `abstains = True` if that means no evidence."
+_IF_UNBOUNDED = "Derive from nk.Distance for an unbounded measure."
 
 
 class Metric(Component):
@@ -78,6 +81,17 @@ class Metric(Component):
         triangle: ClassVar[bool] = False
         effort: ClassVar[float] = 10.0
 
+    def __init_subclass__(cls, **settings: Any) -> None:
+        """Refuse an override that would hold for the metric alone, and be passed over in an index."""
+        super().__init_subclass__(**settings)
+        if "similarity" in vars(cls):
+            raise TypeError(f"{cls.__name__} must define similarity_many, from which `similarity` follows.")
+        scores_anew = not {"measure", "measure_many", "similarity_many"}.isdisjoint(vars(cls))
+        if scores_anew and "difference" not in vars(cls) and cls.difference is not Metric.difference:
+            raise TypeError(
+                f"{cls.__name__} changes its scores, so it must define `difference` too, or set it to None."
+            )
+
     # Using a metric alone
 
     def measure(self, a: Any, b: Any) -> float:
@@ -103,7 +117,11 @@ class Metric(Component):
         """A cell's meaning, or None if it has none. It may use options, but not statistics."""
         if isinstance(cell, str):
             return text(cell) if cell.strip() else None
-        return cell
+        # A copy, so that neither the table's owner nor `measure` can change what was fitted.
+        if isinstance(cell, np.ndarray):
+            cell = cell.copy()
+            cell.flags.writeable = False
+        return copy.deepcopy(cell) if isinstance(cell, list | set | dict) else cell
 
     def read(self, column: Column) -> Column:
         """`parse` for a whole column. Override it to take typed arrays without a loop, to the same effect."""
@@ -141,8 +159,7 @@ class Metric(Component):
 
     def with_stats(self, stats: Stats) -> Self:
         """A copy with these statistics, and none of this one's cached properties."""
-        options = {option: getattr(self, option) for option in type(self).model_fields}
-        fitted = self.model_construct(self.model_fields_set, **options)
+        fitted = self.model_construct(self.model_fields_set, **self.option_values())
         vars(fitted)["stats"] = stats
         return fitted
 
@@ -210,18 +227,17 @@ class Metric(Component):
         valid = (result >= -SLACK) & (result <= 1 + SLACK) | (self.abstains & np.isnan(result))
         if not valid.all():
             position = int(np.argmin(valid))
+            remedy = _IF_NAN if np.isnan(result[position]) else _IF_UNBOUNDED
             raise CellError(
                 f"The metric {self.name!r} ({type(self).__module__}) gave a similarity of {result[position]}, "
-                "outside [0, 1]. Derive from nk.Distance for an unbounded measure, and set `abstains = True` "
-                "if NaN means no evidence.",
+                f"outside [0, 1]. {remedy}",
                 position,
             )
         return np.clip(result, 0.0, 1.0)
 
     def __getstate__(self) -> dict[Any, Any]:
         # Only options and statistics travel to a cluster's workers, and no cached property.
-        kept = {name: value for name, value in vars(self).items() if name in type(self).model_fields or name == "stats"}
-        return super().__getstate__() | {"__dict__": kept}
+        return super().__getstate__() | {"__dict__": {**self.option_values(), "stats": self.stats}}
 
     def _encode_pair(self, a: Any, b: Any) -> tuple[Any, Any] | None:
         pair = self.read(to_column([a, b]))

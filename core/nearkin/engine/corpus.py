@@ -3,13 +3,13 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from nearkin.contracts.arrays import Ints, Mask
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.contracts.errors import NearkinError, brief, require_known
 from nearkin.contracts.fitting import Store
 from nearkin.engine.field import EncodedField
 from nearkin.engine.rows import Rows
@@ -17,10 +17,12 @@ from nearkin.stack.field import with_stored_data
 from nearkin.stack.spec import StackSpec
 from nearkin.tables.filters import Filters
 from nearkin.tables.ids import Ids
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, require_rows
 
 T = TypeVar("T")
 
+_FEW_VALUES = 4096
+"""Up to so many, added values are merged with those that a field has, so that each is still scored once."""
 _LONE_RECORD = Ids(np.zeros(1, np.int64))
 
 
@@ -38,8 +40,7 @@ class Corpus(Rows):
 
     @classmethod
     def fit(cls, stack: StackSpec, table: Table, id: str | None, store: Store | None) -> Self:
-        if not table.size:
-            raise NearkinError("The table is empty. Give one with at least one row.")
+        require_rows(table.size)
         ids = Ids.of(table, id)
         ids.check_unique()
         return cls(tuple(field.fit(table, ids, store) for field in unfitted_fields(stack, store)), ids, table, store)
@@ -49,8 +50,12 @@ class Corpus(Rows):
         """Corpora under the same statistics, end to end."""
         ids = Ids.concat([part.ids for part in parts])
         ids.check_unique()
-        fields = (EncodedField.concat(same, ids) for same in zip(*(part.fields for part in parts), strict=True))
-        return cls(tuple(fields), ids, Table.concat([part.table for part in parts]), parts[0].store)
+        table, fields = Table.concat([part.table for part in parts]), []
+        for same in zip(*(part.fields for part in parts), strict=True):
+            whole = EncodedField.concat(same, ids)
+            few = not whole.metric.difference and len(same[0].values) <= _FEW_VALUES
+            fields.append(whole.merged(table) if few else whole)
+        return cls(tuple(fields), ids, table, parts[0].store)
 
     def encode(self, table: Table, id: str | None = None, offset: int = 0) -> Rows:
         """Outside rows as queries. Their ids are in `id`, or else where this corpus has its own."""
@@ -63,19 +68,30 @@ class Corpus(Rows):
         return Rows(tuple(field.encode(table, ids) for field in self.fields), ids)
 
     def encode_record(self, record: Mapping[str, Any]) -> Rows:
-        for name in record.keys() - self.table.columns.keys():
-            raise unknown("column", name, self.table.columns)
+        require_known("column", record, self.table.columns)
         return Rows(tuple([field.encode_record(record) for field in self.fields]), _LONE_RECORD)
 
     def with_rows(self, table: Table) -> Self:
         """This corpus with more rows at its end, under the same statistics."""
-        for name in table.columns.keys() - self.table.columns.keys():
-            raise unknown("column", name, self.table.columns)
+        require_known("column", table.columns, self.table.columns)
         if self.ids.column is None and self.ids.issued is None and table.labels is None:
-            raise NearkinError("This index takes its ids from a pandas index, so add a frame with one too.")
+            raise NearkinError(
+                "This index takes its ids from a pandas index, so added rows need one too, other than the default."
+            )
         ids = self.ids.following(table)
-        fields = tuple(field.encode(table, ids, self.store) for field in self.fields)
-        return self.concat([self, type(self)(fields, ids, table)])
+        table = table.with_columns(self.table.columns)
+        # A field that has never had a value learns from its first ones. No old pair has a score there to change.
+        added = [(f.fit if f.has_learned_nothing else f.encode)(table, ids, self.store) for f in self.fields]
+        kept = tuple(replace(old, metric=new.metric) for old, new in zip(self.fields, added, strict=True))
+        return self.concat([replace(self, fields=kept), type(self)(tuple(added), ids, table)])
+
+    def positions(self, rows: Any) -> Ints:
+        """Row positions from a caller, checked."""
+        positions = np.asarray(rows) if len(rows) else np.empty(0, np.int64)
+        whole = positions.ndim == 1 and positions.dtype.kind in "iu"
+        if not whole or positions.min(initial=0) < 0 or positions.max(initial=0) >= max(len(self), 1):
+            raise NearkinError(f"Positions are whole numbers from 0 to {len(self) - 1}, not {brief(rows)}.")
+        return positions
 
     def take(self, rows: Ints) -> Self:
         ids = self.ids.take(rows)
@@ -103,6 +119,8 @@ class Corpus(Rows):
 
 def unfitted_fields(stack: StackSpec, store: Store | None) -> list[EncodedField]:
     """A field with no rows for each of the stack's leaves, with the stored data that it names loaded."""
+    if store is not None and not hasattr(store, "resource"):
+        raise NearkinError(f"`db` takes what nk.connect returns, and this is of type {type(store).__name__}.")
     leaves = stack.with_metrics(lambda metric: with_stored_data(metric, store)).leaves()
     nothing = np.empty(0, np.int32)
     return [EncodedField(".".join(path), leaf.columns, leaf.metric, (), nothing, None) for path, leaf in leaves.items()]

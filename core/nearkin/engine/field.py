@@ -10,10 +10,10 @@ from typing import Any, NoReturn, Self, TypeVar
 import numpy as np
 
 from nearkin.contracts.arrays import Floats, Ints, Mask
-from nearkin.contracts.cells import plain_cell
+from nearkin.contracts.cells import digest, plain_cell
 from nearkin.contracts.column import MISSING, Column, concat_codes, objects
 from nearkin.contracts.encoded import concat_encoded
-from nearkin.contracts.errors import CellError, NearkinError, brief
+from nearkin.contracts.errors import CellError, CrashError, NearkinError, brief
 from nearkin.contracts.fitting import Encoding, Store, encode_column, fit_column
 from nearkin.contracts.interrupts import checkpoint
 from nearkin.contracts.metric import Metric
@@ -67,9 +67,21 @@ class EncodedField:
         values, codes = concat_encoded([part.values for part in parts]), concat_codes(parts)
         return replace(parts[0], values=values, codes=codes, ids=ids)
 
-    def take(self, rows: Ints, ids: Ids) -> Self:
+    def take(self, rows: Ints, ids: Ids | None) -> Self:
         kept = Column(np.arange(len(self.values)), self.codes).take(rows)
         return replace(self, values=self.values[kept.values] if len(kept.values) else (), codes=kept.codes, ids=ids)
+
+    def merged(self, table: Table) -> Self:
+        """This field with one value for the rows whose cells are equal, as they would have after a fit."""
+        cells = self.cells(table).distinct()
+        shared = np.full(len(cells.values) + 1, MISSING, np.int32)
+        shared[cells.codes] = self.codes
+        return replace(self, codes=shared[cells.codes]).take(np.arange(len(cells)), self.ids)
+
+    @property
+    def has_learned_nothing(self) -> bool:
+        """Whether its column was empty when it was fitted, and still is."""
+        return not len(self.values) and digest(self.metric.stats) == digest(self.metric.fit([]).stats)
 
     def cells(self, table: Table) -> Column:
         try:
@@ -209,6 +221,8 @@ class EncodedField:
         """Raise `error` again, naming this field and, if it is known, the row."""
         id = id_at(error.position) if isinstance(error, CellError) else None
         where = f"Field {brief(self.name)}" + ("" if id is None else f", row {brief(id)}")
+        if isinstance(error, CrashError):
+            raise NearkinError(f"{where}: the metric {self.metric.name!r} failed with {error}.") from error.__cause__
         if isinstance(error, NearkinError):
             raise NearkinError(f"{where}: {error}") from error.__cause__
         if isinstance(error, MemoryError | CancelledError):

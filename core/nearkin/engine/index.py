@@ -1,17 +1,19 @@
 """A stack fitted to a table."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, Self, Unpack
 
 import numpy as np
+from narwhals.dependencies import is_into_series
 
 from nearkin.contracts.arrays import DECIMALS, Array, Floats, Ints
+from nearkin.contracts.errors import NearkinError
 from nearkin.engine.cluster.replicated import replicated_job
 from nearkin.engine.corpus import Corpus
 from nearkin.engine.jobs import Job, LocalJob, to_matches
 from nearkin.engine.pairs import PairScores, score_pairs
-from nearkin.engine.queries import cells_of, locate
+from nearkin.engine.queries import as_record, cells_of, locate
 from nearkin.engine.results.explanation import Explanation, Reason
 from nearkin.engine.results.matches import Matches
 from nearkin.engine.results.plan import Plan, Stage
@@ -47,23 +49,23 @@ class Index(Searchable):
         return f"<Index of {len(self):,} rows on {[field.name for field in self.corpus.fields]}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.stack, self.corpus)
+        return type(self), (self._stack, self.corpus)
 
     # Searching
 
     def top_k(self, query: Any, k: int = 10, *, threshold: float = 0, **options: Unpack[SearchOptions]) -> Matches:
         """The `k` rows most like a query, of those that reach `threshold`. A row never matches itself."""
-        corpus, asked = self.corpus, self._one(k, threshold, options)
+        corpus, asked = self.corpus, self._top_of_one(k, threshold, options)
         queries, position = locate(corpus, query)
         if options.get("client") is not None and len(corpus):
-            remote = replicated_job(self.stack, corpus, asked, None if queries is corpus else queries, options)
+            remote = replicated_job(self._stack, corpus, asked, None if queries is corpus else queries, options)
             return remote.one_query(0, int(position[0]))
         request = asked.request(corpus, queries, corpus.allowed(options.get("where")))
         return to_matches(request, planner.plan(request, 1, asked.method).search(position)[0])
 
     def plan(self, query: Any, k: int = 10, *, threshold: float = 0, **options: Unpack[SearchOptions]) -> Plan:
         """Run `top_k`, and report the method chosen and how many rows each of its stages worked on."""
-        corpus, asked = self.corpus, self._one(k, threshold, options)
+        corpus, asked = self.corpus, self._top_of_one(k, threshold, options)
         queries, position = locate(corpus, query)
         stages: list[Stage] = []
         request = asked.request(corpus, queries, corpus.allowed(options.get("where")))
@@ -83,7 +85,7 @@ class Index(Searchable):
         corpus, scoring = self.corpus, self._weighted(weights)
         similarities, scores, coverage = score_pairs(scoring, *locate(corpus, a), *locate(corpus, b))
         contributions = scoring.contributions(similarities, scores[0])
-        leaf_weights = self.stack.with_weights(weights or {}).leaf_weights()
+        leaf_weights = self._stack.with_weights(weights or {}).leaf_weights()
         reasons = (
             Reason(
                 field.name,
@@ -101,7 +103,9 @@ class Index(Searchable):
     def compare(self, first: Ints, second: Ints, *, weights: Weights = None) -> PairScores:
         """Each field's similarity, and the score, for many pairs of rows given by position."""
         corpus = self.corpus
-        return score_pairs(self._weighted(weights), corpus, np.asarray(first), corpus, np.asarray(second))
+        if len(first) != len(second):
+            raise NearkinError(f"Pairs need as many first rows as second ones, not {len(first)} and {len(second)}.")
+        return score_pairs(self._weighted(weights), corpus, corpus.positions(first), corpus, corpus.positions(second))
 
     def matrix(
         self,
@@ -131,8 +135,9 @@ class Index(Searchable):
 
     def add(self, rows: Any) -> Self:
         """Add the rows of a table, or one record. Statistics stay frozen, so old pairs keep their scores."""
-        lone = isinstance(rows, Mapping) and any(np.isscalar(cell) or cell is None for cell in rows.values())
-        table = Table.of([rows] if lone else rows)
+        record = as_record(rows)
+        lone = record is not None and not all(map(_is_column, record.values()))
+        table = Table.of([record] if lone else rows)
         with self._changing:
             if table.size:
                 self.corpus = self.corpus.with_rows(table)
@@ -140,21 +145,32 @@ class Index(Searchable):
 
     def remove(self, ids: Iterable[Any] | Any) -> Self:
         """Remove the rows with these ids. Statistics stay frozen, so the other pairs keep their scores."""
-        ids = [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids
         with self._changing:
+            one = (
+                self.corpus.ids.find(ids) is not None
+                if isinstance(ids, tuple)
+                else isinstance(ids, str) or not isinstance(ids, Iterable)
+            )
             kept = np.ones(len(self.corpus), bool)
-            kept[[self.corpus.ids.row(id) for id in ids]] = False
+            kept[[self.corpus.ids.row(id) for id in ([ids] if one else ids)]] = False
             self.corpus = self.corpus.take(np.flatnonzero(kept))
         return self
 
     def take(self, rows: Ints) -> Self:
         """A new index of the rows at these positions, under the same statistics."""
-        return type(self)(self.stack, self.corpus.take(np.asarray(rows)))
+        corpus = self.corpus.take(self.corpus.positions(rows))
+        corpus.ids.check_unique()
+        return type(self)(self._stack, corpus)
 
     def _job(self, asked: Question, queries: Any, options: BatchOptions) -> Job:
         corpus = self.corpus
         if options.get("client") is not None and len(corpus):
-            return replicated_job(self.stack, corpus, asked, queries, options)
+            return replicated_job(self._stack, corpus, asked, queries, options)
         rows = corpus if queries is None else corpus.encode(Table.of(queries), options.get("id"))
         request = asked.request(corpus, rows, corpus.allowed(options.get("where")))
         return LocalJob(planner.plan(request, len(rows), asked.method), options)
+
+
+def _is_column(cells: Any) -> bool:
+    """Whether this holds many rows' cells. A tuple, a set or a mapping is taken for one cell."""
+    return isinstance(cells, list | range | np.ndarray) or is_into_series(cells)

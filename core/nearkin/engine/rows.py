@@ -1,5 +1,6 @@
 """Rows whose fields are encoded: an index's own, or queries."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,9 @@ class Rows:
 
     def __sizeof__(self) -> int:
         return sum(size_of(field.values) + field.codes.nbytes for field in self.fields) + size_of(self.ids.values)
+
+    def symmetric_in(self, fields: Iterable[int]) -> bool:
+        return all(self.fields[field].metric.symmetric for field in fields)
 
     def presence(self, rows: Ints) -> Mask:
         """Which fields these rows have, with a row of the result per field."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from os import PathLike
 from typing import Any, TypeAlias, Unpack
 
+from nearkin.contracts.errors import NearkinError
 from nearkin.engine.jobs import Job
 from nearkin.engine.results.matches import Matches
 from nearkin.engine.scoring import Scoring
@@ -19,8 +20,13 @@ Folder: TypeAlias = str | PathLike[str]
 
 class Searchable(ABC):
     def __init__(self, stack: StackSpec) -> None:
-        self.stack = stack.with_weights({})
+        self._stack = stack.with_weights({})
         self._scoring = Scoring.of(stack)
+
+    @property
+    def stack(self) -> StackSpec:
+        """A copy of the stack that was fitted."""
+        return self._stack.with_weights({})
 
     def top_k_many(
         self, queries: Any = None, k: int = 10, *, threshold: float = 0, **options: Unpack[BatchOptions]
@@ -62,17 +68,23 @@ class Searchable(ABC):
     @abstractmethod
     def _job(self, asked: Question, queries: Any, options: BatchOptions) -> Job: ...
 
-    def _one(self, k: int, threshold: float, options: SearchOptions) -> Question:
+    def _top_of_one(self, k: int, threshold: float, options: SearchOptions) -> Question:
         check_names(options, SearchOptions)
         return question.top(self._weighted(options.get("weights")), k, threshold, options)
 
     def _top(self, queries: Any, k: int, threshold: float, options: BatchOptions) -> Job:
-        check_names(options, BatchOptions)
+        _check_batch(queries, options)
         return self._job(question.top(self._weighted(options.get("weights")), k, threshold, options), queries, options)
 
     def _join(self, other: Any, threshold: float | None, options: BatchOptions) -> Job:
-        check_names(options, BatchOptions)
+        _check_batch(other, options)
         return self._job(question.pairs(self._weighted(options.get("weights")), threshold, options), other, options)
 
     def _weighted(self, weights: Weights) -> Scoring:
-        return self._scoring if weights is None else Scoring.of(self.stack.with_weights(weights))
+        return self._scoring if weights is None else Scoring.of(self._stack.with_weights(weights))
+
+
+def _check_batch(queries: Any, options: BatchOptions) -> None:
+    check_names(options, BatchOptions)
+    if queries is None and options.get("id") is not None:
+        raise NearkinError("`id` names a column of the table of queries, and none was given.")

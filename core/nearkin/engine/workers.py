@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
+from numbers import Integral
 from typing import TypeAlias, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -50,9 +51,9 @@ _one_blas_thread = _OneBlasThread()
 def thread_count(threads: int | None) -> int:
     if threads is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not isinstance(threads, int) or threads < 1:
+    if not isinstance(threads, Integral) or threads < 1:
         raise NearkinError(f"`threads` is a whole number from 1 up, or None for all cores, not {brief(threads)}.")
-    return threads
+    return int(threads)
 
 
 def in_chunks(

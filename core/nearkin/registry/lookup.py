@@ -26,7 +26,9 @@ def connect(target: Any) -> Database:
     """The database at a path, an SQLAlchemy URL or an engine."""
     store: Database | None = installed().store(target)
     if store is None:
-        raise NearkinError(f"No installed plugin opens a {type(target).__name__}. Give a path, a URL or an engine.")
+        raise NearkinError(
+            f"No installed plugin opens a target of type {type(target).__name__}. Give a path, a URL or an engine."
+        )
     return store
 
 

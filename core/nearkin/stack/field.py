@@ -41,14 +41,14 @@ def marked_options(metric: Metric, marker: type[Marker]) -> Iterator[tuple[str, 
 def nested_metrics(metric: Metric) -> Iterator[Metric]:
     """A metric, and those in its options, however deep."""
     yield metric
-    for option in type(metric).model_fields:
-        if isinstance(inner := getattr(metric, option), Metric):
+    for inner in metric.option_values().values():
+        if isinstance(inner, Metric):
             yield from nested_metrics(inner)
 
 
 def rewrite_options(metric: Metric, changes_for: Callable[[Metric], dict[str, Any]]) -> Metric:
     """The metric with the options that `changes_for` returns, for itself and for the metrics inside it."""
-    options = {option: getattr(metric, option) for option in type(metric).model_fields}
+    options = metric.option_values()
     inner = {option: rewrite_options(v, changes_for) for option, v in options.items() if isinstance(v, Metric)}
     changes = {option: v for option, v in inner.items() if v is not options[option]} | changes_for(metric)
     if not changes:

@@ -7,24 +7,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from nearkin.contracts.column import Column
-from nearkin.contracts.errors import NearkinError, NearkinWarning, unknown
+from nearkin.contracts.errors import NearkinError, NearkinWarning, require_known
 from nearkin.contracts.metric import Metric
 from nearkin.contracts.suggestion import Suggestion
 from nearkin.registry import installed
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, require_rows
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)|^(index|row|rowname|rownames|unnamed: 0|))$|[a-z]I[dD]$")
 _CODE = re.compile(r"[\w#/:.-]*\d[\w#/:.-]*")
-_NUMBER_OR_DATE = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|\d{4}-\d\d-\d\d([T ].*)?")
+_NUMBER_OR_DATE = re.compile(
+    r"\d\d?:\d\d.*|\d\d?/\d\d?/\d+|[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|\d{4}-\d\d-\d\d([T ].*)?"
+)
 _FEWEST_ROWS_FOR_A_COUNTER = 4
+_TOO_NEAT = 300
+"""More consecutive numbers than a column of years or ages would have."""
 
 
 def infer_fields(table: Table, exclude: Sequence[str]) -> tuple[dict[str, Metric], dict[str, str]]:
     """The metric of each usable column, and for every column the reason that it has one or has none."""
-    if not table.size:
-        raise NearkinError("The table is empty. Give one with at least one row.")
-    for name in set(exclude) - table.columns.keys():
-        raise unknown("column", name, table.columns)
+    require_rows(table.size)
+    require_known("column", exclude, table.columns)
     fields, reasons = {}, {}
     for name, column in table.columns.items():
         if name in exclude:
@@ -60,7 +62,7 @@ def _why_useless(name: str, column: Column) -> str | None:
         return "it is empty"
     if len(values) < max(2, column.present.sum()) or values.ndim != 1:
         return None
-    if _ID_NAME.search(name):
+    if _ID_NAME.search(name) and (values.dtype.kind != "f" or not (values % 1).any()):
         return "it looks like an id, by its name and because no value repeats"
     if values.dtype.kind in "iu" and len(values) >= _FEWEST_ROWS_FOR_A_COUNTER and _counts_rows(column):
         return "it looks like an id, because it numbers the rows"
@@ -74,4 +76,4 @@ def _counts_rows(column: Column) -> bool:
     """Whether distinct, sorted integers count the rows: from 0 or 1 in order, or too neatly for chance."""
     first, last = int(column.values[0]), int(column.values[-1])
     in_order = first in (0, 1) and bool((np.diff(column.codes) == 1).all())
-    return last - first == len(column.values) - 1 and (in_order or len(column.values) >= 100)
+    return last - first == len(column.values) - 1 and (in_order or len(column.values) >= _TOO_NEAT)

@@ -7,7 +7,7 @@ from numbers import Real
 from os import PathLike
 from typing import Any, Self, TypeAlias
 
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.contracts.errors import NearkinError, brief, require_known, unknown
 from nearkin.contracts.metric import Metric
 from nearkin.registry import installed, to_combiner
 from nearkin.stack import files
@@ -46,9 +46,10 @@ class StackSpec:
         self._set_weights({} if weights is None else weights)
 
     @classmethod
-    def infer(cls, table: Any, exclude: Iterable[str] | str = ()) -> Self:
+    def infer(cls, table: Any, exclude: Iterable[str] | str | None = None) -> Self:
         """A guess from a table's columns, to print and edit. `reasons` explains it."""
-        fields, reasons = infer_fields(Table.of(table), [exclude] if isinstance(exclude, str) else list(exclude))
+        names = [] if exclude is None else [exclude] if isinstance(exclude, str) else list(map(str, exclude))
+        fields, reasons = infer_fields(Table.of(table), names)
         stack = cls(fields)
         stack.reasons = reasons
         return stack
@@ -59,8 +60,7 @@ class StackSpec:
             raise NearkinError(f'A stack is a mapping with "fields" and an optional "combine", not {brief(spec)}.')
         if spec.get("version", FORMAT_VERSION) != FORMAT_VERSION:
             raise NearkinError(f"This stack has format version {brief(spec['version'])}. Upgrade nearkin to read it.")
-        for key in spec.keys() - {"fields", "combine", "version"}:
-            raise unknown("stack key", key, ["fields", "combine"])
+        require_known("stack key", spec, ["fields", "combine", "version"])
         return cls(spec["fields"], combine=spec.get("combine", "mean"))
 
     @classmethod
@@ -158,8 +158,7 @@ class StackSpec:
             column, columns = spec.pop("column", None), spec.pop("columns", None)
             if isinstance(spec.get("metric"), str):
                 options = installed().metrics[spec["metric"]].cls.model_fields
-                for key in spec.keys() - {"metric", *options}:
-                    raise unknown(f"{spec['metric']} option", key, [*options, "weight", "column", "columns"])
+                require_known(f"{spec['metric']} option", spec, [*options, "metric", "weight", "column", "columns"])
             field = Field(spec, column=column, columns=columns)
         elif not isinstance(field, Field):
             field = Field(field)

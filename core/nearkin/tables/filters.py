@@ -1,10 +1,12 @@
 """Which rows a search may return."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_like_series
 
 from nearkin.contracts.arrays import Mask
 from nearkin.contracts.errors import NearkinError, unknown
@@ -22,7 +24,17 @@ class Filters:
 
     def mask(self, where: Any) -> Mask:
         """The rows that pass an expression or a mask. A row whose answer is missing does not pass."""
+        if is_pandas_like_series(where) and self._is_reordered(where.index):
+            raise NearkinError(
+                "This mask's index is in another order than the table's. Reindex it, or use .to_numpy()."
+            )
         return to_mask(self._evaluate(where) if isinstance(where, nw.Expr) else where, self._table.size)
+
+    def _is_reordered(self, index: Any) -> bool:
+        labels = self._table.labels
+        own = np.arange(self._table.size) if labels is None else labels.values[labels.codes]
+        theirs = index.to_numpy()
+        return len(own) == len(theirs) and not np.array_equal(own, theirs) and set(own) == set(theirs)
 
     def _evaluate(self, expression: nw.Expr) -> Any:
         import polars as pl
@@ -43,7 +55,7 @@ class Filters:
 
 
 def to_mask(answers: Any, size: int) -> Mask:
-    if isinstance(answers, str):
+    if isinstance(answers, str) or not isinstance(answers, Iterable):
         raise NearkinError("`where` takes an expression such as nk.col('price') < 5000, or a boolean mask.")
     column = to_column(answers)
     if len(column.values) and (column.values.dtype != bool or column.values.ndim != 1):

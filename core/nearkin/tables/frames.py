@@ -40,10 +40,19 @@ def to_pandas(columns: Mapping[str, Column]) -> Any:
     return pandas.DataFrame({name: _pandas_series(pandas, column) for name, column in columns.items()})
 
 
+def in_their_zone(column: Column) -> list[Any]:
+    """A column of times, each with the zone that it came in."""
+    return _polars_series(column).to_list()
+
+
 def _polars_series(column: Column) -> pl.Series:
     import polars as pl
 
     values = pl.Series(column.values) if column.values.dtype != object else _polars_objects(column.values.tolist())
+    if column.zone and values.dtype == pl.Datetime:
+        values = values.dt.replace_time_zone("UTC")
+        with suppress(pl.exceptions.PolarsError):  # Polars knows named zones only. The instants stay right.
+            values = values.dt.convert_time_zone(column.zone)
     if column.order and values.dtype == pl.String and set(values) <= set(column.order):
         values = values.cast(pl.Enum(column.order))
     if not len(values):
@@ -57,8 +66,9 @@ def _polars_objects(cells: list[Any]) -> pl.Series:
     types = set(map(type, cells))
     if len(types) > 1 and all(issubclass(kind, str | int | float | Decimal | date | timedelta) for kind in types):
         return pl.Series([text(cell) for cell in cells])
-    if types <= {str}:
-        return pl.Series(cells, dtype=pl.String)
+    if types == {str}:
+        with suppress(UnicodeError):
+            return pl.Series(cells, dtype=pl.String)
     # Polars guesses one layout for all the cells, which may round numbers or drop keys. Then they stay objects.
     if types.isdisjoint({dict, tuple, set, frozenset}) and all(map(_is_finite, cells)):
         with suppress(TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
@@ -77,6 +87,8 @@ def _pandas_series(pandas: Any, column: Column) -> Any:
     values = column.values
     if values.ndim > 1 or not len(values):
         return pandas.Series([*python_values(values), None], dtype=object).take(column.codes).to_numpy()
+    if column.zone and values.dtype.kind == "M":
+        return pandas.array(values).tz_localize("UTC").tz_convert(column.zone).take(column.codes, allow_fill=True)
     # Nullable arrays keep integers exact where there are gaps.
     nullable = values.dtype.kind in "biu" and not column.complete
     array = pandas.array(values) if nullable else pandas.Series(values).infer_objects().array

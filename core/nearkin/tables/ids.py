@@ -10,8 +10,9 @@ import numpy as np
 
 from nearkin.contracts.arrays import Array, Ints
 from nearkin.contracts.cells import plain_cell, text
-from nearkin.contracts.column import Column, concat_exactly
+from nearkin.contracts.column import concat_exactly, objects
 from nearkin.contracts.errors import NearkinError, brief
+from nearkin.tables.frames import in_their_zone
 from nearkin.tables.table import Table
 
 _MOST_IDS_TO_SUGGEST_FROM = 20_000
@@ -27,29 +28,34 @@ class Ids:
     @classmethod
     def of(cls, table: Table, column: str | None, offset: int = 0) -> Self:
         """The ids in `column`; without one, a pandas frame's index, or else positions from `offset`."""
+        if isinstance(column, list | tuple):
+            raise NearkinError(f"`id` names one column, not {brief(column)}. Join them into one first.")
+        column = None if column is None else str(column)
+        if column == table.labels_name and column not in table.columns:
+            column = None
         cells = table.labels if column is None else table[column]
         if cells is None:
             return cls(np.arange(table.size) + offset, issued=offset + table.size)
         where = "the frame's index" if column is None else f"column {brief(column)}"
+        if cells.values.dtype == object:
+            cells = cells.keep(np.array([not isinstance(id, str) or bool(id.strip()) for id in cells.values], bool))
         if not cells.complete:
-            raise NearkinError(
-                f"Row {offset + np.argmin(cells.present)} has no id in {where}. Fill it in, or use other ids."
-            )
-        if cells.values.ndim != 1 or not all(kind.__hash__ for kind in _types(cells)):
+            row = offset + np.argmin(cells.present)
+            raise NearkinError(f"Row {row} has no id in {where}. Fill it in, or use other ids.")
+        if cells.values.ndim != 1 or not all(kind.__hash__ for kind in _types(cells.values)):
             raise NearkinError(f"The ids in {where} must be single values, such as numbers or text.")
-        return cls(cells.values[cells.codes], column)
+        return cls(cells.values[cells.codes] if cells.zone is None else objects(in_their_zone(cells)), column)
 
     def check_unique(self, offset: int = 0) -> None:
         values = self.values
+        if len(_types(values)) > 1:  # 7 and "7" are one id.
+            values = objects([id if isinstance(id, tuple) else text(id) for id in values])
         if len(set(values) if values.dtype == object else _sorted_distinct(values)) == len(values):
             return
         seen: dict[Any, int] = {}
         for row, id in enumerate(values.tolist(), offset):
             if (first := seen.setdefault(id, row)) != row:
-                raise NearkinError(
-                    f"The id {brief(id)} is repeated, in rows {first} and {row} (counting from 0). "
-                    "Ids must be unique: choose another id column, or drop the repeats."
-                )
+                raise repeated_id(self[row - offset], f"in rows {first} and {row} (counting from 0)")
 
     def __len__(self) -> int:
         return len(self.values)
@@ -77,6 +83,8 @@ class Ids:
     def find(self, id: Any) -> int | None:
         """The position of an id. Text finds a number or date that is written that way, and the reverse."""
         id = plain_cell(id)
+        if type(id) is bool and self.values.dtype != bool:
+            raise NearkinError(f"{id} is not an id. To go from a mask to ids, use index.ids[mask].")
         if type(id) is int and self.values.dtype.kind == "i" and abs(id) < 2**63 and len(self):
             place = int(self.values.searchsorted(id, sorter=self._ascending))
             row = int(self._ascending[min(place, len(self) - 1)])
@@ -101,15 +109,19 @@ class Ids:
 
     @cached_property
     def _rows(self) -> dict[Any, int]:
-        return dict(zip(self.values.tolist(), range(len(self)), strict=True))
+        return dict(zip(map(plain_cell, self.values.tolist()), range(len(self)), strict=True))
 
     @cached_property
     def _rows_by_text(self) -> dict[str, int]:
         return {text(id): row for id, row in self._rows.items() if not isinstance(id, tuple)}
 
 
-def _types(cells: Column) -> set[type]:
-    return set(map(type, cells.values)) if cells.values.dtype == object else set()
+def repeated_id(id: Any, where: str) -> NearkinError:
+    return NearkinError(f"The id {brief(id)} is repeated, {where}. Choose another id column, or drop the repeats.")
+
+
+def _types(values: Array) -> set[type]:
+    return set(map(type, values)) if values.dtype == object else set()
 
 
 def _sorted_distinct(values: Array) -> Array:

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_dask_dataframe
 
 from nearkin.contracts.arrays import Ints, Mask
+from nearkin.contracts.cells import text
 from nearkin.contracts.column import MISSING, Cells, Column, objects
 from nearkin.contracts.encoded import size_of
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.contracts.errors import NearkinError, brief, require_known, unknown
 from nearkin.contracts.intake import concat_columns, to_column
 
 
@@ -21,6 +23,7 @@ class Table:
     size: int
     labels: Column | None = None
     """A pandas frame's index, unless it is the default one."""
+    labels_name: str | None = None
 
     @classmethod
     def of(cls, source: Any) -> Self:
@@ -32,6 +35,8 @@ class Table:
         if isinstance(source, Sequence) and all(isinstance(record, Mapping) for record in source):
             names = dict.fromkeys(name for record in source for name in record)
             return cls._of_columns((name, [record.get(name) for record in source]) for name in names)
+        if is_dask_dataframe(source):
+            source = source.compute() if has_ids(source) else source.compute().reset_index(drop=True)
         try:
             frame = nw.from_native(source, pass_through=True)
         except nw.exceptions.DuplicateError as error:
@@ -40,11 +45,12 @@ class Table:
             frame = frame.collect()
         if not isinstance(frame, nw.DataFrame):
             raise NearkinError(
-                f"A {type(source).__name__} is not a table. Give a pandas, polars or Arrow frame, "
+                f"This is of type {type(source).__name__}, and not a table. Give a pandas, polars or Arrow frame, "
                 "a dict of lists, a list of dicts, or nk.read(path)."
             )
         table = cls._of_columns((series.name, series) for series in frame.iter_columns())
-        return cls(table.columns, table.size, _labels(frame))
+        name = getattr(nw.maybe_get_index(frame), "name", None)
+        return cls(table.columns, table.size, _labels(frame), None if name is None else str(name))
 
     @classmethod
     def _of_columns(cls, named: Iterable[tuple[Any, Any]]) -> Self:
@@ -72,11 +78,12 @@ class Table:
     def with_columns(self, names: Iterable[str]) -> Self:
         """The table with an empty column for each of `names` that it lacks."""
         empty = Column(objects([]), np.full(self.size, MISSING, np.int32))
-        return type(self)(dict.fromkeys(names, empty) | self.columns, self.size, self.labels)
+        return replace(self, columns=dict.fromkeys(names, empty) | self.columns)
 
     def take(self, rows: Ints | Mask) -> Self:
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return type(self)(columns, len(np.arange(self.size)[rows]))
+        labels = None if self.labels is None else self.labels.take(rows)
+        return replace(self, columns=columns, size=len(np.arange(self.size)[rows]), labels=labels)
 
     def select(self, names: Iterable[str], rows: Ints) -> dict[str, Column]:
         return {name: self[name].take(rows) for name in names}
@@ -85,7 +92,15 @@ class Table:
     def concat(cls, tables: Sequence[Self]) -> Self:
         """The first table's columns, with the rows of all."""
         tables = [table.with_columns(tables[0].columns) if at else table for at, table in enumerate(tables)]
-        columns = {name: concat_columns([table[name] for table in tables]) for name in tables[0].columns}
+        columns = {}
+        for name in tables[0].columns:
+            columns[name] = column = concat_columns([table[name] for table in tables])
+            if column.order is not None:
+                require_known(
+                    f"category of the ordered column {name!r}:",
+                    map(text, column.values.tolist()),
+                    [*map(text, column.order)],
+                )
         return cls(columns, sum(table.size for table in tables))
 
     def __sizeof__(self) -> int:
@@ -108,6 +123,16 @@ class Table:
         combinations = Column.of_present(np.column_stack([c.codes for c in columns]), present).distinct()
         parts = (Column(c.values, codes) for c, codes in zip(columns, combinations.values.T, strict=True))
         return Column(objects([Cells(row) for row in zip(*parts, strict=True)]), combinations.codes)
+
+
+def require_rows(count: int) -> None:
+    if not count:
+        raise NearkinError("The table is empty. Give one with at least one row.")
+
+
+def has_ids(dask_frame: Any) -> bool:
+    """Whether a Dask frame's index means something. Otherwise it starts again in each partition."""
+    return dask_frame.index.name is not None or bool(dask_frame.known_divisions)
 
 
 def _labels(frame: nw.DataFrame[Any]) -> Column | None:

@@ -12,6 +12,7 @@ from nearkin.contracts.column import objects
 from nearkin.contracts.encoded import concat_encoded
 from nearkin.contracts.errors import NearkinError
 from nearkin.contracts.metric import Metric
+from nearkin.registry import to_metric
 from nearkin.testing.trial import Trial
 
 
@@ -23,6 +24,7 @@ def check_metric(metric: Metric, values: Iterable[Any]) -> None:
     >>> import nearkin as nk
     >>> check_metric(nk.metric("numeric"), [3, 1, 4, 1, 5, 9])
     """
+    metric = to_metric(metric)
     try:
         trial = Trial(metric, values)
         for check in (_range, _properties, _batches, _encoding, _bounds, _index, _spec, _statistics, _row_order):

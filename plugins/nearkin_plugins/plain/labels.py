@@ -39,7 +39,13 @@ class Numbered(Labelled):
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {value: place for place, value in enumerate(self.stats.get("labels", ()))}
+        places = {value: place for place, value in enumerate(self.stats.get("labels", ()))}
+        # Booleans are as often stored as 0 and 1, and a query may come either way.
+        truths = {str(label(truth, self.exact)): str(int(truth)) for truth in (False, True)}
+        for spellings in (truths, {digit: word for word, digit in truths.items()}):
+            if places.keys() <= spellings.keys():
+                return places | {spellings[value]: place for value, place in places.items()}
+        return places
 
 
 def commonest(metric: nk.Metric, cells: Column) -> Any:

@@ -17,6 +17,7 @@ from nearkin.kit import (
     each,
     label,
     plain_cell,
+    text,
     unknown,
 )
 from nearkin_plugins.plain.labels import Labelled
@@ -43,7 +44,9 @@ class Ordinal(Labelled):
     @field_validator("order")
     @classmethod
     def _plain_levels(cls, order: list[Any] | None) -> list[Any] | None:
-        return order and [plain_cell(level) for level in order]
+        # Dates, intervals and the like become text, which a spec can hold and which they are compared as anyway.
+        levels = map(plain_cell, order or ())
+        return order and [level if isinstance(level, str | int | float | None) else text(level) for level in levels]
 
     def model_post_init(self, context: Any) -> None:
         if self.order is not None:

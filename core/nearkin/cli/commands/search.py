@@ -14,7 +14,7 @@ from nearkin.cli.groups import grouped
 from nearkin.cli.options import Fitting, Search, Source
 from nearkin.cli.pairs import Report
 from nearkin.contracts.column import Column
-from nearkin.contracts.errors import unknown
+from nearkin.contracts.errors import require_known
 from nearkin.contracts.intake import to_column
 from nearkin.tables.table import Table
 
@@ -110,10 +110,11 @@ def join(
     sides = {"left": left, "right": right}
     shown = _shown_by_side(report, sides)
     queries = None if right is left else left.rows
+    id = None if queries is None else left.id
     if k is None:
-        found = partial(index.iter_join, queries, threshold, id=left.id)
+        found = partial(index.iter_join, queries, threshold, id=id)
     else:
-        found = partial(index.iter_top_k, queries, k, threshold=threshold or 0, id=left.id)
+        found = partial(index.iter_top_k, queries, k, threshold=threshold or 0, id=id)
 
     def columns(matches: nk.Matches) -> dict[str, Column]:
         at = {"left": matches.query_rows, "right": matches.rows}
@@ -133,6 +134,5 @@ def _shown_by_side(report: Report, sides: dict[str, Source]) -> list[tuple[str, 
     """The columns to show of each side, with those of one name next to each other."""
     names = dict.fromkeys(name for source in sides.values() for name in report.shown(source.rows, source.id))
     known = [name for source in sides.values() for name in source.rows.columns]
-    for name in names.keys() - set(known):
-        raise unknown("column", name, known)
+    require_known("column", names, known)
     return [(side, name) for name in names for side, source in sides.items() if name in source.rows.columns]

@@ -19,8 +19,8 @@ from nearkin.engine.corpus import Corpus, unfitted_fields
 from nearkin.engine.field import EncodedField
 from nearkin.stack.field import nested_metrics
 from nearkin.stack.spec import StackSpec
-from nearkin.tables.ids import Ids
-from nearkin.tables.table import Table
+from nearkin.tables.ids import Ids, repeated_id
+from nearkin.tables.table import Table, require_rows
 
 SAMPLE = 20_000
 """The cells from which a field learns what cannot be merged. A field with no more learns from them all."""
@@ -37,8 +37,7 @@ def fit_shards(stack: StackSpec, frame: Any, id: str | None, store: Store | None
                 )
     needs, submit = checked_client(client, stack), partial(client.submit, pure=False)
     tables, id = partitions_of(frame, id, client)
-    if not tables:
-        raise NearkinError("The table is empty. Give one with at least one row.")
+    require_rows(len(tables))
 
     blank = submit(same, fields)
     surveys = [submit(_survey, blank, table.rows, id, table.offset) for table in tables]
@@ -115,10 +114,7 @@ def _check_ids_across(client: Any, shards: Sequence[Part]) -> None:
         counts = dd.from_delayed(ids, meta=("id", object), verify_meta=False).value_counts(split_out=len(shards))
         repeated = client.compute(counts[counts > 1].head(1, npartitions=-1, compute=False)).result()
     if len(repeated):
-        raise NearkinError(
-            f"The id {brief(repeated.index[0])} is repeated, in different partitions. "
-            "Ids must be unique: choose another id column, or drop the repeats."
-        )
+        raise repeated_id(repeated.index[0], "in different partitions")
 
 
 def _id_span(shard: Corpus) -> tuple[Any, Any] | None:

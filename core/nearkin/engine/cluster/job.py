@@ -108,7 +108,7 @@ class ClusterJob(Job):
     def _ask(self, place: int, span: range, folder: Path | None, number: int) -> Any:
         part, own = self.parts[place], self.search.own_rows
         shards = list(enumerate(self.placed.shards))
-        if self.once and self.search.question.symmetric_on(self.placed.template):
+        if self.once and self.placed.template.symmetric_in(self.search.question.scoring.shares):
             shards = shards[place:]
         if isinstance(part.rows, Rows):
             batch = self.submit(same, searching.batch_of(part.rows, part.offset, span, None))
@@ -128,7 +128,8 @@ class ClusterJob(Job):
         if not is_dask_dataframe(queries):
             rows = queries if isinstance(queries, Rows) else self.placed.template.encode(Table.of(queries), id)
             return [Part(rows, 0, len(rows))]
-        tables, id = partitions_of(queries, id, self.placed.client)
+        own_ids = self.placed.template.ids.column
+        tables, id = partitions_of(queries, id or (own_ids if own_ids in queries.columns else None), self.placed.client)
         template = self.placed.remote_template
         return [replace(t, rows=self.submit(searching.encoded, template, t.rows, id, t.offset)) for t in tables]
 

@@ -5,7 +5,9 @@ from itertools import accumulate
 from operator import attrgetter
 from typing import Any
 
-from nearkin.tables.table import Table
+from nearkin.tables.table import Table, has_ids
+
+_INDEX = "(index)"
 
 
 @dataclass(eq=False)
@@ -18,9 +20,10 @@ class Part:
 
 
 def partitions_of(frame: Any, id: str | None, client: Any) -> tuple[list[Part], str | None]:
-    """The partitions that have rows, and the column of ids: `id`, or else the frame's index if it has a name."""
-    if frame.index.name is not None and frame.index.name not in frame.columns:
-        frame, id = frame.reset_index(), str(frame.index.name) if id is None else id
+    """The partitions that have rows, and the column of ids: `id`, or else the frame's index if it means something."""
+    if has_ids(frame) and id in (None, frame.index.name) and id not in frame.columns:
+        id = _INDEX
+        frame = frame.assign(**{id: frame.index})
     tables = client.map(_table, client.compute(frame.to_delayed()), pure=False)
     sizes = client.gather(client.map(attrgetter("size"), tables, pure=False))
     parts = map(Part, tables, accumulate(sizes, initial=0), sizes)
@@ -28,5 +31,4 @@ def partitions_of(frame: Any, id: str | None, client: Any) -> tuple[list[Part], 
 
 
 def _table(partition: Any) -> Table:
-    # An index with no name starts again in each partition, so it cannot serve as ids.
     return replace(Table.of(partition), labels=None)

@@ -10,7 +10,7 @@ import numpy as np
 
 from nearkin.contracts.arrays import Array, Ints
 from nearkin.contracts.column import Column
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.contracts.errors import NearkinError, brief, require_known
 from nearkin.contracts.intake import concat_columns
 from nearkin.engine.cluster.job import ClusterJob, Placement, same
 from nearkin.engine.cluster.partitions import Part
@@ -46,14 +46,15 @@ class ShardedIndex(Searchable):
     def __repr__(self) -> str:
         return f"<ShardedIndex of {len(self):,} rows in {len(self.placed.shards):,} shards>"
 
-    def __getattr__(self, name: str) -> NoReturn:
-        if name == "corpus" or (not name.startswith("_") and hasattr(Index, name)):
-            raise NearkinError("This needs all the rows on one machine. If they fit, use index.collect().")
-        raise AttributeError(name)
+    def _not_here(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise NearkinError("This needs all the rows on one machine. If they fit, use index.collect().")
+
+    matrix = compare = plan = add = remove = take = _not_here
+    corpus = property(_not_here)
 
     def top_k(self, query: Any, k: int = 10, *, threshold: float = 0, **options: Unpack[SearchOptions]) -> Matches:
         """The `k` rows most like a query, of those that reach `threshold`. A row never matches itself."""
-        asked = self._one(k, threshold, options)
+        asked = self._top_of_one(k, threshold, options)
         if (record := as_record(query)) is None:
             return self._job(asked, None, options).one_query(*self._find(query))
         return self._job(asked, self.placed.template.encode_record(record), options).one_query(0, 0)
@@ -112,8 +113,7 @@ class ShardedRows:
     columns: list[str]
 
     def select(self, names: Sequence[str], rows: Ints) -> dict[str, Column]:
-        for name in set(names) - set(self.columns):
-            raise unknown("column", name, self.columns)
+        require_known("column", names, self.columns)
         wanted, places = np.unique(rows, return_inverse=True)
         owners = np.searchsorted([shard.offset for shard in self.shards], wanted, side="right") - 1
         futures = [

@@ -10,6 +10,7 @@ import numpy as np
 
 from nearkin.contracts.arrays import Array, Floats, Ints, Mask
 from nearkin.contracts.column import Column, concat_exactly
+from nearkin.contracts.errors import NearkinError
 from nearkin.engine.results.display import Tabular, score_text
 from nearkin.tables import frames
 
@@ -73,6 +74,8 @@ class Matches(Tabular):
 
     def __getitem__(self, at: slice | Ints | Mask) -> Self:
         """The matches in a slice, at some positions, or under a mask such as `matches.scores > 0.9`."""
+        if isinstance(at, str):
+            raise NearkinError("Matches has no columns by name. Use .ids, .scores or .to_pandas().")
         at = np.array([at]) if isinstance(at, int | np.integer) else at
         arrays: dict[str, Any] = {name: getattr(self, name)[at] for name in _ARRAYS}
         return replace(self, **arrays)
@@ -90,7 +93,7 @@ class Matches(Tabular):
         arrays = (self.queries, self.ids, self.scores, self.coverage)
         positions = np.arange(len(self))
         result = {name: Column(array, positions) for name, array in zip(Match._fields, arrays, strict=True)}
-        if isinstance(columns, bool):
+        if columns is None or isinstance(columns, bool):
             columns = [name for name in self.table.columns if columns and name != self.id_column]
         own = self.table.select([columns] if isinstance(columns, str) else columns, self.rows)
         return result | frames.giving_way(own, result)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypedDict
 
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.contracts.errors import NearkinError, brief, require_known
 from nearkin.engine.workers import Progress
 
 Method: TypeAlias = Literal["auto", "scan", "blocks", "cascade", "shortlist"]
@@ -36,8 +36,7 @@ class BatchOptions(SearchOptions, total=False):
 
 
 def check_names(options: Mapping[str, Any], known: Any) -> None:
-    for name in options.keys() - known.__optional_keys__:
-        raise unknown("search option", name, sorted(known.__optional_keys__))
+    require_known("search option", options, known.__optional_keys__)
 
 
 def checked_count(k: Any) -> int:

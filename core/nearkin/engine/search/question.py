@@ -36,16 +36,13 @@ class Question:
         recall = None if recall == 1 else recall
         return cls(scoring, k, round(threshold, DECIMALS), round(min_coverage, DECIMALS), recall, method)
 
-    def symmetric_on(self, rows: Rows) -> bool:
-        return all(rows.fields[field].metric.symmetric for field in self.scoring.shares)
-
     def request(self, corpus: Corpus, queries: Rows, allowed: Mask | None) -> Request:
         """This question, put to some rows. If they are also the queries, no row matches itself."""
         k = max(1, len(corpus) if self.k is None else min(self.k, len(corpus)))
         request = Request(corpus, queries, self.scoring, k, self.threshold, self.min_coverage, allowed, self.recall)
         if queries is corpus:
             request.once = self.k is None
-            request.skip = "self and earlier" if request.once and self.symmetric_on(corpus) else "self"
+            request.skip = "self and earlier" if request.once and corpus.symmetric_in(self.scoring.shares) else "self"
         return request
 
 

@@ -56,7 +56,7 @@ def _once_per_pair(hits: Hits, request: Request) -> Hits:
     """For a join of a table with itself: each pair in its better direction, if both have the coverage."""
     corpus, queries, scoring = request.corpus, request.queries, request.scoring
     # A symmetric stack was only asked for each pair from its earlier row.
-    symmetric = all(corpus.fields[field].metric.symmetric for field in scoring.shares)
+    symmetric = corpus.symmetric_in(scoring.shares)
     if symmetric and all(rows.fields[field].complete for rows in (corpus, queries) for field in scoring.shares):
         return hits
     _, scores, coverage = score_pairs(scoring, corpus, hits.rows, queries, hits.queries)

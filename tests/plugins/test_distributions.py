@@ -205,5 +205,5 @@ def test_claims_hold_and_the_cascade_equals_the_scan(setting, partial):
 
 def test_added_rows_may_bring_new_labels():
     index = fit(Emd(ground="nominal", scale=1), [["a", "b"], ["b"]])
-    index = index.add({"x": [["c", "a"], ["c"]]}) or index
+    index.add({"x": [["c", "a"], ["c"]]})
     np.testing.assert_allclose(1 / index.matrix()[2] - 1, [0.5, 1, 0, 0.5], atol=1e-9)

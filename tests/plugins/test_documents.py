@@ -28,12 +28,8 @@ def write_vectors(path, vectors=VECTORS, header=""):
     return path
 
 
-@pytest.mark.parametrize(
-    "metric",
-    [Tfidf(), Tfidf(tokens="trigrams", form="tanimoto"), Tfidf(idf=False), WordMover(vectors=VECTORS)],
-    ids=["words", "trigrams", "counts", "mover"],
-)
-def test_conforms(metric):
+@pytest.mark.parametrize("metric", [Tfidf(tokens="trigrams", form="tanimoto"), Tfidf(idf=False)], ids=repr)
+def test_conforms_with_other_options(metric):
     check_metric(metric, TEXTS)
 
 

@@ -224,15 +224,17 @@ def test_a_search_skips_rows_that_cannot_win(kind):
         index.matrix()
 
 
-@pytest.mark.parametrize(("name", "options"), [*((name, {}) for name in SAMPLES), ("mcs", {"approximate": True})])
-def test_claims_hold_and_the_cascade_equals_the_scan(name, options):
-    metric = nk.metric(name, **options)
-    check_metric(metric, GRAPHS)
+@pytest.mark.parametrize("metric", [*map(nk.metric, SAMPLES), Mcs(approximate=True)], ids=repr)
+def test_the_cascade_equals_the_scan(metric):
     index = fit(metric, GRAPHS + random_graphs(3))
     scan, cascade = (index.top_k_many(k=3, method=method) for method in ("scan", "cascade"))
     assert (cascade.ids.tolist(), cascade.scores.tolist()) == (scan.ids.tolist(), scan.scores.tolist())
     scan, cascade = (index.join(threshold=scan.scores[2], method=method) for method in ("scan", "cascade"))
     assert cascade.ids.tolist() == scan.ids.tolist()
+
+
+def test_an_estimate_keeps_its_claims():
+    check_metric(Mcs(approximate=True), GRAPHS)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

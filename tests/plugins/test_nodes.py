@@ -73,6 +73,14 @@ def test_simrank_refuses_a_large_graph():
         SimRank(graph=nx.path_graph(5_001))
 
 
+@pytest.mark.parametrize("edge", [lambda at: [at, at + 1], lambda at: divmod(at, 4_999)], ids=["long", "dense"])
+def test_simrank_refuses_without_reading_the_rest_of_the_graph(edge):
+    numbers = iter(range(300_000))
+    with pytest.raises(nk.NearkinError, match="limit"):
+        SimRank(edges=map(edge, numbers))
+    assert next(numbers) < 101_000
+
+
 def test_costs_and_strengths_convert_through_the_heat_kernel():
     costs = [["a", "b", 1], ["a", "c", 3], ["b", "c", 2]]
     strengths = [[u, v, math.exp(-((cost / 2) ** 2))] for u, v, cost in costs]
@@ -155,11 +163,15 @@ def test_a_bad_graph_is_refused(options, words):
         ShortestPath(**options)
 
 
+@pytest.mark.parametrize("name", SAMPLES)
+def test_claims_hold_in_a_directed_graph(name):
+    check_metric(nk.metric(name, edges=EDGES, directed=True), NODES)
+
+
 @either_way
 @pytest.mark.parametrize("name", SAMPLES)
-def test_claims_hold_and_the_cascade_equals_the_scan(name, directed):
+def test_the_cascade_equals_the_scan(name, directed):
     metric = nk.metric(name, edges=EDGES, directed=directed)
-    check_metric(metric, NODES)
     index = nk.Stack({"node": metric}).fit({"node": NODES})
     scan, cascade = (index.top_k_many(k=4, method=method) for method in ("scan", "cascade"))
     assert (cascade.ids.tolist(), cascade.scores.tolist()) == (scan.ids.tolist(), scan.scores.tolist())

@@ -149,7 +149,7 @@ def test_columns_hold_points_or_channels(frame):
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32])
-@pytest.mark.parametrize("store", [np.asarray, list, lambda rows: pl.Series(rows), lambda rows: pa.array(list(rows))])
+@pytest.mark.parametrize("store", [np.asarray, list, pl.Series, lambda rows: pa.chunked_array([list(rows)])])
 def test_storage_never_changes_a_score(dtype, store):
     rows = store(np.array([[0, 200, 0], [200, 0, 200]], dtype))
     index = nk.Stack({"load": nk.metric("dtw", window=0, cost="absolute", scale=600)}).fit({"load": rows})

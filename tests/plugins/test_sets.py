@@ -27,9 +27,16 @@ def fitted(metric, cells):
     return nk.Stack({"x": metric}).fit({"x": cells})
 
 
-@pytest.mark.parametrize("cells", [BASKETS, RATINGS], ids=["lists", "mappings"])
-@pytest.mark.parametrize("metric", [Jaccard(), BagJaccard(), BagJaccard(union="sum"), MinHash()], ids=repr)
-def test_conforms(metric, cells):
+@pytest.mark.parametrize(
+    ("metric", "cells"),
+    [
+        (Jaccard(), RATINGS),
+        (MinHash(), RATINGS),
+        (BagJaccard(), BASKETS),
+        (BagJaccard(union="sum"), RATINGS + BASKETS[:4]),
+    ],
+)
+def test_conforms_beyond_its_usual_cells(metric, cells):
     check_metric(metric, cells)
 
 

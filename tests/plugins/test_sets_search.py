@@ -81,7 +81,7 @@ def test_lists_work_in_turns_and_decline_a_flood_of_pairs(monkeypatch):
     sets = Jaccard().encode([("a", str(number)) for number in range(1200)])
     pairs = Jaccard().candidate_index(sets).above(sets, 0.1)
     np.testing.assert_array_equal(np.sort(pairs.queries * 1200 + pairs.values), np.arange(1200**2))
-    monkeypatch.setattr(sparse_index, "_MOST_PAIRS", 100)
+    monkeypatch.setattr(sparse_index, "MOST_PAIRS", 100)
     assert Jaccard().candidate_index(sets).above(sets, 0.1) is None
 
 

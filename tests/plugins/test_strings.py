@@ -14,6 +14,8 @@ from tests.samples.strings import NAMES, ROUTES, SAMPLES
 
 TEXTS = st.text("abcé\0😀", max_size=9)
 COSTS = st.sampled_from([1, 2, 0.5, 0.1, 0.3, 1 / 3, np.pi, 0.9999999, 1e-4, 250])
+RNG = np.random.default_rng(0)
+WORDS = [*("".join(RNG.choice(list("abcde"), RNG.integers(9))) for _ in range(300)), None, "zzz"]
 METRICS = [*(nk.metric(name) for name in SAMPLES), nk.metric("levenshtein", insert=0.3, delete=2, substitute=1.1)]
 
 
@@ -141,11 +143,9 @@ def test_claims_hold(metric):
 @pytest.mark.parametrize("tokens", [False, True])
 @pytest.mark.parametrize("metric", METRICS, ids=repr)
 def test_fast_paths_equal_the_scan(metric, tokens):
-    rng = np.random.default_rng(0)
-    words = ["".join(rng.choice(list("abcde"), rng.integers(9))) for _ in range(300)] + [None, "zzz"]
-    cells = [word and [letter * 2 for letter in word] for word in words] if tokens else words
+    cells = [word and [letter * 2 for letter in word] for word in WORDS] if tokens else WORDS
     index = nk.Stack({"word": metric}).fit({"word": cells})
-    queries, allowed = {"word": cells[-12:]}, rng.random(len(cells)) < 0.5
+    queries, allowed = {"word": cells[-12:]}, np.arange(len(cells)) % 2 == 0
     searches = [
         lambda method: index.top_k_many(queries, k=7, method=method),
         lambda method: index.top_k_many(queries, k=3, where=allowed, method=method),

@@ -17,6 +17,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import SLACK, Array, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
+from nearkin_plugins.common.pairs import MOST_PAIRS
 
 _BAND_BITS = 32
 _CHANCE_PER_BAND = 1 / 16
@@ -25,7 +26,6 @@ _SKETCH_WORDS = 8
 _SKETCHES_PER_SCORE = 10
 _SMALLEST_BUDGET = 500
 _ROWS_IN_CACHE = 1024
-_MOST_PAIRS = 1 << 22
 
 
 def signature_bits(recall: float) -> int:
@@ -153,7 +153,7 @@ class _Probes:
         self._probes = keys, _sketches(signatures), locate(tables, keys), self.lengths
         self._closed = np.zeros(len(forest.sketches), bool) if allowed is None else ~allowed
         self._most_met = _SKETCHES_PER_SCORE * budget
-        self._pairs = np.empty((min(budget * len(keys), _MOST_PAIRS), 2), np.intp)
+        self._pairs = np.empty((min(budget * len(keys), MOST_PAIRS), 2), np.intp)
 
     def widen(self, asked: Ints, shortest: Ints, tolerances: Floats, enough: int, most_kept: int) -> Pairs:
         """The plausible pairs that shorter bands add. The length of a query that goes over budget becomes 0."""

@@ -4,9 +4,9 @@ import numpy as np
 
 from nearkin.kit import Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, checkpoint
 from nearkin_plugins.common import sparse_kernels as kernels
+from nearkin_plugins.common.pairs import MOST_PAIRS
 from nearkin_plugins.common.sparse import Ratio, common_keys
 
-_MOST_PAIRS = 4_000_000
 _SHARE_STEPS = 1 << 16
 
 
@@ -59,7 +59,7 @@ class InvertedLists(CandidateIndex):
         values, counts = np.empty(0, np.int32), np.empty(0, np.int64)
         while len(counts) < len(queries):
             checkpoint()
-            if len(values) > _MOST_PAIRS:
+            if len(values) > MOST_PAIRS:
                 return None
             found, each = kernels.search(self._form, self._rows, self._lists, asking, len(counts), floor, k, allowed)
             values, counts = np.append(values, found), np.append(counts, each)

@@ -1,5 +1,6 @@
 """The forms that a distribution takes in a cell."""
 
+import math
 from collections.abc import Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
@@ -7,8 +8,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, Floats, brief
-
-_LISTS = (list, tuple, np.ndarray)
+from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_json
 
 
 class Masses(NamedTuple):
@@ -18,20 +18,21 @@ class Masses(NamedTuple):
     weights: Floats
 
 
-def points_and_weights(cell: Any, positions: Sequence[Any] | None) -> tuple[Sequence[Any], Floats]:
+def points_and_weights(cell: Any, positions: Sequence[Any] | None, grounded: bool) -> tuple[Sequence[Any], Floats]:
     """A cell's points as they are written, and its weights, some of which may be 0."""
+    cell = from_json(cell)
     if isinstance(cell, Mapping):
-        # A struct column has a slot for every label of every row, and None in those that this row lacks.
-        held = {point: weight for point, weight in cell.items() if weight is not None}
+        # A struct column has a slot for every label of every row, and a gap in those that this row lacks.
+        held = {point: weight for point, weight in cell.items() if not _is_gap(weight)}
         return list(held), _weights(list(held.values()))
-    if not isinstance(cell, (*_LISTS, Set)):
+    if not isinstance(cell, (*LISTS, Set)):
         raise nk.NearkinError(
             f"{brief(cell)} is not a distribution. Give a histogram, a list of [point, weight], "
             "or a mapping of label to weight."
         )
-    if isinstance(cell, Set) or all(isinstance(item, str) for item in cell):
+    if isinstance(cell, Set) or not len(cell) or _lists_labels(cell, grounded and positions is None):
         return list(cell), np.ones(len(cell))
-    if isinstance(cell[0], (*_LISTS, Mapping)):
+    if isinstance(cell[0], (*LISTS, Mapping)):
         points, weights = zip(*map(_pair, cell), strict=True)
         return points, _weights(weights)
     if positions is not None and len(positions) != len(cell):
@@ -39,19 +40,27 @@ def points_and_weights(cell: Any, positions: Sequence[Any] | None) -> tuple[Sequ
     return range(len(cell)) if positions is None else positions, _weights(cell)
 
 
+def _is_gap(weight: Any) -> bool:
+    return (number := as_number(weight)) is not None and math.isnan(number)
+
+
+def _lists_labels(cell: Any, numerals_are_labels: bool) -> bool:
+    """Numerals are a histogram's weights, unless only a `ground` metric could say where its bins lie."""
+    return all(isinstance(item, str) for item in cell) and (numerals_are_labels or as_numbers(cell) is None)
+
+
 def _pair(item: Any) -> tuple[Any, Any]:
     if isinstance(item, Mapping) and len(item) == 2 and "weight" in item:
         return next(value for key, value in item.items() if key != "weight"), item["weight"]
-    if isinstance(item, _LISTS) and len(item) == 2:
+    if isinstance(item, LISTS) and len(item) == 2:
         return item[0], item[1]
     raise nk.NearkinError(f"{brief(item)} is not a weighted point. Give [point, weight].")
 
 
 def _weights(written: Any) -> Floats:
-    try:
-        weights = np.array(written, np.float64).reshape(len(written))
-    except (TypeError, ValueError, OverflowError):
-        raise nk.NearkinError(f"The weights {brief(written)} are not all numbers.") from None
+    weights = as_numbers(written)
+    if weights is None or weights.ndim != 1:
+        raise nk.NearkinError(f"The weights {brief(written)} are not all numbers.")
     valid = (weights >= 0) & (weights < 1e300)
     if not valid.all():
         position = int(np.argmin(valid))

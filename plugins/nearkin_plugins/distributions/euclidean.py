@@ -8,6 +8,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, Bundle, CellError, Floats, Ragged, Stats, brief, checkpoint, each
+from nearkin_plugins.common.cells import as_numbers
 from nearkin_plugins.common.transport import least_work, require_solvable
 from nearkin_plugins.distributions.cells import Masses
 
@@ -27,15 +28,14 @@ class EuclideanSpace:
         return 0.15 if self.stats.get("dimensions") == 1 and not self.partial else 150.0
 
     def masses(self, written: Sequence[Any], weights: Floats) -> Masses:
-        try:
-            points = np.array(written, np.float64).reshape(len(written), -1)
-        except (TypeError, ValueError, OverflowError):
+        if (points := as_numbers(written)) is None:
             raise nk.NearkinError(
                 f"The points {brief(written)} are not numbers, or lists of equally many. "
                 'For labels, give a `ground` metric such as "nominal" or a hierarchy.'
-            ) from None
+            )
         if not points.size or not (np.abs(points) < _LARGEST_COORDINATE).all():
             raise nk.NearkinError(f"The points {brief(written)} need finite coordinates.")
+        points = points.reshape(len(points), -1)
         order = np.lexsort(points.T)
         return Masses(points[order], weights[order])
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from nearkin.kit import Array, Bundle, Column, Floats, Ints, Ragged, Stats, Suggestion
+from nearkin_plugins.common.guessing import some_texts
 from nearkin_plugins.common.sparse import COSINE, VALUES_AT_ONCE, Ratio, SparseMetric, in_parts, keys_of
 from nearkin_plugins.documents.words import words_of
 
@@ -15,7 +16,8 @@ _DAMPINGS = {"none": np.positive, "sqrt": np.sqrt, "log": np.log1p}
 _BITS_OF_A_CHARACTER = 21
 _FEWEST_WORDS_IN_LONG_TEXT = 5
 _FEWEST_CHARACTERS_IN_LONG_TEXT = 40
-_SAMPLE = 1000
+_STRENGTH = 2.9
+"""Below the offers for lists and mappings, which read as long text when they are written in JSON."""
 
 
 class Tfidf(SparseMetric):
@@ -82,14 +84,13 @@ class Tfidf(SparseMetric):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        cells = column.values[:: len(column.values) // _SAMPLE + 1]
-        if not len(cells) or not all(isinstance(cell, str) for cell in cells):
+        if not (cells := some_texts(column)):
             return None
         length = np.mean([len(cell.split()) for cell in cells])
         if length >= _FEWEST_WORDS_IN_LONG_TEXT:
-            return Suggestion(cls(), f"it holds text of about {length:.0f} words", 3)
+            return Suggestion(cls(), f"it holds text of about {length:.0f} words", _STRENGTH)
         if np.mean([len(cell) * (not cell.isascii()) for cell in cells]) >= _FEWEST_CHARACTERS_IN_LONG_TEXT:
-            return Suggestion(cls(tokens="trigrams"), "it holds long text with few spaces", 3)
+            return Suggestion(cls(tokens="trigrams"), "it holds long text with few spaces", _STRENGTH)
         return None
 
     def _counts(self, texts: Array) -> Bundle:

@@ -3,9 +3,8 @@
 import unicodedata
 from typing import Any
 
-import numpy as np
-
 from nearkin.kit import label, plain_cell
+from nearkin_plugins.common.cells import LISTS
 
 
 class _Spacing(dict[int, str]):
@@ -25,5 +24,5 @@ _SPACING = _Spacing()
 
 def words_of(cell: Any) -> list[str]:
     """The case-folded words of a text, or of a list of texts with gaps, such as several columns."""
-    parts = map(plain_cell, cell) if isinstance(cell, list | tuple | np.ndarray) else [cell]
+    parts = map(plain_cell, cell) if isinstance(cell, LISTS) else [cell]
     return " ".join(label(part) or "" for part in parts if part is not None).translate(_SPACING).split()

@@ -1,17 +1,18 @@
 """A cell as a labelled graph, and that graph as arrays."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Array, Bundle, Cells, Ints, Ragged, brief, label, plain_cell
+from nearkin.kit import Array, Bundle, Cells, Ints, Ragged, brief, label, plain_cell, unknown
+from nearkin_plugins.common.cells import LISTS, from_json, is_blank
 from nearkin_plugins.common.sparse import keys_of
 
-_LISTS = (list, tuple, np.ndarray)
 _PARTS = ("node_labels", "edges", "edge_labels")
 
 
@@ -35,17 +36,22 @@ class GraphMetric(nk.Metric):
     edge_label: str | None = "label"
     exact: bool = False
 
+    most_nodes: ClassVar[float] = math.inf
+    most_edges: ClassVar[float] = math.inf
+
     accepts_gaps = True
     symmetric = True
     identity = True
 
     def parse(self, cell: Any) -> Graph | None:
-        if isinstance(cell, str) and not cell.strip():
+        if is_blank(cell):
             return None
-        nodes, edges, edge_labels = self._parts(cell)
+        nodes, edges, edge_labels = self._parts(from_json(cell))
         if nodes is None and edges is None:
             return None
-        pairs = _pairs(edges, len(_listed(nodes, "node_labels")))
+        _require_size(len(_listed(nodes, "node_labels")), "nodes", self.most_nodes, self.name)
+        pairs = _pairs(edges, len(nodes))
+        _require_size(len(set(pairs)), "edges", self.most_edges, self.name)
         if edge_labels is None or self.edge_label is None:
             edge_labels = [None] * len(pairs)
         if len(_listed(edge_labels, "edge_labels")) != len(pairs):
@@ -65,7 +71,7 @@ class GraphMetric(nk.Metric):
 
     def _parts(self, cell: Any) -> list[Any]:
         if isinstance(cell, Cells) and len(cell) <= len(_PARTS):
-            return [*cell, None][: len(_PARTS)]
+            return [None if is_blank(part) else from_json(part) for part in (*cell, None, None)[: len(_PARTS)]]
         if not is_graph(cell):
             raise nk.NearkinError(
                 f"{brief(cell)} is not a graph. Give a networkx graph, or "
@@ -75,6 +81,8 @@ class GraphMetric(nk.Metric):
             return [plain_cell(cell.get(part)) for part in _PARTS]
         if cell.is_directed() or cell.is_multigraph():
             raise nk.NearkinError("Whole graphs are undirected, without parallel edges. Convert it: networkx.Graph(g).")
+        _require_attribute("node_label", self.node_label, [held for _, held in cell.nodes(data=True)])
+        _require_attribute("edge_label", self.edge_label, [held for _, _, held in cell.edges(data=True)])
         places = {node: place for place, node in enumerate(cell)}
         return [
             [attributes.get(self.node_label) for _, attributes in cell.nodes(data=True)],
@@ -86,8 +94,15 @@ class GraphMetric(nk.Metric):
         return tuple("" if plain_cell(cell) is None else label(cell, self.exact) or "" for cell in written)
 
 
+def _require_attribute(option: str, name: str | None, holders: list[Mapping[Any, Any]]) -> None:
+    """Refuse a chosen name that is absent where other attributes are not, since every label would be lost."""
+    if name not in (None, "label") and any(holders) and not any(name in held for held in holders):
+        known = sorted({str(attribute) for held in holders for attribute in held})
+        raise nk.NearkinError(f"{unknown('attribute', name, known)} Correct `{option}`, or set it to None.")
+
+
 def _listed(part: Any, name: str) -> Any:
-    if not isinstance(part, _LISTS):
+    if not isinstance(part, LISTS):
         raise nk.NearkinError(f"A graph's {name} are a list, not {brief(part)}.")
     return part
 
@@ -105,11 +120,10 @@ def _pairs(edges: Any, size: int) -> list[tuple[int, int]]:
     return pairs
 
 
-def require_size(graph: Graph, most_nodes: int, metric: str) -> None:
-    if len(graph.node_labels) > most_nodes:
+def _require_size(count: int, parts: str, most: float, metric: str) -> None:
+    if count > most:
         raise nk.NearkinError(
-            f"This graph has {len(graph.node_labels):,} nodes, and the limit of {metric} is {most_nodes:,}. "
-            "Use wl_kernel, which has none."
+            f"This graph has {count:,} {parts}, and the limit of {metric} is {most:,}. Use wl_kernel, which has none."
         )
 
 

@@ -9,9 +9,8 @@ from pydantic import Field
 import nearkin as nk
 from nearkin.kit import SLACK, Array, Bundle, Floats, Ints, Ragged, checkpoint, each
 from nearkin_plugins.common.sparse import Ratio
-from nearkin_plugins.graphs.cells import Graph, GraphMetric, packed, require_size
+from nearkin_plugins.graphs.cells import GraphMetric, packed
 
-_MOST_NODES = 500
 _STEPS_BETWEEN_CHECKPOINTS = 5_000_000
 _STEPS_OF_A_SMALL_ESTIMATE = 300_000
 _NO_LIMIT = 1 << 28
@@ -79,6 +78,7 @@ class MatchingMetric(GraphMetric):
     budget: int = Field(default=2_000_000_000, ge=1)
     approximate: bool = False
 
+    most_nodes = 500
     effort = 5_000.0
 
     def kernel(self) -> ModuleType:
@@ -95,11 +95,6 @@ class MatchingMetric(GraphMetric):
     def least_losses(self, a: Bundle, others: Bundle) -> Floats:
         """Lower bounds on the losses, from the counts of labels."""
         raise NotImplementedError
-
-    def parse(self, cell: Any) -> Graph | None:
-        if graph := super().parse(cell):
-            require_size(graph, _MOST_NODES, self.name)
-        return graph
 
     def encode(self, values: Array) -> Bundle:
         graphs = packed(values)

@@ -6,10 +6,7 @@ from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Array, Bundle, Floats, checkpoint, each
-from nearkin_plugins.graphs.cells import Graph, GraphMetric, packed, require_size
-
-_MOST_NODES = 1_000
-_MOST_EDGES = 3_000
+from nearkin_plugins.graphs.cells import GraphMetric, packed
 
 
 class RandomWalkKernel(GraphMetric):
@@ -33,27 +30,19 @@ class RandomWalkKernel(GraphMetric):
     name = "random_walk_kernel"
     decay: float = Field(default=0.01, gt=0, allow_inf_nan=False)
 
+    most_nodes = 1_000
+    most_edges = 3_000
     costly_encoding = True
     effort = 40.0
-
-    def parse(self, cell: Any) -> Graph | None:
-        if graph := super().parse(cell):
-            require_size(graph, _MOST_NODES, self.name)
-            if len(graph.edges) > _MOST_EDGES:
-                raise nk.NearkinError(
-                    f"This graph has {len(graph.edges):,} edges, and the limit of {self.name} is {_MOST_EDGES:,}. "
-                    "Use wl_kernel, which has none."
-                )
-        return graph
 
     def encode(self, values: Array) -> Bundle:
         graphs = packed(values)
         return Bundle(**vars(graphs), walks=np.array(each(lambda graph: self._walks(graph, graph), graphs)))
 
     def measure_many(self, a: Any, others: Any) -> Floats:
-        return np.array(each(lambda b: self._normalised(a, b), others), np.float64)
+        return np.array(each(lambda b: self._normalized(a, b), others), np.float64)
 
-    def _normalised(self, a: Bundle, b: Bundle) -> float:
+    def _normalized(self, a: Bundle, b: Bundle) -> float:
         if not a.walks or not b.walks:
             return float(a.walks == b.walks)
         return self._walks(a, b) / math.sqrt(a.walks * b.walks)

@@ -1,12 +1,7 @@
-from typing import Any
-
 import numpy as np
 
 from nearkin.kit import Bundle, Ints
-from nearkin_plugins.graphs.cells import Graph, require_size
 from nearkin_plugins.graphs.features import OneByOne, joined, scrambled
-
-_MOST_NODES = 3_000
 
 
 class ShortestPathKernel(OneByOne):
@@ -25,11 +20,7 @@ class ShortestPathKernel(OneByOne):
     """
 
     name = "shortest_path_kernel"
-
-    def parse(self, cell: Any) -> Graph | None:
-        if graph := super().parse(cell):
-            require_size(graph, _MOST_NODES, self.name)
-        return graph
+    most_nodes = 3_000
 
     def features(self, graph: Bundle) -> Ints:
         from scipy.sparse import csr_array

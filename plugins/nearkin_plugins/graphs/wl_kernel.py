@@ -2,6 +2,7 @@ import numpy as np
 from pydantic import Field
 
 from nearkin.kit import Array, Bundle, Column, Suggestion
+from nearkin_plugins.common.guessing import nearly_all, some_cells
 from nearkin_plugins.common.sparse import COSINE
 from nearkin_plugins.graphs.cells import arcs, is_graph, packed
 from nearkin_plugins.graphs.features import FeatureMetric, joined
@@ -47,6 +48,6 @@ class WlKernel(FeatureMetric):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        if column.values.dtype != object or not all(map(is_graph, column.values)):
+        if not nearly_all(list(map(is_graph, some_cells(column)))):
             return None
         return Suggestion(cls(), "it holds graphs", 4)

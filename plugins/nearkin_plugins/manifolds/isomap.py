@@ -5,11 +5,10 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, Stats
+from nearkin_plugins.common.pairs import MOST_PAIRS
 from nearkin_plugins.manifolds.links import Links
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric
-
-_MOST_PAIRS = 1 << 22
 
 
 class Isomap(ShapedMetric, nk.Distance):
@@ -96,7 +95,7 @@ class _WalkIndex(CandidateIndex):
         return self._within(self._entries(queries), self._goals(None), np.full(len(queries), floor))
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
-        if k * len(queries) >= _MOST_PAIRS:
+        if k * len(queries) >= MOST_PAIRS:
             return None
         entries, goals = self._entries(queries), self._goals(allowed)
         first = self._graph.walk(entries, goals, k, np.full(len(queries), np.inf))
@@ -105,7 +104,7 @@ class _WalkIndex(CandidateIndex):
         return self._within(entries, goals, self._metric.similarity_at(kth))
 
     def _within(self, entries: Links, goals: Mask, floors: Floats) -> Pairs | None:
-        quota = _MOST_PAIRS // len(floors)
+        quota = MOST_PAIRS // len(floors)
         reached = self._graph.walk(entries, goals, quota, self._metric.distance_at(floors - 2 * SLACK))
         return Pairs(reached.starts, reached.ends - self._first) if np.diff(reached.offsets).max() < quota else None
 

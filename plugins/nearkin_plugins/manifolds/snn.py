@@ -3,10 +3,9 @@ from typing import Any
 import numpy as np
 
 from nearkin.kit import SLACK, CandidateIndex, Floats, Ints, Mask, Pairs, Stats
+from nearkin_plugins.common.pairs import MOST_PAIRS
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric
-
-_MOST_PAIRS = 1 << 23
 
 
 class Snn(ShapedMetric):
@@ -70,7 +69,7 @@ class _SharingIndex(CandidateIndex):
 
     def _shared(self, queries: Ints) -> Any:
         asked = self._incidence(queries)
-        if np.diff(self._holders.indptr)[asked.indices].sum() > _MOST_PAIRS:
+        if np.diff(self._holders.indptr)[asked.indices].sum() > 2 * MOST_PAIRS:
             return None
         return (asked @ self._holders).tocoo()
 

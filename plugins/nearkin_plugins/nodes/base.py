@@ -1,6 +1,6 @@
 """What the metrics on the nodes of one graph share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
@@ -48,7 +48,16 @@ class NodeMetric(nk.Metric):
     @field_validator("edges", mode="before")
     @classmethod
     def _plain_edges(cls, edges: Any) -> list[Edge] | None:
-        return None if edges is None else plain_edges(edges)
+        if edges is None:
+            return None
+        if not (plain := list(cls.within_limits(plain_edges(edges)))):
+            raise nk.NearkinError("the graph has no nodes")
+        return plain
+
+    @classmethod
+    def within_limits(cls, edges: Iterator[Edge]) -> Iterator[Edge]:
+        """The edges as they are read, so that a graph which is too large can be refused before its end."""
+        return edges
 
     def from_node(self, node: int) -> Floats:
         """The measure from this node to every node."""

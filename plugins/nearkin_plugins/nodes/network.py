@@ -1,22 +1,20 @@
 """One graph, from the forms that users give to the plain list in a spec, and from there to matrices."""
 
 import math
-from collections.abc import Iterable, Mapping
-from decimal import Decimal
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from numbers import Real
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Floats, brief, label, plain_cell, text, unknown
+from nearkin_plugins.common.cells import LISTS, as_number
 
 Edge: TypeAlias = list[Any]
 """The names of one or two nodes, and after two perhaps a float."""
 
-_LISTS = (list, tuple, np.ndarray)
-_NUMBERS = (float, int, Real, Decimal)
 _MOST_NAMES_TO_SEARCH = 10_000
 
 
@@ -24,35 +22,32 @@ def node_name(node: Any) -> str:
     """A node as text. One with several parts, as on a grid, is written like a tuple."""
     if type(node) is int:  # The usual case in a large graph, and slow to recognise in general.
         return str(node)
-    return f"({', '.join(map(node_name, node))})" if isinstance(node, _LISTS) else text(node)
+    return f"({', '.join(map(node_name, node))})" if isinstance(node, LISTS) else text(node)
 
 
-def edges_of_networkx(graph: Any) -> list[tuple[Any, ...]]:
+def edges_of_networkx(graph: Any) -> Iterator[tuple[Any, ...]]:
     if len(set(map(node_name, graph))) < len(graph):
         raise nk.NearkinError("two nodes read the same as text, like 1 and '1'; rename one")
-    edges = [(u, v, weight) for u, v, weight in graph.edges(data="weight")]
-    return edges + [(node,) for node, degree in graph.degree if not degree]
+    return chain(graph.edges(data="weight"), ((node,) for node, degree in graph.degree if not degree))
 
 
-def plain_edges(edges: Any) -> list[Edge]:
+def plain_edges(edges: Any) -> Iterator[Edge]:
     if isinstance(edges, str | Mapping) or not isinstance(edges, Iterable):
         raise nk.NearkinError("give a list of [u, v] or [u, v, cost], or a networkx graph")
-    if not (plain := [_plain_edge(edge) for edge in edges]):
-        raise nk.NearkinError("the graph has no nodes")
-    return plain
+    return map(_plain_edge, edges)
 
 
 def _plain_edge(edge: Any) -> Edge:
-    if not isinstance(edge, _LISTS) or not 1 <= len(edge) <= 3:
+    if not isinstance(edge, LISTS) or not 1 <= len(edge) <= 3:
         raise nk.NearkinError(f"the edge {brief(edge)} is not [u, v] or [u, v, cost], nor [u] for a lone node")
     ends = ["" if plain_cell(end) is None else node_name(end) for end in edge[:2]]
     if not all(map(str.strip, ends)):
         raise nk.NearkinError(f"the edge {brief(edge)} lacks a node")
     if len(edge) < 3 or edge[2] is None:
         return ends
-    if not isinstance(edge[2], _NUMBERS) or not 0 <= float(edge[2]) < math.inf:
+    if (cost := as_number(edge[2])) is None or not 0 <= cost < math.inf:
         raise nk.NearkinError(f"the edge {brief(edge)} needs a cost that is a finite number, and not negative")
-    return [*ends, float(edge[2])]
+    return [*ends, cost]
 
 
 class Network:

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -7,6 +8,7 @@ from pydantic import Field
 import nearkin as nk
 from nearkin.kit import Floats, checkpoint
 from nearkin_plugins.nodes.base import NodeMetric
+from nearkin_plugins.nodes.network import Edge
 
 _MOST_NODES = 5_000
 _MOST_NODES_TIMES_ARCS = 500_000_000
@@ -39,14 +41,18 @@ class SimRank(NodeMetric):
     effort = 0.005
 
     def model_post_init(self, context: Any) -> None:
-        if self.edges is None:
-            return
-        nodes, arcs = self.network.size, len(self.network.tails)
-        if nodes > _MOST_NODES or nodes * arcs > _MOST_NODES_TIMES_ARCS:
-            raise nk.NearkinError(
-                f"this graph has {nodes:,} nodes and {arcs:,} directed edges, and the limit is {_MOST_NODES:,} nodes "
-                f"and {_MOST_NODES_TIMES_ARCS:,} for the two multiplied; use pagerank or common_neighbors"
-            )
+        if self.edges is not None:
+            _require_size(self.network.size, len(self.network.tails))
+
+    @classmethod
+    def within_limits(cls, edges: Iterator[Edge]) -> Iterator[Edge]:
+        nodes, arcs = set(), set()
+        for edge in edges:
+            nodes.update(edge[:2])
+            if len(edge) > 1 and edge[2:] != [0]:  # A strength of 0 is no edge.
+                arcs.add((edge[0], edge[1]))
+            _require_size(len(nodes), len(arcs))
+            yield edge
 
     def from_node(self, node: int) -> Floats:
         scores: Floats = self._scores[node]
@@ -73,3 +79,11 @@ class SimRank(NodeMetric):
                 change = max(change, np.abs(columns - scores[band.start :, band]).max())
                 scores[band.start :, band], scores[band, band.start :] = columns, columns.T
         return scores
+
+
+def _require_size(nodes: int, arcs: int) -> None:
+    if nodes > _MOST_NODES or nodes * arcs > _MOST_NODES_TIMES_ARCS:
+        raise nk.NearkinError(
+            f"this graph has at least {nodes:,} nodes and {arcs:,} directed edges, and the limit is {_MOST_NODES:,} "
+            f"nodes and {_MOST_NODES_TIMES_ARCS:,} for the two multiplied; use pagerank or common_neighbors"
+        )

@@ -1,7 +1,7 @@
 """What the metrics that align two series share."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -20,13 +20,15 @@ class BandedMetric(SeriesMetric):
 
     window: int | None = Field(default=None, ge=0)
 
+    microseconds_a_step: ClassVar[float]
+
     symmetric = True
     identity = True
 
     @property
     def effort(self) -> float:
         length: int = self.stats.get("length", _TYPICAL_LENGTH)
-        return 0.05 + 0.0018 * length * min(length, 2 * self.radius + 1)
+        return 0.05 + self.microseconds_a_step * length * min(length, 2 * self.radius + 1)
 
     @property
     def radius(self) -> int:

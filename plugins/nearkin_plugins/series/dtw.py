@@ -5,9 +5,10 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import SLACK, CandidateIndex, Column, Floats, Ints, Mask, Pairs, Ragged, Stats, Suggestion, checkpoint
+from nearkin_plugins.common.guessing import number_lists
+from nearkin_plugins.common.pairs import pairs_of
 from nearkin_plugins.series.banded import BandedMetric, band
 
-_CELLS_TO_INSPECT = 200
 _MICROSECONDS_BETWEEN_CHECKPOINTS = 200_000
 _MICROSECONDS_TO_CALIBRATE = 1_000_000
 _SMALLEST_SAMPLE = 4
@@ -23,8 +24,8 @@ class Dtw(BandedMetric, nk.Distance):
     apart paired points may be, widened to the difference in length. `normalize` gives each channel of each
     series mean 0 and standard deviation 1 first.
 
-    A cell is a list of numbers, or of points with a number per channel; an empty one is missing. In a field of
-    several `columns`, each holds one point or one whole channel.
+    A cell is a list of numbers, or of points with a number per channel, or such a list as JSON text. An empty one
+    is missing. In a field of several `columns`, each holds one point or one whole channel.
 
     A pair takes its length times the window's width in steps, and over 10^10 are refused. Searches skip most of
     them through lower bounds. Sakoe and Chiba (1978); Keogh and Ratanamahatana (2005); Lemire (2009).
@@ -35,6 +36,8 @@ class Dtw(BandedMetric, nk.Distance):
 
     name = "dtw"
     cost: Literal["squared", "absolute"] = "squared"
+
+    microseconds_a_step = 0.0018
 
     @property
     def calibrates(self) -> bool:
@@ -87,19 +90,10 @@ class Dtw(BandedMetric, nk.Distance):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        cells = column.values
-        if not all(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
-            return None
-        try:
-            series = [np.asarray(cell) for cell in cells[:: len(cells) // _CELLS_TO_INSPECT + 1] if len(cell)]
-        except ValueError:
-            return None
-        kinds, shapes = {points.dtype.kind for points in series}, {points.shape[1:] for points in series}
-        if "f" not in kinds or not kinds <= set("fiu") or len(shapes) > 1 or series[0].ndim > 2:
-            return None
-        if len({len(cell) for cell in cells} - {0}) == 1 and series[0].ndim == 1:
-            return None
-        return Suggestion(cls(), "it holds series of numbers, compared by shape", 3)
+        kind, reason = number_lists(name, column), "it holds series of numbers, compared by shape"
+        if kind == "counts":
+            return Suggestion(cls(), f"{reason}. If they are the ids of items, choose 'bag_jaccard'", 3, warn=True)
+        return Suggestion(cls(), reason, 3) if kind == "series" else None
 
     def _problem(self, a: Floats, others: Ragged) -> tuple[Floats, Floats, Ints, int, bool]:
         self.check_size(a, others)
@@ -120,5 +114,4 @@ class _BestFirst(CandidateIndex):
         self.metric, self.series = metric, series
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs:
-        pairs = Ragged.of([self.metric.contenders(a, self.series, k, allowed) for a in queries], np.int64)
-        return Pairs(pairs.owners, pairs.data)
+        return pairs_of([self.metric.contenders(a, self.series, k, allowed) for a in queries])

@@ -24,6 +24,8 @@ class Lcss(BandedMetric):
     name = "lcss"
     epsilon: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
+    microseconds_a_step = 0.0045
+
     def calibrate(self, sample: Any) -> Stats:
         return {"spread": float(np.median([points.std(axis=0).mean() for points in sample]))}
 

@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Array, CellError, Cells, Column, Floats, Mask, Ragged, Stats, brief, plain_cell
+from nearkin.kit import Array, CellError, Cells, Column, Floats, Mask, Ragged, Stats, brief
+from nearkin_plugins.common.cells import LISTS, as_numbers, from_json, is_blank
 
 _LARGEST = 1e100
 """Sums of squared differences must not overflow."""
@@ -22,11 +23,16 @@ class SeriesMetric(nk.Metric):
     allows_nan: ClassVar[bool] = False
 
     def parse(self, cell: Any) -> Floats | None:
-        if isinstance(cell, str) and not cell.strip():
+        if is_blank(cell):
             return None
+        cell = Cells(map(from_json, cell)) if isinstance(cell, Cells) else from_json(cell)
         if isinstance(cell, Cells) and _lacks_a_channel(cell):
             return None
-        points = _numbers(cell)
+        points = as_numbers(cell)
+        if points is None or points.ndim not in (1, 2):
+            raise nk.NearkinError(
+                f"{brief(cell)} is not a series. Give a list of numbers, or of points with equally many channels."
+            )
         if not points.size:
             return None
         points = points.T if isinstance(cell, Cells) else points
@@ -67,22 +73,8 @@ class SeriesMetric(nk.Metric):
         return valid | np.isnan(points) if self.allows_nan else valid
 
 
-def _numbers(cell: Any) -> Floats:
-    try:
-        points = np.asarray(cell)
-        if points.dtype == object and points.ndim:
-            points = np.array([plain_cell(number) for number in cell], np.float64)
-        if points.ndim in (1, 2) and points.dtype.kind in "biuf":
-            return points.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise nk.NearkinError(
-        f"{brief(cell)} is not a series. Give a list of numbers, or of points with equally many channels."
-    )
-
-
 def _lacks_a_channel(cells: Cells) -> bool:
-    return any(cell is None for cell in cells) and any(isinstance(cell, list | tuple | np.ndarray) for cell in cells)
+    return any(cell is None or is_blank(cell) for cell in cells) and any(isinstance(cell, LISTS) for cell in cells)
 
 
 def _shapes(values: Array) -> Array:

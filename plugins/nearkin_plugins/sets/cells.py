@@ -1,11 +1,10 @@
 """What a cell means as a set or a bag."""
 
+import math
 import warnings
 from collections.abc import Collection, Mapping, Sequence, Set
-from decimal import Decimal
 from functools import partial
 from itertools import repeat
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,8 +12,8 @@ from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Column, Item, Stats, brief, label, plain_cell, text
+from nearkin_plugins.common.cells import as_number, from_json
 
-LISTS = (list, tuple, np.ndarray, Set)
 _LARGEST_AMOUNT = 1e100
 _BITS = frozenset("01")
 _PLAIN_ITEMS = frozenset({str, int})
@@ -83,6 +82,7 @@ class OfItems(nk.Metric):
 
     def _entries(self, cell: Any) -> tuple[Sequence[Any], list[float] | None] | None:
         """A cell's items as written, and their positive amounts if it gives any."""
+        cell = from_json(cell)
         if isinstance(cell, list | tuple):
             return cell, None
         if isinstance(cell, np.ndarray):
@@ -108,12 +108,10 @@ def _bag(labels: list[str | None], amounts: list[float] | None) -> dict[str, flo
 
 
 def _amount(item: Any, given: Any) -> float:
-    amount = plain_cell(given)
-    if amount is None:
-        return 0.0
-    if not isinstance(amount, float | int | Real | Decimal) or not 0 <= amount <= _LARGEST_AMOUNT:  # type: ignore[operator]
+    amount = as_number(given)
+    if amount is None or amount < 0 or amount > _LARGEST_AMOUNT:
         raise nk.NearkinError(
-            f"The amount of {brief(item)} is {brief(amount)}. Amounts are numbers up to {_LARGEST_AMOUNT:g}, "
+            f"The amount of {brief(item)} is {brief(given)}. Amounts are numbers up to {_LARGEST_AMOUNT:g}, "
             "and never negative."
         )
-    return float(amount)
+    return 0.0 if math.isnan(amount) else amount

@@ -1,21 +1,24 @@
 """Exact overlap of sets and of bags."""
 
-from collections.abc import Mapping, Set
-from typing import Literal
+from collections.abc import Collection, Mapping, Set
+from typing import Any, Literal
 
 from nearkin.kit import Array, Bundle, CandidateIndex, Column, Signatures, Suggestion
+from nearkin_plugins.common.cells import LISTS, as_numbers
+from nearkin_plugins.common.guessing import nearly_all, number_lists, recur, some_cells, some_texts
 from nearkin_plugins.common.sparse import SETS, Ratio, SparseMetric
-from nearkin_plugins.sets.cells import LISTS, OfItems
-from nearkin_plugins.sets.guessing import can_read, separator_of, some_cells
+from nearkin_plugins.sets.cells import OfItems
 from nearkin_plugins.sets.minhash import MinHash, banded, permutations_for
+
+_SEPARATORS = "|;"
 
 
 class Jaccard(OfItems, SparseMetric):
     """The items that two sets share, over the items that either has. Two empty sets score 1.
 
-    A cell is a list, a set, a mapping (of which the items with a positive amount count), or text split at
-    `separator`. A field may also read several columns that hold an item each. Items ignore letter case and
-    surrounding spaces unless `exact`. Rows of 0/1 flags are vectors, not lists of items: use `tanimoto`.
+    A cell is a list, a set, a mapping (of which the items with a positive amount count), JSON text of those, or
+    text split at `separator`. A field may also read several columns that hold an item each. Items ignore letter
+    case and surrounding spaces unless `exact`. Rows of 0/1 flags are vectors, not lists of items: use `tanimoto`.
 
     A pair costs time in proportion to its items. Large searches use exact inverted lists, or banded MinHash
     where `recall` is given. The lists are the faster unless the sets lack rare items. After Jaccard (1901).
@@ -42,13 +45,11 @@ class Jaccard(OfItems, SparseMetric):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        cells = some_cells(column)
-        if separator := separator_of(cells):
+        if separator := _separator_of(some_texts(column)):
             return Suggestion(cls(separator=separator), f"it holds items that recur, joined by {separator!r}", 3.2)
-        if not can_read(cls(), cells, LISTS):
-            return None
-        sure = all(isinstance(cell, Set) for cell in cells) or any(isinstance(i, str) for cell in cells for i in cell)
-        return Suggestion(cls(), "it holds collections of items", 3 if sure else 2.5)
+        if number_lists(name, column) in ("ids", None) and nearly_all(list(map(_is_flat, some_cells(column)))):
+            return Suggestion(cls(), "it holds collections of items", 3)
+        return None
 
 
 class BagJaccard(OfItems, SparseMetric):
@@ -83,6 +84,27 @@ class BagJaccard(OfItems, SparseMetric):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        if can_read(cls(), some_cells(column), Mapping):
+        cells = some_cells(column)
+        if nearly_all(list(map(_has_amounts, cells))):
             return Suggestion(cls(), "it maps items to amounts", 3)
         return None
+
+
+def _is_flat(cell: Any) -> bool:
+    if not isinstance(cell, (*LISTS, Set)):
+        return False
+    return all(isinstance(item, str) or not isinstance(item, Collection) for item in cell)
+
+
+def _has_amounts(cell: Any) -> bool:
+    amounts = as_numbers(list(cell.values())) if isinstance(cell, Mapping) else None
+    return amounts is not None and amounts.ndim == 1 and not (amounts < 0).any()
+
+
+def _separator_of(texts: list[str]) -> str | None:
+    """The character that splits these texts into items that recur, if there is one."""
+    for separator in _SEPARATORS:
+        items = [item.strip() for text in texts for item in text.split(separator) if item.strip()]
+        if 2 * sum(separator in text for text in texts) >= len(texts) > 0 and recur(items):
+            return separator
+    return None

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import SLACK, Array, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, checkpoint
+from nearkin.kit import SLACK, Array, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
+from nearkin_plugins.common.pairs import pairs_of
 from nearkin_plugins.strings import kernels
 from nearkin_plugins.strings.sequence import SequenceMetric
 from nearkin_plugins.strings.symbols import symbols, symbols_of_one
@@ -41,10 +42,10 @@ class SymbolCounts(CandidateIndex):
             if len(positions) >= _WORTH_SIFTING:
                 positions = positions[self._scores(a, positions, floor - SLACK) >= floor - SLACK]
             found.append(positions)
-        return _pairs(found)
+        return pairs_of(found)
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs:
-        return _pairs([self._nearest(a, k, allowed) for a in queries])
+        return pairs_of([self._nearest(a, k, allowed) for a in queries])
 
     def _nearest(self, a: Bundle, k: int, allowed: Mask | None) -> Ints:
         """Scores values from the highest bounds down, until the k-th score is above all that are left."""
@@ -85,8 +86,3 @@ def _kinds(numbers: Array) -> Array:
 def _head(a: Bundle) -> Array:
     """As many of a query's symbols as a byte can count. The rest are assumed to match."""
     return _kinds(symbols_of_one(a)[: kernels.MOST])
-
-
-def _pairs(found: list[Ints]) -> Pairs:
-    ragged = Ragged.of(found, np.int64)
-    return Pairs(ragged.owners, ragged.data)

@@ -76,7 +76,7 @@ def bounded_between(columns: Columns, query: Array, ceilings: Floats, in_order: 
         for start in range(starts[group], starts[group + 1], _STRIP):
             size = min(_STRIP, starts[group + 1] - start)
             _count_shared(counts, start, size, wanted, shared)
-            hopeful = places[: _reaching(shared, size, fewest, flags, places)]
+            hopeful = places[: _reaching(shared, size, np.uint8(fewest), flags, places)]
             if in_order and len(query) <= _WORD:
                 _count_in_order(places_of_kind, kinds, offsets[start:], hopeful, shared)
             for place in hopeful:
@@ -106,11 +106,11 @@ def _count_shared(counts: Array, start: int, size: int, wanted: Array, shared: A
 
 
 @jit
-def _reaching(shared: Array, size: int, fewest: int, flags: Array, places: Array) -> int:
+def _reaching(shared: Array, size: int, fewest: np.uint8, flags: Array, places: Array) -> int:
     """List the `places` that share at least `fewest`, and count them. Few do, so eight are tested at once."""
-    least, words, count = np.uint8(fewest), flags.view(np.uint64), np.uint64(0)
+    words, count = flags.view(np.uint64), np.uint64(0)
     for place in range(size):
-        flags[place] = shared[place] >= least
+        flags[place] = shared[place] >= fewest
     for word in range((size + 7) // 8):
         if words[word]:
             for place in range(np.uint64(8 * word), np.uint64(min(8 * word + 8, size))):

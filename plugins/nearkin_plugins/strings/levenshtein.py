@@ -8,6 +8,8 @@ from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Column, Floats, Ints, Suggestion
+from nearkin_plugins.common.cells import is_blank
+from nearkin_plugins.common.guessing import some_texts
 from nearkin_plugins.strings.sequence import SequenceMetric
 
 Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -66,14 +68,14 @@ class Levenshtein(SequenceMetric):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        if column.values.dtype != object or not all(isinstance(value, str) for value in column.values):
+        if not (texts := some_texts(column)):
             return None
-        names = column.keep(np.array([bool(value.strip()) for value in column.values], bool))
+        names = column.keep(np.array([not is_blank(value) for value in column.values], bool))
         count, rows = len(names.values), int(names.present.sum())
         mostly_distinct = count > rows / 2 and (count >= _FEWEST_NAMES or count == rows)
         # First names and towns repeat often, but there are far more of them than a label has levels.
         open_ended = count > max(_MOST_LABELS, rows / 20)
-        if not (mostly_distinct or open_ended) or sum(map(len, names.values)) > _LONGEST_NAME * count:
+        if not (mostly_distinct or open_ended) or sum(map(len, texts)) > _LONGEST_NAME * len(texts):
             return None
         return Suggestion(cls(fold=True), "it holds short text with many different values, compared by spelling", 2.5)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, Bundle, CandidateIndex, Column, Floats, Ints, Stats, brief, label, plain_cell, text
+from nearkin_plugins.common.cells import LISTS
 from nearkin_plugins.strings.symbols import as_strings, encode_sequences
 
 _CUTOFF_SLACK = 1e-6
@@ -52,7 +53,7 @@ class SequenceMetric(nk.Metric):
             return label(cell) if self.fold else text(cell)
         if isinstance(cell, Set | Mapping):
             raise nk.NearkinError(f"{brief(cell)} has no order. Give text or a list, or compare it with 'jaccard'.")
-        if isinstance(cell, list | tuple | np.ndarray):
+        if isinstance(cell, LISTS):
             return tuple(self._token(token, position) for position, token in enumerate(cell))
         return self.parse(text(cell))
 

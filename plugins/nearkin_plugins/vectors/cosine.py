@@ -4,9 +4,9 @@ import numpy as np
 
 from nearkin.kit import Array, CandidateIndex, Column, Floats, Signatures, Suggestion
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
+from nearkin_plugins.common.guessing import number_lists
 from nearkin_plugins.vectors.arithmetic import dots
 from nearkin_plugins.vectors.directions import AngleMetric
-from nearkin_plugins.vectors.guessing import looks_embedded, sample_vectors
 from nearkin_plugins.vectors.hyperplane import Hyperplane
 from nearkin_plugins.vectors.shortlist import ProductIndex
 
@@ -73,10 +73,9 @@ class Cosine(_Cosine):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        vectors = sample_vectors(column)
-        if vectors is None or not looks_embedded(name, vectors):
+        if number_lists(name, column) != "embeddings":
             return None
-        return Suggestion(cls(), f"it holds embeddings of {vectors.shape[1]} numbers, compared by direction", 3.1)
+        return Suggestion(cls(), "it holds embeddings, compared by direction", 3)
 
 
 class Pearson(_Cosine):

@@ -7,11 +7,10 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import SLACK, CandidateIndex, Floats, Ints, Mask, Pairs
+from nearkin_plugins.common.pairs import MOST_PAIRS, MOST_TIES
 from nearkin_plugins.vectors.shortlist import ProductIndex
 
 _MOST_TREE_DIMENSIONS = 8
-_MOST_PAIRS = 1 << 22
-_MOST_TIES = 2048
 _TREE_RANGE = 1e100
 """The tree sums squares, which have to stay within the range of floats."""
 
@@ -46,7 +45,7 @@ class TreeIndex(CandidateIndex):
         if not _in_range(queries).all():
             return None
         radii = self._radii(np.full(len(queries), floor))
-        if self._tree.query_ball_point(queries, radii, self._p, return_length=True).sum() > _MOST_PAIRS:
+        if self._tree.query_ball_point(queries, radii, self._p, return_length=True).sum() > MOST_PAIRS:
             return None
         return self._within(self._tree, queries, np.arange(len(queries)), radii)
 
@@ -59,7 +58,7 @@ class TreeIndex(CandidateIndex):
         radii = self._radii(self._metric.similarity_at(distances[:, k - 1]))
         clear = distances[:, k] > radii
         tied, radii = asked[~clear], radii[~clear]
-        few = tree.query_ball_point(queries[tied], radii, self._p, return_length=True) <= k + _MOST_TIES
+        few = tree.query_ball_point(queries[tied], radii, self._p, return_length=True) <= k + MOST_TIES
         ties = self._within(tree, queries, tied[few], radii[few])
         values = np.append(values[clear, :k], ties.values)
         return Pairs(

@@ -5,9 +5,9 @@ from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Array, CandidateIndex, Column, Floats, Mask, Ragged, Stats, Suggestion
+from nearkin_plugins.common.guessing import number_lists
 from nearkin_plugins.vectors.arithmetic import distances, norms
 from nearkin_plugins.vectors.distance_indexes import distance_index
-from nearkin_plugins.vectors.guessing import looks_like_sets, sample_vectors
 from nearkin_plugins.vectors.reading import VectorMetric
 
 
@@ -102,10 +102,9 @@ class Euclidean(_Norm):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        if (vectors := sample_vectors(column)) is None:
+        if number_lists(name, column) != "points":
             return None
-        reason = f"it holds lists of {vectors.shape[1]} numbers, compared as points"
-        return Suggestion(cls(), reason, 2 if looks_like_sets(vectors) else 3)
+        return Suggestion(cls(), "it holds lists of equally many numbers, compared as points", 3)
 
 
 class Manhattan(_Norm):

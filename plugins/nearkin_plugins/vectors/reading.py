@@ -1,16 +1,13 @@
 """From cells to a matrix with a vector in each row."""
 
-import json
 from collections import Counter
-from contextlib import suppress
-from decimal import Decimal
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Array, CellError, Column, Floats, Mask, Stats, brief, plain_cell
+from nearkin.kit import Array, CellError, Column, Floats, Mask, Stats, brief
+from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_json, is_blank
 from nearkin_plugins.vectors.arithmetic import blockwise
 
 
@@ -28,12 +25,10 @@ class VectorMetric(nk.Metric):
         return 0.02 + 0.0012 * int(self.stats.get("dimensions", 16))
 
     def parse(self, cell: Any) -> Any:
-        if isinstance(cell, str) and cell.lstrip().startswith("["):
-            with suppress(ValueError, RecursionError):
-                cell = json.loads(cell)
-        items = cell if isinstance(cell, list | tuple | np.ndarray) else (cell,)
+        cell = from_json(cell)
+        items = cell if isinstance(cell, LISTS) else (cell,)
         # Several columns arrive as a tuple, and one blank among them makes the field missing.
-        if isinstance(items, tuple) and any(isinstance(item, str) and not item.strip() for item in items):
+        if isinstance(items, tuple) and any(map(is_blank, items)):
             return None
         vector = self._numbers(items)
         if vector is None or vector.ndim != 1:
@@ -41,8 +36,7 @@ class VectorMetric(nk.Metric):
         return vector if self.has_value(vector[None])[0] else None
 
     def read(self, column: Column) -> Column:
-        values = column.values
-        rows = self._numbers(values.tolist() if values.dtype == object else values)
+        rows = self._numbers(column.values)
         if rows is None or rows.ndim > 2:
             return column.map(self.parse)
         rows = rows if rows.ndim == 2 else rows[:, None]
@@ -101,25 +95,17 @@ class VectorMetric(nk.Metric):
                 raise CellError(message, position)
 
     def _numbers(self, items: Any) -> Floats | None:
-        """The items as floats, if numpy reads them as numbers and none is at fault."""
-        try:
-            array = np.asarray(items)
-        except ValueError:
+        """The items as floats, if they are numbers and none is at fault."""
+        array = as_numbers(items)
+        if array is None or not -self.largest <= array.min(initial=0) <= array.max(initial=0) <= self.largest:
             return None
-        if array.dtype.kind not in "biuf" or np.ma.is_masked(items):
-            return None
-        array = array.astype(np.float64, copy=False)
-        return array if -self.largest <= array.min(initial=0) and array.max(initial=0) <= self.largest else None
+        return array
 
     def _number(self, item: Any, position: int) -> float:
-        number = None if item is np.ma.masked else plain_cell(item)
-        if isinstance(number, str) and "_" not in number:
-            with suppress(ValueError):
-                number = plain_cell(float(number))
-        if number is None:
-            raise nk.NearkinError(f"Position {position} holds NaN or a gap. Fill it, or leave the whole cell empty.")
-        if not isinstance(number, Real | Decimal):
+        if (number := as_number(item)) is None:
             raise nk.NearkinError(f"Position {position} holds {brief(item)}. A vector is a flat list of numbers.")
-        if not abs(number) <= self.largest:  # type: ignore[operator]
+        if np.isnan(number):
+            raise nk.NearkinError(f"Position {position} holds NaN or a gap. Fill it, or leave the whole cell empty.")
+        if abs(number) > self.largest:
             raise nk.NearkinError(f"Position {position} holds {brief(item)}, beyond {self.largest:g}. Scale it down.")
-        return float(number)
+        return number

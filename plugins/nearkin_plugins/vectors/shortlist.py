@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.kit import SLACK, Array, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
+from nearkin_plugins.common.pairs import MOST_PAIRS, MOST_TIES
 from nearkin_plugins.vectors.arithmetic import blockwise, dots
 
 _TILE_CELLS = 1 << 19
 _QUERIES_AT_ONCE = 512
-_MOST_PAIRS = 1 << 22
-_MOST_TIES = 2048
-"""How many values beyond its k a query may keep. With more, it is left to an ordinary search."""
 _UNDERFLOW = 1e-30
 _LARGEST_SQUARE = 1e30
 
@@ -60,7 +58,7 @@ class ProductIndex(CandidateIndex, ABC):
             for rows, block in self._tiles(len(batch.live), 1, None):
                 asked, places = np.divmod(batch.passing(batch.tile(block)), len(rows))
                 found.append((asked + first, rows[places]))
-                if (count := count + len(asked)) > _MOST_PAIRS:
+                if (count := count + len(asked)) > MOST_PAIRS:
                     return None
         return _pairs(found)
 
@@ -162,7 +160,7 @@ class _Batch:
         floors, full = np.zeros(len(counts)), np.flatnonzero(counts >= k)
         floors[full] = ranked[np.cumsum(counts)[full] - k] - 2 * full - 2 * SLACK
         kept = hits.most >= np.maximum(floors, self._floors)[hits.queries]
-        self.live &= np.bincount(hits.queries[kept], minlength=len(counts)) <= k + _MOST_TIES
+        self.live &= np.bincount(hits.queries[kept], minlength=len(counts)) <= k + MOST_TIES
         self._raise_floors(floors)
         kept &= self.live[hits.queries]
         return _Hits._make(part[kept] for part in hits)

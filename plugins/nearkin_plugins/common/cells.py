@@ -1,0 +1,64 @@
+"""Collections and the numbers inside them, which mean the same to every metric however they were stored."""
+
+import json
+import math
+from contextlib import suppress
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from nearkin.kit import Floats, plain_cell
+
+LISTS = (list, tuple, np.ndarray)
+
+_READABLE = (float, int, str, Real, Decimal)
+
+
+def from_json(cell: Any) -> Any:
+    """The list or mapping that a text spells in JSON, as a CSV file has to. Any other cell is left as it is."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
+
+
+def is_blank(cell: Any) -> bool:
+    return isinstance(cell, str) and not cell.strip()
+
+
+def as_number(item: Any) -> float | None:
+    """A number of any type, or written as text, as a float. A gap is NaN, and anything else is None."""
+    item = plain_cell(item)
+    if item is None or is_blank(item):
+        return math.nan
+    # Python reads "1_0" as 10, which nobody else does.
+    if not isinstance(item, _READABLE) or (isinstance(item, str) and "_" in item):
+        return None
+    try:
+        return float(item)
+    except ValueError:
+        return None
+    except OverflowError:
+        return math.inf
+
+
+def as_numbers(items: Any) -> Floats | None:
+    """`as_number` throughout evenly nested lists. None if they are uneven, or hold anything else."""
+    if isinstance(items, np.ndarray) and items.dtype == object:
+        items = items.tolist()
+    try:
+        array = np.asarray(items)
+    except ValueError:
+        return None
+    if array.dtype.kind in "biuf":
+        return array.astype(np.float64, copy=False)
+    if array.dtype.kind not in "OU":
+        return None
+    numbers = []
+    for item in np.asarray(items, object).flat:
+        if (number := as_number(item)) is None:
+            return None
+        numbers.append(number)
+    return np.array(numbers).reshape(array.shape)

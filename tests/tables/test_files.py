@@ -2,8 +2,11 @@
 
 import gzip
 import json
+import warnings
 from datetime import date, datetime
+from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -56,10 +59,11 @@ SAVED = {
     "no last line end": CLEAN.strip(),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,,\n"),
     "spaces": CLEAN.replace(",", ", ").replace(",  Jr", ",\u00a0Jr").replace("\n", " \n"),
+    "spaces after quotes": CLEAN.replace('Jr"', 'Jr"  '),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "padded with NUL": CLEAN.replace("José", "José\0\0"),
     "gzip": gzip.compress(CLEAN.encode()),
-    **{name: EUROPEAN.encode(name) for name in ["utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"]},
+    **{name: EUROPEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]},
 }
 
 
@@ -76,14 +80,21 @@ def test_the_name_does_not_matter(read, name):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
 @pytest.mark.parametrize("cell", ["£3 each", "20°", "Crème brûlée", "Straße", "it’s", "Škoda", "café", "a €"])
 def test_short_files_are_not_taken_for_another_language(read, cell, encoding):
-    assert read(f"a\n{cell}\n".encode(encoding)) == {"a": [cell]}
+    with warnings.catch_warnings(action="ignore"):
+        assert read(f"a\n{cell}\n".encode(encoding)) == {"a": [cell]}
 
 
 def test_one_accent_far_down_a_windows_file_counts(read):
-    assert read(("a\n" + "x" * 300_000 + "\ncafé\n").encode("cp1252"))["a"][-1] == "café"
+    with pytest.warns(nk.NearkinWarning, match="'café'"):
+        assert read(("a\n" + "x" * 300_000 + "\ncafé\n").encode("cp1252"))["a"][-1] == "café"
 
 
-def test_other_encodings_are_named(read):
+def test_a_guessed_code_page_is_reported_and_can_be_named(read):
+    with pytest.warns(nk.NearkinWarning, match="'José'.*--encoding cp1252"):
+        assert read(EUROPEAN.encode("cp1252")) == EXPECTED
+    with pytest.warns(nk.NearkinWarning, match="'Ìîñêâà'.*cp1251"):
+        read("a\nМосква\n".encode("cp1251"))
+    assert read(EUROPEAN.encode("cp1252"), encoding="cp1252") == EXPECTED
     assert read("a\nМосква\n".encode("cp1251"), encoding="cp1251") == {"a": ["Москва"]}
 
 
@@ -100,6 +111,8 @@ def test_other_encodings_are_named(read):
         (",a\n0,x\n1,y\n", {"row": [0, 1], "a": ["x", "y"]}),
         ("#,a,b\n1,,\n2,,\n3,x,\n", {"#": [1, 2, 3], "a": [None, None, "x"], "b": [None] * 3}),
         ("a,b\n", {"a": [], "b": []}),
+        ("price\n1,5\n2\n-3,25\n", {"price": [1.5, 2, -3.25]}),
+        ('[\n  { "a": 1}]', {"a": [1]}),
     ],
 )
 def test_awkward_cells_do_not_change_the_layout(read, content, expected):
@@ -131,6 +144,10 @@ def test_a_file_without_a_header_is_reported_and_can_be_read(read):
         ("a,a,a_2\n1,2,3\n", "repeats the name 'a'", {"a": [1], "a_3": [2], "a_2": [3]}),
         ("a,,c\nx,y,z\n", "Column 2 has no name", {"a": ["x"], "column_2": ["y"], "c": ["z"]}),
         ('a,b\n1,"x\n2,y"\n', "one row of lines 2 to 3", {"a": [1], "b": ["x\n2,y"]}),
+        ('a,b\n1,"Hi" he said\n2,"y"\n', "quotes on line 2", {"a": [1, 2], "b": ['"Hi" he said', "y"]}),
+        ('a\tb\n1\t"x\n2\ty\n3\t"z"\n', "quotes on line 2", {"a": [1, 2, 3], "b": ['"x', "y", "z"]}),
+        ('a,b\n1,x\n2,"cut sh', "quotes on line 3", {"a": [1, 2], "b": ["x", '"cut sh']}),
+        ("\ufeffa,b\nx,1\n\ufeffa,b\ny,2\n", r"repeat the header: \[3\]", {"a": ["x", "y"], "b": [1, 2]}),
     ],
 )
 def test_doubtful_rows_and_names_are_kept_and_reported(read, content, warning, expected):
@@ -155,6 +172,9 @@ def test_doubtful_rows_and_names_are_kept_and_reported(read, content, warning, e
         ("a.csv", CLEAN, {"decimal": ";"}, "`decimal`"),
         ("a.csv", CLEAN, {"dates": "us"}, "`dates`"),
         ("a.csv", CLEAN, {"text": ["prize"]}, "Did you mean 'price'"),
+        ("a.csv", CLEAN, {"id": 0}, "`id`"),
+        ("a.csv", CLEAN, {"encoding": 1252}, "`encoding`"),
+        ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(600), {}, "not a workbook"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], {}, "cut short"),
         ("a.parquet", CLEAN, {}, "not a whole Parquet file"),
         ("a.xlsx", CLEAN, {}, "not a workbook"),
@@ -177,7 +197,15 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
             nk.read(path)
 
 
+@pytest.mark.parametrize("kind", [str, Path])
+def test_a_url_in_place_of_a_file_is_not_shown(kind):
+    with pytest.raises(nk.NearkinError, match="--db") as caught:
+        nk.read(kind("postgresql://ann:hunter2@127.0.0.1/team"))
+    assert "hunter2" not in str(caught.value)
+
+
 def test_a_delimiter_can_be_given(read):
+    assert read("a\tb, c\n1\tx,y\n", "rows.tsv") == {"a": [1], "b, c": ["x,y"]}
     assert read("a:b\n1:2\n", delimiter=":") == {"a": [1], "b": [2]}
     assert read("a\nLee, Ann\nStone, Bob\n", delimiter="tab") == {"a": ["Lee, Ann", "Stone, Bob"]}
 
@@ -189,6 +217,17 @@ def test_a_long_file_is_judged_by_all_of_its_rows(read):
 def test_parquet_keeps_its_types(read, tmp_path):
     pl.DataFrame(EXPECTED).write_parquet(tmp_path / "made")
     assert read((tmp_path / "made").read_bytes(), "rows[1].parquet") == EXPECTED
+
+
+def test_a_pandas_index_in_parquet_is_not_compared(tmp_path):
+    pd.DataFrame({"mass": [1.5, 2.5, 9.0]}, index=[40, 7, 12]).to_parquet(tmp_path / "rows.parquet")
+    rows = nk.read(tmp_path / "rows.parquet")
+    assert (rows["row"].to_list(), list(nk.Stack.infer(rows).fields)) == ([40, 7, 12], ["mass"])
+
+
+def test_json_saved_by_columns_is_reported(read):
+    with pytest.warns(nk.NearkinWarning, match="one row"):
+        read(pd.DataFrame({"a": [1, 2]}).to_json(), "rows.json")
 
 
 RECORDS = [
@@ -236,6 +275,18 @@ def test_a_workbook_keeps_every_digit_among_text(read, workbook):
     rows = [["n", "at"], [1 / 8e12, datetime(2024, 1, 2, 3, 4)], [1.234], ["n/a"], ["7,5"]]
     found = read(workbook(Data=rows), "a.xlsx")
     assert found == {"n": [1 / 8e12, 1.234, None, 7.5], "at": [datetime(2024, 1, 2, 3, 4), None, None, None]}
+
+
+def test_zeros_that_a_workbook_shows_are_kept(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "rows.xlsx") as book:
+        padded, money = book.add_format({"num_format": "000"}), book.add_format({"num_format": "0.000"})
+        book.add_worksheet("Notes").write("AB2", 5, padded)
+        sheet = book.add_worksheet("Data")
+        sheet.write_row("AA1", ["price", "id"])
+        sheet.write_column("AA2", [7, 8, 9.5], money)
+        sheet.write_column("AB2", [7, 1234, "x", None], padded)
+    found = nk.read(tmp_path / "rows.xlsx").to_dict(as_series=False)
+    assert found == {"price": [7, 8, 9.5], "id": ["007", "1234", "x"]}
 
 
 def test_a_value_merged_down_belongs_to_each_row(read, workbook):

@@ -45,6 +45,7 @@ def same(found, expected):
         (["1.234,5", "1.234"], [1234.5, 1234.0]),
         (["1,234,567", "12,500"], [1234567, 12500]),
         (["1\u00a0234,5", "12 500"], [1234.5, 12500.0]),
+        (["１２．５", "－3"], [12.5, -3.0]),
         (["1'234.5", "2"], [1234.5, 2.0]),
         (["1,5", "2,5", "3.5"], [1.5, 2.5, 3.5]),
         (["−2.5", "(3.25)", "4.75-"], [-2.5, -3.25, -4.75]),
@@ -71,11 +72,14 @@ def test_numbers_in_their_common_spellings(column, cells, expected):
         ["yes", "no"],
         ["1.2.10", "3.4.11"],
         ["12-34-56", "65-43-21"],
-        ["192.168.1.1", "10.0.0.1"],
+        ["192.168.1.1", "192.168.100.101", "10.100.200.201"],
+        ["01.10", "01.1", "12.30"],
+        ["+4915112345678", "+15551234567"],
         ["1,2,3", "4,5,6", "7,8"],
         ["1,2", "3", "4,17", "5,6,7"],
         ["101,102", "101,102,103,104,105,106,107"],
         ["2WD", "4WD", "4WD"],
+        ["１丁目", "２丁目", "２丁目"],
         ["10:30", "11:45"],
     ],
 )
@@ -91,6 +95,20 @@ def test_options_keep_a_column_as_written(column):
 
 def test_marks_for_gaps_can_be_given(column):
     assert column(["None", "1", "-999"], missing=["None", "-999"]) == [None, 1, None]
+    assert column(["1.5", "-999.0", "-999.01"], missing=-999) == [1.5, None, -999.01]
+
+
+@pytest.mark.parametrize(("mark", "decimal"), [(",", "."), (" ", "."), (".", ",")])
+def test_three_digit_codes_could_be_a_number_or_a_list(column, mark, decimal):
+    cells = ["105", f"101{mark}102{mark}103"]
+    with pytest.raises(nk.NearkinError, match=f"line 3, may be one number.*--decimal '[{decimal}]'.*--text a"):
+        column(cells)
+    assert (column(cells, text="a"), column(cells, decimal=decimal)) == (cells, [105, 101_102_103])
+
+
+def test_a_forgotten_percent_sign_is_reported(column):
+    with pytest.warns(nk.NearkinWarning, match="'7' in column 'a', line 3"):
+        assert column(["5%", "7"]) == [0.05, 7]
 
 
 @pytest.mark.parametrize(("between", "cell"), [(",", "1,234"), (";", "1,234"), (";", "1.234")])
@@ -124,6 +142,15 @@ def test_dates_in_their_common_spellings(column, cells):
     assert same(column([*cells, "NA"]), [date(2024, 1, 31), date(1999, 2, 3), None])
 
 
+def test_doubtful_two_digit_years_are_reported(column):
+    with pytest.warns(nk.NearkinWarning, match="'15/03/68'.*2068. If it means 1968"):
+        column(["20/04/75", "15/03/68"])
+    cells = ["24-01-15", "24-02-16", "23-03-17"]
+    with pytest.warns(nk.NearkinWarning, match="the year 2015.*--dates ymd"):
+        column(cells)
+    assert [column(cells, dates=order)[0] for order in ("ymd", "dmy")] == [date(2024, 1, 15), date(2015, 1, 24)]
+
+
 def test_times_are_kept_and_zones_become_utc(column):
     cells = ["1/31/2024 12:05 AM", "1/31/2024 1:05:30 pm", "2024-01-31T09:00:00.25+02:00", "2024-01-31"]
     times = [(0, 5), (13, 5, 30), (7, 0, 0, 250_000), (0, 0)]
@@ -148,6 +175,7 @@ def test_a_date_that_could_be_either_names_the_option(column):
         (["$1", "$2", "$3", "$4"], "$5k"),
         (["31/01/2024", "01/02/2024", "NA", "02/02/2024", "03/02/2024"], "31/02/2024"),
         (["2024-01-31", "2024-02-01", "2024-02-02", "2024-02-03"], "2024-02-30"),
+        (["2024-01-31", "2024-02-01", "2024-02-02", "2024-02-03"], "0000-01-01"),
         (["31 Jan 2024", "1 Feb 2024", "2 Feb 2024", "3 Feb 2024"], "4 Fbe 2024"),
     ],
 )

@@ -17,7 +17,7 @@ from nearkin.tables.files.source import File
 
 def read_spec(path: str | PathLike[str]) -> Any:
     file = File(path)
-    text = file.decode(file.content())
+    text, _ = file.decode(file.content())
     # No TOML starts with a brace, and a stack that comes through a pipe has no name to go by.
     as_json = _is_json(path) or text.lstrip().startswith("{")
     try:
@@ -43,7 +43,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def write_spec(path: str | PathLike[str], spec: dict[str, Any], reasons: Mapping[str, str]) -> None:
     text = to_json(spec) if _is_json(path) else to_toml(spec, reasons)
     try:
-        Path(path).write_text(text, encoding="utf-8")
+        Path(path).expanduser().write_text(text, encoding="utf-8")
     except OSError as error:
         raise NearkinError(f"Cannot write the stack file {path}: {error.strerror}.") from None
 

@@ -46,4 +46,5 @@ def read(
 
 
 def _listed(names: Sequence[str] | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(map(str, names or ()))
+    lone = isinstance(names, str | int | float)
+    return (str(names),) if lone else tuple(map(str, () if names is None else names))

@@ -19,9 +19,12 @@ _DATE = (
     rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_PART}([-/., ]+){_PART}[-/., ]+([0-9]{{1,4}})"
     r"(?:[t, ]+([0-9]{1,2})(:[0-9:.,]+)\s*([ap]m)?\s*(z|utc|gmt|[-+][0-9:]+)?)?$"
 )
+_PARTS = re.compile(_DATE)
+_THREE_PAIRS = re.compile(r"[0-9]{2}(\W[0-9]{2}){2}")
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,6})?)?$"
 _FIRST_YEAR_OF_THE_LAST_CENTURY = 69
 """As in POSIX, 68 means 2068 and 69 means 1969."""
+_YEARS_PLANNED_AHEAD = 10
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Dates:
         alike = cells.filter(cells.str.contains(_DATE))
         if 2 * len(alike) <= filled:
             return None
-        found = list(filter(None, map(re.compile(_DATE).match, alike.unique(maintain_order=True))))
+        found = list(filter(None, map(_PARTS.match, alike.unique(maintain_order=True))))
         readings = {
             candidate: {parts[0]: moment for parts in found if (moment := _moment(parts, candidate))}
             for candidate in ([order] if order else ["dmy", "mdy"])
@@ -57,7 +60,25 @@ class Dates:
     def plain(self, file: File, elsewhere: Set[str | None]) -> pl.Series:
         """The cells, with dates written as in ISO 8601. `elsewhere` has the orders of the file's columns."""
         reading = self.readings[self.order or self._likely_order(file, elsewhere - {None})]
+        self._check_years(file, {value: day.year for value, day in reading.items() if f"{day.year:04}" not in value})
         return self.column.cells.replace(list(reading), [moment.isoformat() for moment in reading.values()])
+
+    def _check_years(self, file: File, years: dict[str, int]) -> None:
+        """Report doubts about the `years` that were written with two digits."""
+        if late := [value for value, year in years.items() if year > date.today().year + _YEARS_PLANNED_AHEAD]:
+            file.warn(
+                f"{self.column.locate(late[0])} is read as the year {years[late[0]]}. "
+                f"If it means {years[late[0]] - 100}, write the years with four digits."
+            )
+        if file.dates is None and years and all(map(_THREE_PAIRS.match, years)):
+            # A table has more days in it than years, as a rule.
+            other = [_moment(parts, "ymd") for parts in filter(None, map(_PARTS.match, years))]
+            if all(other) and len({day.year for day in other if day}) < len(set(years.values())):
+                value = next(iter(years))
+                file.warn(
+                    f"{self.column.locate(value)} is read as the year {years[value]}. If the year comes first, give "
+                    f"{option('dates', 'ymd')}. To confirm that it comes last, give dmy or mdy."
+                )
 
     def _likely_order(self, file: File, orders: Set[str | None]) -> str:
         day_first, month_first = self.readings["dmy"], self.readings["mdy"]
@@ -75,7 +96,7 @@ class Dates:
 
 def to_dates(cells: pl.Series) -> pl.Series | None:
     """The cells as dates, or as moments if any has a time. None unless all are plain ISO text."""
-    if not cells.str.contains(_ISO).all():
+    if not cells.str.contains(_ISO).all() or cells.str.starts_with("0000").any():  # Python has no year 0.
         return None
     timed = cells.str.contains(":")
     whole = cells.zip_with(timed, cells + "T00:00:00").str.replace(" ", "T", literal=True)

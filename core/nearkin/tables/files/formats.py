@@ -5,23 +5,27 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
 
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.contracts.errors import NearkinError, brief
 from nearkin.tables.files.layout import Row, to_columns
 from nearkin.tables.files.meaning import to_frame
 from nearkin.tables.files.source import File, option
 from nearkin.tables.files.written import Written
 
 _WORKBOOKS = (".xlsx", ".xlsm")
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DELIMITERS = [",", ";", "\t", "|"]
 _SNIFFED_CHARACTERS = 100_000
 _SNIFFED_LINES = 20
 _QUOTED = re.compile(r'(?<![^,;\t|\n ])("[^"]*")+')
 _SPACE = re.compile(r"\s*")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_DECIMAL_COMMA = re.compile(r"-?[0-9.]+(,[0-9]+)?\s*")
+_FOREIGN_WORD = re.compile(r"(?<![a-zA-Z])[a-zA-Z]*+[^\0-\x7f]\w*")
 
 
 def read_file(file: File) -> pl.DataFrame:
@@ -30,10 +34,18 @@ def read_file(file: File) -> pl.DataFrame:
         raise file.error("The file is empty. Export it again.")
     if file.suffix in (".parquet", ".pq") or content[:4] == content[-4:] == b"PAR1":
         return _parquet(file, content)
-    if file.suffix in _WORKBOOKS or content.startswith(b"PK\x03\x04"):
-        return to_frame(file, to_columns(file, _sheet_rows(file, content), typed=True))
-    text = file.decode(content)
-    if file.suffix in (".jsonl", ".ndjson", ".json") or text.startswith('{"'):
+    if file.suffix in _WORKBOOKS or content.startswith(_WORKBOOK_STARTS):
+        from nearkin.tables.files.workbook import sheet_rows
+
+        return to_frame(file, to_columns(file, enumerate(sheet_rows(file, content), 1), typed=True))
+    text, encoding = file.decode(content)
+    # Nothing in the bytes tells one Windows code page from another, but a person sees it at once.
+    if file.encoding is None and encoding == "cp1252" and (word := _FOREIGN_WORD.search(text)):
+        file.warn(
+            f"Read as Western European text, which gives {brief(word[0])}. To confirm that, give "
+            f"{option('encoding', encoding)}. If the letters are wrong, name another, such as cp1250 or cp1251."
+        )
+    if file.suffix in (".jsonl", ".ndjson", ".json") or _JSON_START.match(text):
         return _json_lines(file, text)
     delimiter = _delimiter(file, text)
     # Semicolons are what spreadsheets use where the comma is the decimal mark.
@@ -42,9 +54,11 @@ def read_file(file: File) -> pl.DataFrame:
 
 def _parquet(file: File, content: bytes) -> pl.DataFrame:
     try:
-        return pl.read_parquet(content)
+        frame = pl.read_parquet(content)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise file.error(f"This is not a whole Parquet file ({error}). Export it again.") from None
+    # This is where pandas keeps an index with no name. `Stack.infer` knows "row" for an id.
+    return frame if "row" in frame.columns else frame.rename({"__index_level_0__": "row"}, strict=False)
 
 
 def _delimiter(file: File, text: str) -> str:
@@ -57,6 +71,10 @@ def _delimiter(file: File, text: str) -> str:
     lines = [line for line in _QUOTED.sub("x", text[:_SNIFFED_CHARACTERS]).split("\n") if line][:_SNIFFED_LINES]
     counts = {mark: sum(mark in line for line in lines) for mark in _DELIMITERS}
     likely = [mark for mark, count in counts.items() if count == max(counts.values())]
+    if file.suffix == ".tsv" and "\t" in likely:
+        return "\t"
+    if likely == [","] and "," not in lines[0] and all(map(_DECIMAL_COMMA.fullmatch, lines[1:])):
+        return ";"  # A single column of decimals, under its name.
     if len(likely) == 1 and counts[likely[0]] == len(lines):
         return likely[0]  # There is no choice to make, and the sniffer takes a sixth of a second to import.
     import clevercsv
@@ -70,58 +88,54 @@ def _delimiter(file: File, text: str) -> str:
 def _csv_rows(file: File, text: str, delimiter: str) -> Iterator[Row]:
     csv.field_size_limit(min(sys.maxsize, 2**31 - 1))
     lines = io.StringIO(text).readlines()
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    start = 0
-    for cells in reader:
-        if reader.line_num > start + 1:
-            _check_quotes(file, lines[start : reader.line_num], start + 1, delimiter, len(cells))
-        yield start + 1, cells
-        start = reader.line_num
+    start, misquoted = 0, []
+    while (first := start) < len(lines):
+        reader = _reader(map(lines.__getitem__, range(first, len(lines))), delimiter)
+        try:
+            for cells in reader:
+                if (stop := first + reader.line_num) > start + 1:
+                    _check_swallowed(file, lines[start:stop], start + 1, delimiter, len(cells))
+                yield start + 1, cells
+                start = stop
+        except csv.Error:
+            # Many programs write TSV with no quoting at all, so a cell there may well start with a quote.
+            if first + reader.line_num > start + 1 and delimiter != "\t":
+                message = f"A quote opens on line {start + 1} and is not closed there. Close or remove it."
+                raise file.error(message) from None
+            if (mended := _with_spaces_after_quotes(lines[start], delimiter)) is None:
+                misquoted.append(start + 1)
+            yield start + 1, mended or lines[start].removesuffix("\n").split(delimiter)
+            start += 1
+    if misquoted:
+        file.warn(f"The quotes on line {misquoted[0]} do not enclose whole cells, so on such lines they are text.")
 
 
-def _check_quotes(file: File, lines: list[str], number: int, delimiter: str, width: int) -> None:
-    """A record on several lines is either a cell with line breaks, or a stray quote that swallowed other rows."""
+def _reader(lines: Iterable[str], delimiter: str) -> Any:
+    """Unless it is strict, a reader drops the quotes that it does not expect."""
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+
+def _with_spaces_after_quotes(line: str, delimiter: str) -> list[str] | None:
+    """The cells of a line, if that is all that is wrong with it."""
     try:
-        next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        return list(next(_reader([re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', line)], delimiter)))
     except csv.Error:
-        raise file.error(f"A quote opens on line {number} and is not closed there. Close or remove it.") from None
+        return None
+
+
+def _check_swallowed(file: File, lines: list[str], number: int, delimiter: str, width: int) -> None:
+    """A record on several lines is either a cell with line breaks, or a stray quote that swallowed other rows."""
     if width > 1 and all(line.count(delimiter) == width - 1 for line in lines):
         file.warn(
             f"Quotes make one row of lines {number} to {number + len(lines) - 1}. If they are stray, remove them."
         )
 
 
-def _sheet_rows(file: File, content: bytes) -> Iterator[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        known = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        names = [sheet.name for sheet in known if sheet.visible == SheetVisibleEnum.Visible]
-        if file.sheet is not None and file.sheet not in (every := [sheet.name for sheet in known]):
-            raise file.error(str(unknown("sheet", file.sheet, every)))
-        names = names if file.sheet is None else [file.sheet]
-        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
-    except CalamineError as error:
-        raise file.error(f"This is not a workbook that can be read ({error}). Save it again as xlsx.") from None
-    filled = [sheet for sheet in sheets if sheet.height]
-    tables = [sheet for sheet in filled if sheet.height > 1 and sheet.width > 1] or filled
-    if not tables:
-        return iter(())
-    if len(tables) > 1:
-        file.warn(f"Read the sheet {brief(tables[0].name)}. For another, give {option('sheet', tables[1].name)}.")
-    rows: list[list[Any]] = tables[0].to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in tables[0].merged_cell_ranges or ():
-        # A value merged down several rows of a table belongs to each. One merged across is a title.
-        if right == left:
-            for row in rows[top + 1 : bottom + 1]:
-                row[left : left + 1] = rows[top][left : left + 1]
-    return enumerate(rows, 1)
-
-
 def _json_lines(file: File, text: str) -> pl.DataFrame:
     numbered = list(_json_records(file, text))
     lines, records = [line for line, _ in numbered], [record for _, record in numbered]
+    if file.suffix == ".json" and len(records) == 1 and set(map(type, records[0].values())) <= {list, dict}:
+        file.warn("This is one object, so it is one row. For a table, save an object per row (in pandas, 'records').")
     names = list(dict.fromkeys(name for record in records for name in record))
     try:
         columns = [Written.of(name, [record.get(name) for record in records], lines) for name in names]

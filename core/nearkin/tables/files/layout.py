@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, TypeAlias
 
@@ -26,7 +27,7 @@ def to_columns(file: File, rows: Iterator[Row], typed: bool = False) -> list[Wri
     rows = (row for row in rows if row[1] and (_is_filled(row[1][0]) or _filled(row[1])))
     header, rows = _split_header(file, rows)
     lines: list[int] = []
-    rows_of_cells = _evened(file, rows, len(header), lines)
+    rows_of_cells = _evened(file, _without_repeats(file, rows, header), len(header), lines)
     if typed:
         cells = list(zip(*rows_of_cells, strict=True)) or [()] * len(header)
         columns = [Written.of(name, column, lines) for name, column in zip(header, cells, strict=True)]
@@ -83,6 +84,18 @@ def _header_position(rows: list[list[Any]]) -> int:
     return 0
 
 
+def _without_repeats(file: File, rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
+    """Files that were joined end to end, and printed reports, have their header again among the rows."""
+    repeats = []
+    for row in rows:
+        if row[1] == header and len(header) > 1:
+            repeats.append(row[0])
+        else:
+            yield row
+    if repeats:
+        file.warn(f"Passed over the lines that repeat the header: {brief(repeats)}.")
+
+
 def _evened(file: File, rows: Iterator[Row], width: int, lines: list[int]) -> Iterator[list[Any]]:
     """Rows as wide as the header. Each one's line is added to `lines`."""
     short: list[int] = []
@@ -125,7 +138,7 @@ def _named(file: File, columns: list[Written]) -> list[Written]:
             if named:
                 fault = f"repeats the name {brief(column.name)}" if column.name else "has no name"
                 file.warn(f"Column {at + 1} {fault}, so it is called {brief(name)}.")
-        named[name] = Written(name, column.cells, column.lines, column.stored)
+        named[name] = replace(column, name=name)
     return list(named.values())
 
 

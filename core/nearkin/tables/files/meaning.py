@@ -1,7 +1,7 @@
 """Decides what each column of text holds. A column with a typo stays text, for `Stack.infer` to report."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -16,6 +16,8 @@ _GAP = r"^((?i:n/?a|n\.a\.|nan|nat|null|<na>)|\\N|[-–—]+|[?.]|#(N/A|DIV/0!|V
 """What marks a gap among numbers and dates. "None" is not here: it is a value."""
 _TRUTH = r"^(?i:true|false)$"
 _WITH_UNIT = r"^(\p{Sc} ?[0-9][0-9.,]*|-?[0-9][0-9.,]*\s?[\p{Sc}\p{L}°/²³]{1,5})$"
+_FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-.,/:%"}
+"""As East Asian keyboards type them."""
 _DATA = re.compile(r"[-+]?\d[-\d.,/: ]*")
 
 
@@ -39,6 +41,7 @@ def to_frame(file: File, written: list[Written], expect_commas: bool = False) ->
             done[name] = _merged(column, column.cells).str.replace_all("\u00a0", " ", literal=True)
             gaps[name] = column.cells.filter(column.cells.str.contains(_GAP)).unique(maintain_order=True).to_list()
             column = _without(column, gaps[name]) if gaps[name] else column
+            column = replace(column, cells=column.cells.str.replace_many(_FULL_WIDTH))
             cells = _merged(column, column.cells)
             if (found := _evident(cells)) is not None:
                 done[name] = found
@@ -70,13 +73,15 @@ def _column_named(file: File, name: str, names: list[str]) -> str:
     return name if name in names else alike[0]
 
 
-def _without(column: Written, marks: Iterable[str], strip: bool = False) -> Written:
+def _without(column: Written, marks: Sequence[str], strip: bool = False) -> Written:
     """The column with gaps for blanks and for these marks."""
-    marks = ["", *marks]
+    # A column of decimals spells the mark -999 as -999.0.
+    decimals = (mark + end for mark in marks if mark.lstrip("-").isdecimal() for end in (".0", ".00", ",0", ",00"))
+    gaps = ["", *marks, *decimals]
 
     def cleared(cells: pl.Series) -> pl.Series:
         stripped = cells.str.strip_chars()
-        return (stripped if strip else cells).set(stripped.is_in(marks).fill_null(False), None)
+        return (stripped if strip else cells).set(stripped.is_in(gaps).fill_null(False), None)
 
     return replace(
         column, cells=cleared(column.cells), stored=None if column.stored is None else cleared(column.stored)

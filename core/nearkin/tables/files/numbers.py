@@ -16,8 +16,10 @@ _SYMBOL = r"[\p{Sc}%]"
 _SPACERS = " \u00a0\u202f\u2009'’"
 _OTHER = {".": ",", ",": "."}
 _COULD_BE = r"^[-+−(\p{Sc}\s]*([0-9.,][0-9.,'’\s]*([eE][-+]?[0-9]+)?|(?i:inf|infinity))[-)\p{Sc}%\s]*$"
-_PADDED = r"^0[0-9]+$"
-_LIST = r"^[0-9]+((, ?| )[0-9]+)+$"
+_CODE = r"^(0[0-9]+([.,][0-9]+)?|\+[0-9]{9,})$"
+"""Such as 007, 01.10 and a telephone number."""
+_LIST = r"^[0-9]+((, ?| )[0-9]+)+$|^[0-9]+(\.[0-9]+){3}$"
+_TRIPLES = r"^[0-9]{3}([,. ][0-9]{3})*$"
 _LONG_LIST = r"^[0-9]+([, ][0-9]+){5,}$"
 _FEWEST_FOR_A_TYPO = 10
 
@@ -55,7 +57,7 @@ class Numbers:
         if 2 * (stored + (fits["."] | fits[","]).sum()) <= filled:
             return None
         listed = column.cells.str.contains(_LIST) & ~(fits["."] | fits[","]) | column.cells.str.contains(_LONG_LIST)
-        odd = column.cells.filter(column.cells.str.contains(_PADDED) | listed)
+        odd = column.cells.filter(column.cells.str.contains(_CODE) | listed)
         if len(odd) == 1 and filled >= _FEWEST_FOR_A_TYPO and column.cells.str.len_chars().drop_nulls().n_unique() > 1:
             file.warn(
                 f"{column.locate(odd[0])} is not written like the numbers around it, so the column is text. "
@@ -71,12 +73,29 @@ class Numbers:
 
     def plain(self, file: File, elsewhere: Set[str | None], expect_commas: bool) -> pl.Series:
         """The cells, with numbers written as Python would. `elsewhere` has the marks of the file's columns."""
+        if file.decimal is None:
+            self._refuse_lists(file)
         mark = file.decimal or self.mark or self._likely_mark(file, elsewhere - {None}, expect_commas)
         cells = self.bare.str.replace_all(f"[{_OTHER[mark]}{_SPACERS}]", "").str.replace(",", ".", literal=True)
         if self.percent:
+            self._check_percentages(file, cells)
             shares = (cells + "e-2").cast(pl.Float64, strict=False).cast(pl.String)
             cells = shares.zip_with(self.column.cells.str.contains("%") & shares.is_not_null(), cells)
         return cells.zip_with(self.fits[mark].fill_null(False), self.column.cells)
+
+    def _refuse_lists(self, file: File) -> None:
+        """Numbers that large seldom all start with three digits. Lists of three-digit codes always do."""
+        cells = self.column.cells
+        if cells.str.contains(_TRIPLES).all() and len(long := cells.filter(cells.str.len_bytes() > len("101,102"))):
+            raise file.error(
+                f"{self.column.locate(long[0])} may be one number, or a list or a code. For a number, give "
+                f"{option('decimal', self.mark or '.')}. Otherwise, give {option('text', self.column.name)}."
+            )
+
+    def _check_percentages(self, file: File, numbers: pl.Series) -> None:
+        cells = self.column.cells
+        if len(bare := cells.filter(~cells.str.contains("%") & (numbers.cast(pl.Float64, strict=False).abs() > 1))):
+            file.warn(f"{self.column.locate(bare[0])} lacks the % of the others, so it counts 100 times as much.")
 
     def _likely_mark(self, file: File, marks: Set[str | None], expect_commas: bool) -> str:
         doubtful = self.column.cells.filter(self.fits["."] & self.fits[","] & self.bare.str.contains("[.,]"))

@@ -1,6 +1,8 @@
 """A file to read: its bytes, its text, and the options that settle how."""
 
+import codecs
 import gzip
+import re
 import warnings
 import zlib
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ from nearkin.contracts.errors import NearkinError, NearkinWarning, brief
 
 # Given every encoding to choose from, a detector takes a short Windows file for Polish or Hebrew.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_URL = re.compile(r"[\w+:]{2,}:/")  # A `Path` has merged its two slashes.
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class File:
     def __post_init__(self) -> None:
         if not isinstance(self.path, str | PathLike):
             raise NearkinError(f"A {type(self.path).__name__} is not a path. Give the name of a file.")
+        if _URL.match(str(self.path)):  # It is not shown, since it may hold a password.
+            raise NearkinError("This is a URL, not a local file. Download it, or for a database give --db and --table.")
+        for name in ("id", "encoding", "sheet"):
+            if not isinstance(given := getattr(self, name), str | None):
+                raise NearkinError(f"`{name}` is a name, as text, not {brief(given)}.")
         if self.decimal not in (None, ".", ","):
             raise NearkinError(f"`decimal` is '.' or ',', not {brief(self.decimal)}.")
         if self.dates not in (None, "dmy", "mdy", "ymd"):
@@ -52,16 +60,17 @@ class File:
         except (OSError, ValueError, RuntimeError) as error:
             raise NearkinError(f"Cannot read {self.path}: {getattr(error, 'strerror', error)}.") from None
 
-    def decode(self, content: bytes) -> str:
-        """The text, with one kind of line end, and without a byte order mark or the NULs that pad some exports."""
+    def decode(self, content: bytes) -> tuple[str, str]:
+        """The text and its encoding. It has one kind of line end, and no byte order marks or padding NULs."""
         import chardet
 
         found = (
             self.encoding
             or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+            or "utf-8"
         )
         try:
-            text = content.decode(found or "utf-8")
+            text = content.decode(found)
         except LookupError:
             raise NearkinError(f"Unknown encoding {brief(found)}. Give a name such as utf-8 or cp1250.") from None
         except UnicodeError:
@@ -69,7 +78,8 @@ class File:
             raise self.error(
                 f"This is not {kind} text. Save it as UTF-8, or give {option('encoding', 'cp1250')}."
             ) from None
-        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+        text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+        return text, codecs.lookup(found).name
 
     def error(self, message: str) -> NearkinError:
         return NearkinError(f"{self.path}: {message}")

@@ -77,6 +77,12 @@ def test_hierarchies_come_from_parents_and_paths(team):
     assert [(row["name"], row["version"]) for row in listed] == [("places", 2), ("staff", 1)]
 
 
+def test_codes_in_a_file_of_paths_stay_as_written(team):
+    Path("outline.csv").write_text("chapter,section\n1,1.1\n1 ,1.10\n")
+    team("hierarchies", "import", "book", "outline.csv", "--level", "chapter", "--level", "section")
+    assert nk.connect("team.db").load_hierarchy("book").paths == [["1", "1.1"], ["1", "1.10"]]
+
+
 def test_the_cache_is_inspected_and_pruned(team):
     nk.Stack({"x": "minhash"}).fit({"x": [["a"], ["b"]]}, db=nk.connect("team.db"))
     (entry,) = team("cache", "info", "--format", "json").json

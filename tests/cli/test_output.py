@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,11 @@ def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(capsys):
     assert header == ["'=name", "n", "mixed"]
     assert [row[0] for row in rows] == [f"'{text}" for text in texts[:6]] + texts[6:]
     assert [row[1:] for row in rows[:3]] == [["-1.5", "-2"], ["-1.5", "'-x"], ["-1.5", ""]]
+
+
+def test_ids_are_written_as_they_were_read(capsys):
+    write_rows({"code": ["007", "1.10"], "key": [Decimal(10**20 + 1), Decimal("2.5")]}, "csv")
+    assert capsys.readouterr().out == "code,key\n007,100000000000000000001\n1.10,2.5\n"
 
 
 def test_json_is_valid_whatever_the_cells(capsys):

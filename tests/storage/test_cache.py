@@ -96,6 +96,25 @@ def test_added_rows_go_through_the_cache(db):
     assert fit(db, ["new", *WORDS[-2:]]) == []
 
 
+def test_a_distance_shares_its_signatures_between_add_and_fit():
+    class Length(nk.Distance):
+        name = "length"
+        costly_encoding = True
+
+        def encode(self, values):
+            computed.extend(values)
+            return np.array([len(value) for value in values], float)
+
+        def measure_many(self, a, others):
+            return abs(others - a)
+
+    db, stack = nk.connect(":memory:"), nk.Stack({"word": Length()})
+    computed.clear()
+    stack.fit({"word": ["a", "bb"]}, db=db).add({"word": ["bb", "cccc"]})
+    stack.fit({"word": ["a", "cccc"]}, db=db)
+    assert computed == ["a", "bb", "cccc"]
+
+
 def test_statistics_are_cached_for_a_whole_column(db):
     def mean(cells):
         stats = nk.Stack({"x": Spread()}).fit({"x": cells}, db=db).corpus.fields[0].metric.stats

@@ -1,6 +1,7 @@
 import logging
 import socket
 import traceback
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -155,6 +156,11 @@ def test_a_full_disk_loses_nothing(db, engine, sql):
         ("postgresql://ann:{secret}", "not a database URL"),
         ("postgresql:/ann:{secret}@127.0.0.1:{port}/team", "not a database URL"),
         ("host=127.0.0.1 port={port} password={secret}", "not a database URL"),
+        ("postgresql://ann@127.0.0.1:{port}/team&password={secret}", "not a database URL"),
+        ("postgresql://ann@127.0.0.1:{port}/team;Password={secret}", "not a database URL"),
+        ("postgresql+asyncpg://ann:{secret}@127.0.0.1:{port}/team", "cannot be reached"),
+        ("ann.lee:{secret}@127.0.0.1:{port}/team", "not a database URL"),
+        ("Server=127.0.0.1;Pwd={secret}", "not a database URL"),
         ("sqlite://ann:{secret}@127.0.0.1/team", "not a database URL"),
         ("nosuch://ann:{secret}@127.0.0.1/team", "No driver"),
     ],
@@ -168,6 +174,11 @@ def test_no_password_reaches_a_message_or_a_log(target, message, closed_port, ca
         assert SECRET not in repr(db)
         db.save_stack("s", STACK)
     assert SECRET not in "".join(traceback.format_exception(caught.value)) + caplog.text
+
+
+def test_a_url_that_was_made_a_path_is_not_shown(closed_port):
+    with pytest.raises(nk.NearkinError, match="not a database URL"):
+        nk.connect(Path(f"postgresql://ann:{SECRET}@127.0.0.1:{closed_port}/team"))
 
 
 def test_an_unreachable_server_does_not_stop_a_fit(closed_port):

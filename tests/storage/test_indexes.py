@@ -166,7 +166,9 @@ def test_a_deleted_version_frees_its_chunks_and_keeps_its_number(db, sql):
     index = STACK.fit(CARS)
     db.save_index("lot", index)
     db.save_index("lot", index.remove(0))
-    db.delete_index("lot", 2)
+    with pytest.raises(nk.NearkinError, match="which version"):
+        db.delete_index("lot")
+    db.delete_index("lot@2")
     assert sql("SELECT version FROM nearkin_chunks") == [(1,)]
     assert len(db.load_index("lot")) == 3
     assert db.save_index("lot", index) == 3

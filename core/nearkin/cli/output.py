@@ -130,6 +130,8 @@ def _plain(cell: Any) -> Any:
     cell = plain_cell(cell)
     if cell is None or isinstance(cell, str | int):
         return cell
+    if isinstance(cell, Decimal) and cell.is_finite() and cell == int(cell):
+        return int(cell)  # A database's NUMERIC ids may have more digits than a float.
     if isinstance(cell, float | Decimal):
         return float(cell) if math.isfinite(cell) else None
     if isinstance(cell, Mapping):

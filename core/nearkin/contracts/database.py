@@ -146,8 +146,8 @@ class Database(Store, Protocol):
     def load_index(self, name: str, version: int | None = None, *, allow_files: bool = False) -> Index:
         """A saved index, which gives the scores that it gave before. A damaged one is refused."""
 
-    def delete_index(self, name: str, version: int) -> None:
-        """Free the space of one version of an index. Its number is never used again."""
+    def delete_index(self, name: str, version: int | None = None) -> None:
+        """Free the space of one version of an index, which must be named. Its number is never used again."""
 
     def cache_info(self) -> list[Cached]:
         """What the cache holds, newest first."""

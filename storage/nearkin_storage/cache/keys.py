@@ -8,6 +8,7 @@ import numpy as np
 
 from nearkin.contracts.arrays import Array
 from nearkin.contracts.column import Column
+from nearkin.contracts.distance import Distance
 from nearkin.contracts.metric import Metric
 from nearkin.stack.field import nested_metrics
 from nearkin_storage.files import file_digests
@@ -20,7 +21,7 @@ KEY = np.dtype("S16")
 def recipe_of(metric: Metric, content: str) -> str:
     """What a metric computes with: its code, version, options, files and statistics."""
     inner = [
-        [type(m).__module__, type(m).__qualname__, m.name, m.version, m.options(), _defaults(m), dict(m.stats)]
+        [type(m).__module__, type(m).__qualname__, m.name, m.version, m.options(), _defaults(m), _learned(m)]
         for m in nested_metrics(metric)
     ]
     return _key([content, inner, file_digests(metric)]).hex()
@@ -47,6 +48,12 @@ def short_hash(data: bytes) -> bytes:
 def _defaults(metric: Metric) -> list[Any]:
     """A spec leaves defaults out, and a new release may change one."""
     return [value for option in type(metric).model_fields if type(value := getattr(metric, option)) in SCALARS]
+
+
+def _learned(metric: Metric) -> dict[str, Any]:
+    """The statistics that encoding can use. A distance's scale is found after it: `add` has one, and `fit` has not."""
+    after = {"scale"} if metric.calibrates and type(metric).calibrate is Distance.calibrate else set()
+    return {name: value for name, value in metric.stats.items() if name not in after}
 
 
 def _key(value: Any) -> bytes:

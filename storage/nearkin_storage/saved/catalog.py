@@ -18,7 +18,7 @@ from nearkin_storage.sql.schema import now, versions
 MAX_NAME = 200
 MAX_CONTENT_BYTES = 200_000_000
 
-_PINNED = re.compile(r"(.*)@([0-9]+)", re.DOTALL)
+_PINNED = re.compile(r"(.*)@([0-9]{1,18})", re.DOTALL)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _SUMMARY = sa.select(versions.c.name, versions.c.version, versions.c.saved_at, versions.c.note, versions.c.needs)
 

@@ -39,8 +39,10 @@ class Indexes(Catalog):
         with refusing_damage(saved.title):
             return restore_index(unpack(data), self, allow_files)  # type: ignore[arg-type]
 
-    def delete_index(self, name: str, version: int) -> None:
+    def delete_index(self, name: str, version: int | None = None) -> None:
         name, number = split_reference(name, version)
+        if number is None:
+            raise NearkinError(f"Say which version of the index {brief(name)} to delete, as NAME@VERSION.")
         if number not in [about.version for about in self.history(name, "index")]:
             raise NearkinError(f"The index {brief(name)} has no version {number}. Name one from its history.")
         with self._link.writing(f"index {name}") as connection:

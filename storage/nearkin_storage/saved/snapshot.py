@@ -20,7 +20,7 @@ from nearkin_storage.files import file_digests
 from nearkin_storage.packing import Packer, Unpackable
 from nearkin_storage.saved.needs import build_shared
 
-_REMEDY = "Use text, numbers, dates, arrays, networkx graphs, or lists, sets and dicts of those."
+_REMEDY = "Leave it out, or use text, numbers, dates, arrays, networkx graphs, or lists, sets and dicts of those."
 
 
 def pack_index(index: Index) -> list[bytes | memoryview]:

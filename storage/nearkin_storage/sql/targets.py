@@ -1,7 +1,7 @@
 """From a path or a URL to an engine, with no password shown on the way."""
 
 import re
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,11 +14,13 @@ Target: TypeAlias = str | PathLike[str] | sa.URL | sa.Engine
 PATIENCE_SECONDS = 30
 _CONNECT_SECONDS = 10
 _PAGE_BYTES = 32_768
+# An application's own URL often names a driver for asyncio, which cannot be used from here.
+_SERVED_BY_PSYCOPG = ("postgres", "postgresql", "postgresql+psycopg", "postgresql+psycopg_async", "postgresql+asyncpg")
 
 # A mistyped URL must not be taken for a file name, which messages show.
-_MEANT_AS_URL = re.compile(r"://|^[\w+]{2,}:.*@|password\s*=", re.IGNORECASE)
-# A stray @ splits a password, and its second half would be shown as the host.
-_STRAY_AT = re.compile(r"@.*@|password=[^&]*@")
+_MEANT_AS_URL = re.compile(r"://|^[^/\\:]{2,}:.*@|(password|pwd)\s*=", re.IGNORECASE)
+# A password that is split by an @, or is not where the query has it, would be shown as the host or the name.
+_STRAY_PASSWORD = re.compile(r"@.*@|password=[^&]*@|^[^?]*[&; ]password=", re.IGNORECASE)
 _BAD_URL = (
     "This is not a database URL. Write it as postgresql://user:password@host:port/name, "
     "with %40 for any @ in the user or password."
@@ -53,11 +55,12 @@ def _to_url(target: str | PathLike[str] | sa.URL) -> sa.URL:
         return target
     if not target:
         raise NearkinError("The database's name is empty. Give a path or a URL.")
-    if not isinstance(target, str) or not _MEANT_AS_URL.search(target):
-        return sa.URL.create("sqlite", database=str(Path(target)))
+    text = fspath(target)
+    if not _MEANT_AS_URL.search(text):
+        return sa.URL.create("sqlite", database=str(Path(text)))
     try:
-        if target.startswith("sqlite") or not _STRAY_AT.search(target):
-            return sa.make_url(target)
+        if text.startswith("sqlite") or not _STRAY_PASSWORD.search(text):
+            return sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         pass  # Their messages quote the text.
     raise NearkinError(_BAD_URL)
@@ -85,7 +88,7 @@ def _ask_for_large_pages(connection: Any, _record: Any) -> None:
 
 
 def _server_engine(url: sa.URL) -> sa.Engine:
-    if url.drivername not in ("postgres", "postgresql", "postgresql+psycopg"):
+    if url.drivername not in _SERVED_BY_PSYCOPG:
         return _unpooled(url)
     require("psycopg", "postgres")
     return _unpooled(url.set(drivername="postgresql+psycopg"), connect_timeout=_CONNECT_SECONDS)

@@ -14,9 +14,8 @@ MAX_DEPTH = 100
 
 
 def node_name(cell: Any) -> str:
-    """A level or a key as text, which is empty for a gap."""
-    name = "" if plain_cell(cell) is None else text(cell)
-    return name if name.strip() else ""
+    """A level or a key as text, which is empty for a gap. Spaces around it, such as those that pad a CHAR, go."""
+    return "" if plain_cell(cell) is None else text(cell).strip()
 
 
 def shown(path: Path) -> str:

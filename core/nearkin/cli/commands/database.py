@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -110,6 +111,8 @@ def import_hierarchy(
         raise nk.NearkinError("Each row of a file is a path. Give its last column as one more --level, not as --key.")
     store, levels = db.required(), level or []
     if key is None:
+        # Read as numbers, the codes 1.1 and 1.10 would be one node.
+        reading = replace(reading, text=[*levels, *(reading.text or ())])
         rows = Table.of(store.read(table)) if file is None else reading.read(file)
         version = store.save_hierarchy(name, zip(*(rows[column] for column in levels), strict=True), levels, note)
     elif parent is None:

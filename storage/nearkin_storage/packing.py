@@ -13,6 +13,7 @@ from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -67,6 +68,18 @@ def _graph(kind: str) -> _Form:
     return _Form(apart, together)
 
 
+def _moment_apart(moment: datetime) -> str:
+    """ISO text has only the offset, so a zone's name follows it."""
+    zone = moment.tzinfo.key if isinstance(moment.tzinfo, ZoneInfo) else None
+    return f"{moment.isoformat()} {zone}" if zone else moment.isoformat()
+
+
+def _moment_together(text: str) -> datetime:
+    written, _, zone = text.partition(" ")
+    moment = datetime.fromisoformat(written)
+    return moment.astimezone(ZoneInfo(zone)) if zone else moment
+
+
 def _pandas() -> Any:
     return require("pandas", "pandas")
 
@@ -88,7 +101,7 @@ _FORMS = {
     "uuid.UUID": _Form(str, UUID),
     "datetime.date": _Form(date.isoformat, date.fromisoformat),
     "datetime.time": _Form(time.isoformat, time.fromisoformat),
-    "datetime.datetime": _Form(datetime.isoformat, datetime.fromisoformat),
+    "datetime.datetime": _Form(_moment_apart, _moment_together),
     "datetime.timedelta": _Form(lambda value: [value.days, value.seconds, value.microseconds], lambda p: timedelta(*p)),
     "pandas.Timestamp": _Form(lambda value: value.isoformat(), lambda text: _pandas().Timestamp(text)),
     "pandas.Timedelta": _Form(lambda value: value.to_timedelta64(), lambda span: _pandas().Timedelta(span)),

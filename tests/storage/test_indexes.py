@@ -102,6 +102,14 @@ def test_a_loaded_index_grows_under_its_frozen_statistics(db):
     assert loaded.similarity(0, 3) == 0.5
 
 
+def test_times_keep_their_zone(db):
+    times = pd.to_datetime(["2024-01-01 23:00", "2024-01-02 01:00", "2024-01-03 01:00"]).tz_localize("Asia/Tokyo")
+    db.save_index("lot", STACK.fit(pd.DataFrame(CARS | {"t": times}, index=times)))
+    loaded = db.load_index("lot")
+    (id,) = loaded.top_k(times[0], where=nk.col("t").dt.day() == 2).ids
+    assert (id, str(id.tzinfo)) == (times[1], "Asia/Tokyo")
+
+
 def test_an_index_needs_none_of_the_hierarchies_that_its_stack_names(db):
     source = nk.connect(":memory:")
     source.save_hierarchy("food", [["Cheese", "Feta"], ["Cheese", "Brie"]])

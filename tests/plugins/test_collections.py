@@ -95,6 +95,14 @@ def test_whole_numbers_that_repeat_are_guessed_to_be_series_with_a_warning():
         assert guess([[0, 0, 3, 1], [2, 2, 0], [1, 4, 4, 4, 0]]) == "dtw"
 
 
+@pytest.mark.parametrize("gap", [None, " "])
+@pytest.mark.parametrize("name", ["euclidean", "dtw", "emd"])
+def test_one_empty_column_makes_a_field_missing(name, gap):
+    stack = nk.Stack.from_dict({"fields": {"x": {"metric": name, "columns": ["a", "b"]}}})
+    scores = stack.fit({"a": ["1", "1.0", gap], "b": ["2", "2", "2"]}).matrix()[0]
+    np.testing.assert_array_equal(scores, [1, 1, np.nan])
+
+
 def test_numerals_are_weights_and_costs():
     emd = nk.metric("emd")
     assert emd.measure(["3", "0", "1"], "[3, 0, 1]") == 0

@@ -126,7 +126,8 @@ def test_storage_never_changes_a_score(make):
 def test_structs_and_maps_are_bags():
     bags = [{"a": 1, "b": 3}, {"b": 2, "c": 2}]
     maps = pa.array([list(bag.items()) for bag in bags], pa.map_(pa.string(), pa.int8()))
-    for table in (pl.DataFrame({"x": bags}), pa.table({"x": maps})):
+    for table in (pl.DataFrame({"x": bags}), pa.table({"x": maps}), pa.table({"x": maps}).to_pandas()):
+        assert nk.Stack.infer(table).fit(table).similarity(0, 1) == pytest.approx(2 / 6)
         assert nk.Stack({"x": BagJaccard()}).fit(table).similarity(0, 1) == pytest.approx(2 / 6)
 
 
@@ -143,6 +144,7 @@ def test_several_columns_with_gaps_are_one_set():
         ({"a": float("inf")}, "inf"),
         ({"a": "many"}, "many"),
         ([["a"], ["b"]], "single value"),
+        ([(1, 2), (2, 3)], "single value"),
         ("a,b", "separator"),
         (np.array([True, False, True]), "tanimoto"),
     ],
@@ -153,9 +155,11 @@ def test_bad_cells_name_their_field_and_row(metric, cell, clue):
         fitted(metric, [["a"], None, cell, ["b"]])
 
 
-def test_rows_of_zeros_and_ones_draw_a_warning():
+@pytest.mark.parametrize("metric", [Jaccard(), BagJaccard()], ids=repr)
+@pytest.mark.parametrize("rows", [np.eye(3), [[True, False], [False, True]], [[3, 0, 0, 1], [0, 2.5, 0, 0]]])
+def test_rows_of_flags_or_amounts_draw_a_warning(metric, rows):
     with pytest.warns(nk.NearkinWarning, match="tanimoto"):
-        fitted(Jaccard(), np.eye(3))
+        fitted(metric, rows)
 
 
 def test_items_come_back_as_first_written():

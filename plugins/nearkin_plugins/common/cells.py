@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import Floats, plain_cell
+from nearkin.kit import Cells, Floats, plain_cell
 
 LISTS = (list, tuple, np.ndarray)
 
@@ -26,6 +26,11 @@ def from_json(cell: Any) -> Any:
 
 def is_blank(cell: Any) -> bool:
     return isinstance(cell, str) and not cell.strip()
+
+
+def lacks_a_column(cell: Any) -> bool:
+    """Whether this is a row of several columns, of which one is empty."""
+    return isinstance(cell, Cells) and any(part is None or is_blank(part) for part in cell)
 
 
 def as_number(item: Any) -> float | None:

@@ -6,7 +6,7 @@ from pydantic import field_validator
 
 import nearkin as nk
 from nearkin.kit import AnyMetric, Array, Bundle, Column, Floats, Stats
-from nearkin_plugins.common.cells import is_blank
+from nearkin_plugins.common.cells import is_blank, lacks_a_column
 from nearkin_plugins.distributions.cells import Masses, points_and_weights
 from nearkin_plugins.distributions.euclidean import EuclideanSpace
 from nearkin_plugins.distributions.grounded import GroundedSpace
@@ -72,7 +72,7 @@ class Emd(nk.Distance):
         return self._space.effort
 
     def parse(self, cell: Any) -> Masses | None:
-        if is_blank(cell):
+        if is_blank(cell) or lacks_a_column(cell):
             return None
         points, weights = points_and_weights(cell, self.positions, self.ground is not None)
         if not weights.any():

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 import nearkin as nk
 from nearkin.kit import Array, Floats, Ints, Stored, brief, each
-from nearkin_plugins.nodes.network import Edge, Network, edges_of_networkx, node_name, plain_edges
+from nearkin_plugins.nodes.network import Edge, Network, node_name, plain_edges
 
 _REMEMBERED_QUERIES = 8
 
@@ -39,7 +39,7 @@ class NodeMetric(nk.Metric):
         if hasattr(given, "is_directed"):
             weighted = any(weight is not None for _, _, weight in given.edges(data="weight"))
             traits = {"directed": given.is_directed(), "strengths": weighted and cls.networkx_weights_are_strengths}
-            unpacked = {"edges": edges_of_networkx(given), **{trait: True for trait in traits if traits[trait]}}
+            unpacked = {"edges": given, **{trait: True for trait in traits if traits[trait]}}
         else:
             unpacked = dict(given) if isinstance(given, Mapping) and "edges" in given else {"edges": given}
         chosen = {option: value for option, value in options.items() if value is not None and option != "graph"}

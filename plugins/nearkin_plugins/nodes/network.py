@@ -25,13 +25,15 @@ def node_name(node: Any) -> str:
     return f"({', '.join(map(node_name, node))})" if isinstance(node, LISTS) else text(node)
 
 
-def edges_of_networkx(graph: Any) -> Iterator[tuple[Any, ...]]:
+def _edges_of_networkx(graph: Any) -> Iterator[tuple[Any, ...]]:
     if len(set(map(node_name, graph))) < len(graph):
         raise nk.NearkinError("two nodes read the same as text, like 1 and '1'; rename one")
     return chain(graph.edges(data="weight"), ((node,) for node, degree in graph.degree if not degree))
 
 
 def plain_edges(edges: Any) -> Iterator[Edge]:
+    if hasattr(edges, "is_directed"):
+        edges = _edges_of_networkx(edges)
     if isinstance(edges, str | Mapping) or not isinstance(edges, Iterable):
         raise nk.NearkinError("give a list of [u, v] or [u, v, cost], or a networkx graph")
     return map(_plain_edge, edges)

@@ -6,7 +6,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, CellError, Cells, Column, Floats, Mask, Ragged, Stats, brief
-from nearkin_plugins.common.cells import LISTS, as_numbers, from_json, is_blank
+from nearkin_plugins.common.cells import LISTS, as_numbers, from_json, is_blank, lacks_a_column
 
 _LARGEST = 1e100
 """Sums of squared differences must not overflow."""
@@ -23,10 +23,8 @@ class SeriesMetric(nk.Metric):
     allows_nan: ClassVar[bool] = False
 
     def parse(self, cell: Any) -> Floats | None:
-        if is_blank(cell):
-            return None
         cell = Cells(map(from_json, cell)) if isinstance(cell, Cells) else from_json(cell)
-        if isinstance(cell, Cells) and _lacks_a_channel(cell):
+        if is_blank(cell) or (lacks_a_column(cell) and (not self.accepts_gaps or _holds_channels(cell))):
             return None
         points = as_numbers(cell)
         if points is None or points.ndim not in (1, 2):
@@ -73,8 +71,8 @@ class SeriesMetric(nk.Metric):
         return valid | np.isnan(points) if self.allows_nan else valid
 
 
-def _lacks_a_channel(cells: Cells) -> bool:
-    return any(cell is None or is_blank(cell) for cell in cells) and any(isinstance(cell, LISTS) for cell in cells)
+def _holds_channels(cells: Cells) -> bool:
+    return any(isinstance(cell, LISTS) for cell in cells)
 
 
 def _shapes(values: Array) -> Array:

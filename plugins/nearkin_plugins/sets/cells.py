@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence, Set
 from functools import partial
 from itertools import repeat
@@ -11,11 +12,12 @@ import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Column, Item, Stats, brief, label, plain_cell, text
-from nearkin_plugins.common.cells import as_number, from_json
+from nearkin.kit import Array, Column, Item, Stats, brief, label, plain_cell, text
+from nearkin_plugins.common.cells import as_number, as_numbers, from_json
 
 _LARGEST_AMOUNT = 1e100
-_BITS = frozenset("01")
+_CELLS_TO_INSPECT = 1000
+_BITS = frozenset({"0", "1", "false", "true"})
 _PLAIN_ITEMS = frozenset({str, int})
 
 
@@ -58,9 +60,11 @@ class OfItems(nk.Metric):
         return column.map(partial(self._parse, _Labels(self.exact)))
 
     def learn(self, column: Column) -> Stats:
-        cells = column.values
-        if len(cells) > 1 and all(len(cell) == len(cells[0]) > 2 and _BITS.issuperset(cell) for cell in cells):
-            advice = "reads rows of 0 and 1 as sets of those two items. For rows of flags, use 'tanimoto'."
+        if _are_vectors(column.values[:_CELLS_TO_INSPECT]):
+            advice = (
+                "reads these rows of numbers as items, whatever their places. "
+                "For flags or amounts, use 'tanimoto' or give mappings of item to amount."
+            )
             warnings.warn(f"{self.name!r} {advice}", nk.NearkinWarning, stacklevel=2)
         return {}
 
@@ -83,20 +87,42 @@ class OfItems(nk.Metric):
     def _entries(self, cell: Any) -> tuple[Sequence[Any], list[float] | None] | None:
         """A cell's items as written, and their positive amounts if it gives any."""
         cell = from_json(cell)
+        if (pairs := item_amounts(cell)) is not None:
+            held = [(item, amount) for item, given in pairs if (amount := _amount(item, given))]
+            return [item for item, _ in held], [amount for _, amount in held]
         if isinstance(cell, list | tuple):
             return cell, None
         if isinstance(cell, np.ndarray):
             return list(cell) if cell.dtype.kind in "Mm" else cell.tolist(), None
         if isinstance(cell, Set):
             return sorted(cell, key=str), None  # Signatures are cached by parsed value, in any process.
-        if isinstance(cell, Mapping):
-            held = {item: amount for item, given in cell.items() if (amount := _amount(item, given))}
-            return list(held), list(held.values())
         if cell is not None and self.separator is not None:
             return [item if self.exact else item.strip() for item in text(cell).split(self.separator)], None
         if cell is None or label(cell) is None:
             return None
         raise nk.NearkinError(f"{brief(cell)} is not a collection. Give a list, or set `separator` for text.")
+
+
+def item_amounts(cell: Any) -> Collection[tuple[Any, Any]] | None:
+    """A mapping's entries. In pandas, an Arrow map is a list of them."""
+    if isinstance(cell, Mapping):
+        return cell.items()
+    return cell if isinstance(cell, list) and cell and all(map(_is_entry, cell)) else None
+
+
+def _is_entry(item: Any) -> bool:
+    """Two numbers or two texts are more likely a pair of items, such as an edge."""
+    return type(item) is tuple and len(item) == 2 and isinstance(item[0], str) and not isinstance(item[1], str)
+
+
+def _are_vectors(parsed: Array) -> bool:
+    """Whether the cells were rows of equally many flags, or of numbers that repeat within a row as ids do not."""
+    bags = [Counter(cell) for cell in parsed]
+    if len(bags) < 2 or len({bag.total() for bag in bags}) > 1 or bags[0].total() < 2:
+        return False
+    items = set().union(*bags)
+    repeating = sum(len(bag) < bag.total() for bag in bags)
+    return items <= _BITS or (as_numbers(list(items)) is not None and 2 * repeating > len(bags))
 
 
 def _bag(labels: list[str | None], amounts: list[float] | None) -> dict[str, float]:

@@ -1,13 +1,13 @@
 """Exact overlap of sets and of bags."""
 
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Collection, Set
 from typing import Any, Literal
 
 from nearkin.kit import Array, Bundle, CandidateIndex, Column, Signatures, Suggestion
 from nearkin_plugins.common.cells import LISTS, as_numbers
 from nearkin_plugins.common.guessing import nearly_all, number_lists, recur, some_cells, some_texts
 from nearkin_plugins.common.sparse import SETS, Ratio, SparseMetric
-from nearkin_plugins.sets.cells import OfItems
+from nearkin_plugins.sets.cells import OfItems, item_amounts
 from nearkin_plugins.sets.minhash import MinHash, banded, permutations_for
 
 _SEPARATORS = "|;"
@@ -84,9 +84,9 @@ class BagJaccard(OfItems, SparseMetric):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        cells = some_cells(column)
+        cells = [cell for cell in some_cells(column) if not isinstance(cell, list) or cell]
         if nearly_all(list(map(_has_amounts, cells))):
-            return Suggestion(cls(), "it maps items to amounts", 3)
+            return Suggestion(cls(), "it maps items to amounts", 3.1)
         return None
 
 
@@ -97,7 +97,8 @@ def _is_flat(cell: Any) -> bool:
 
 
 def _has_amounts(cell: Any) -> bool:
-    amounts = as_numbers(list(cell.values())) if isinstance(cell, Mapping) else None
+    pairs = item_amounts(cell)
+    amounts = None if pairs is None else as_numbers([amount for _, amount in pairs])
     return amounts is not None and amounts.ndim == 1 and not (amounts < 0).any()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, CellError, Column, Floats, Mask, Stats, brief
-from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_json, is_blank
+from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_json, is_blank, lacks_a_column
 from nearkin_plugins.vectors.arithmetic import blockwise
 
 
@@ -25,11 +25,10 @@ class VectorMetric(nk.Metric):
         return 0.02 + 0.0012 * int(self.stats.get("dimensions", 16))
 
     def parse(self, cell: Any) -> Any:
+        if is_blank(cell) or lacks_a_column(cell):
+            return None
         cell = from_json(cell)
         items = cell if isinstance(cell, LISTS) else (cell,)
-        # Several columns arrive as a tuple, and one blank among them makes the field missing.
-        if isinstance(items, tuple) and any(map(is_blank, items)):
-            return None
         vector = self._numbers(items)
         if vector is None or vector.ndim != 1:
             vector = np.array([self._number(item, position) for position, item in enumerate(items)])

@@ -173,6 +173,7 @@ def test_the_index_reaches_every_part_of_a_large_group():
     [
         (["Ann Lee", "Anne Lee", "Bo Chen", "Ann Lee", "Cy Diaz", "Di Roy", None], "levenshtein"),
         ([f"{a}{b}na" for a in "BCDFGHJKLMNPRSTV" for b in "aeiouylrwhnmktz"] * 4, "levenshtein"),
+        (["CA", "WA", "NY", "NV", "TX", "CA", "QLD"], "nominal"),
         (["red", "blue", "red", "green", "blue", "red"], "nominal"),
         (["1.5", "2.5", "7", "9", "11", "4"], "numeric"),
     ],

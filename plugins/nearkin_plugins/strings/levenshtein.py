@@ -16,6 +16,8 @@ Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 _LARGEST_WEIGHT = 2**40
 _WIDEST_RATIO = 1e12
+_LONGEST_CODE = 3
+"""The codes of states and currencies are no more alike for sharing a letter."""
 _LONGEST_NAME = 200
 _MOST_LABELS = 200
 _FEWEST_NAMES = 5
@@ -75,7 +77,7 @@ class Levenshtein(SequenceMetric):
         mostly_distinct = count > rows / 2 and (count >= _FEWEST_NAMES or count == rows)
         # First names and towns repeat often, but there are far more of them than a label has levels.
         open_ended = count > max(_MOST_LABELS, rows / 20)
-        if not (mostly_distinct or open_ended) or sum(map(len, texts)) > _LONGEST_NAME * len(texts):
+        if not (mostly_distinct or open_ended) or not _LONGEST_CODE < np.mean(list(map(len, texts))) <= _LONGEST_NAME:
             return None
         return Suggestion(cls(fold=True), "it holds short text with many different values, compared by spelling", 2.5)
 

@@ -109,3 +109,10 @@ def test_a_mistake_is_one_line(nearkin, command, message):
     run = nearkin(*command.split())
     assert run.code == 1 and message in run.err and run.err.count("\n") == 1
     assert not list(Path().glob("*.db"))
+
+
+def test_a_url_in_the_wrong_place_does_not_show_its_password(nearkin):
+    run = nearkin("cache", "info", "postgresql://reader:opensesame@127.0.0.1/team")
+    assert run.code == 1
+    assert "--db" in run.err
+    assert "opensesame" not in run.out + run.err

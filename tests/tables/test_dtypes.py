@@ -126,6 +126,27 @@ def test_an_empty_column_is_no_evidence(metric, column):
     assert np.isnan(matrix(metric, column)).all()
 
 
+def test_a_bare_arrow_array_has_gaps_and_not_the_word_none():
+    assert np.isnan(nk.Stack({"x": "nominal"}).fit({"x": pa.array(["a", None, None])}).similarity(1, 2))
+
+
+@pytest.mark.parametrize("library", [pl.Series, pa.array])
+def test_a_null_inside_a_list_leaves_its_large_integers_exact(library):
+    assert matrix("jaccard", library([[2**62, None], [2**62 + 1, None]]))[0, 1] == 0
+
+
+def test_periods_are_dates():
+    np.testing.assert_array_equal(matrix("numeric", pd.Series(DAYS).dt.to_period("D")), NUMERIC)
+
+
+@pytest.mark.parametrize(
+    ("metric", "cell"), [("nominal", range(3)), ("levenshtein", pd.Series([1])), ("dtw", np.ma.masked_equal([1, 7], 7))]
+)
+def test_a_cell_is_never_compared_by_its_repr_or_its_hidden_numbers(metric, cell):
+    with pytest.raises(nk.NearkinError):
+        nk.metric(metric).measure(cell, cell)
+
+
 def test_a_small_integer_type_does_not_overflow():
     assert matrix("numeric", np.array([-128, 127, -77], np.int8))[0].tolist() == [1, 0, 0.8]
 

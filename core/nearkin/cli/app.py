@@ -4,10 +4,12 @@ import importlib
 import io
 import os
 import pkgutil
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import pairwise
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -15,6 +17,8 @@ import typer
 from nearkin.cli import commands
 from nearkin.cli.terminal import tell
 from nearkin.contracts.errors import NearkinError
+
+_URL_WITH_SECRET = re.compile(r"[\w+]+://(.*:.*@|.*(password|pwd)=)", re.IGNORECASE)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -44,6 +48,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 1 for bad input, 2 for bad usage and 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    words = sys.argv[1:] if arguments is None else arguments
+    # Typer would echo a stray argument, password and all.
+    if any(_URL_WITH_SECRET.match(word) and before != "--db" for before, word in pairwise(["", *words])):
+        _fail("A database's URL goes after --db, or in NEARKIN_DB.")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -67,14 +67,8 @@ class Database:
             if not (path.suffix or path.exists()):
                 raise nk.NearkinError(f"There is no file {brief(reference)}. For a stored stack, give --db URL.")
             return nk.Stack.load(path)
-        stack: nk.Stack = self.required().load_stack(*name_and_version(reference), allow_files=allow_files)
+        stack: nk.Stack = self.required().load_stack(reference, allow_files=allow_files)
         return stack
-
-
-def name_and_version(reference: str) -> tuple[str, int | None]:
-    """The parts of NAME or NAME@VERSION."""
-    name, _, version = reference.rpartition("@")
-    return (name, int(version)) if name and version.isdecimal() else (reference, None)
 
 
 @dataclass(kw_only=True)

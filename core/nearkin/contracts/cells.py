@@ -3,7 +3,7 @@
 import hashlib
 import math
 import unicodedata
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from dataclasses import fields, is_dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -24,14 +24,19 @@ def plain_cell(cell: Any) -> Any:
         return cell
     if isinstance(cell, (float, np.floating)):
         return None if math.isnan(cell) else float(cell)
+    if isinstance(cell, np.ndarray) and np.ma.is_masked(cell):
+        return cell.tolist()
     if isinstance(cell, np.datetime64 | np.timedelta64 | np.ndarray):
         return widen(np.asarray(cell)).item() if cell.ndim == 0 else widen(np.asarray(cell))
     if isinstance(cell, np.generic):
         return cell.item()
     if isinstance(cell, Decimal) and cell.is_nan():
         return None
-    if (pandas := get_pandas()) and (cell is pandas.NA or cell is pandas.NaT):
-        return None
+    if pandas := get_pandas():
+        if cell is pandas.NA or cell is pandas.NaT:
+            return None
+        if isinstance(cell, pandas.Interval | pandas.Period):
+            return str(cell) if isinstance(cell, pandas.Interval) else cell.start_time.to_pydatetime()
     if isinstance(cell, datetime) and cell.tzinfo is not None:
         return cell.astimezone(UTC).replace(tzinfo=None)
     return cell
@@ -59,7 +64,7 @@ def text(cell: Any) -> str:
         return cell.date().isoformat()
     if isinstance(cell, date):
         return cell.isoformat()
-    if isinstance(cell, list | tuple | Set | Mapping | np.ndarray):
+    if isinstance(cell, Collection) and not isinstance(cell, bytes):
         raise NearkinError(f"{brief(cell)} is not a single value. Choose a metric for its kind of data.")
     return str(cell)
 

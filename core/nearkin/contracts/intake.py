@@ -7,6 +7,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import get_pyarrow
 
 from nearkin.contracts.arrays import Array
 from nearkin.contracts.cells import plain_cell, widen
@@ -22,6 +23,8 @@ def to_column(cells: Any) -> Column:
         return cells
     if isinstance(cells, np.ndarray):
         return _from_array(cells)
+    if (arrow := get_pyarrow()) and isinstance(cells, arrow.Array):
+        cells = arrow.chunked_array([cells])
     series = nw.from_native(cells, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         return _from_series(series)
@@ -53,7 +56,11 @@ def _from_series(series: nw.Series[Any]) -> Column:
         # Nulls go first: they would turn integers into floats.
         return _spread(_from_array(series.drop_nulls().to_numpy()), series)
     if isinstance(dtype, nw.List | nw.Array) and _is_plain_number(dtype.inner):
-        return _spread(_from_array(series.drop_nulls().to_numpy()), series)
+        lists = series.drop_nulls().to_numpy()
+        # A null inside a list turns its integers into floats too, and only Python lists keep them exact.
+        parts = lists if lists.dtype == object else [lists]
+        if dtype.inner.is_float() or all(np.asarray(part).dtype.kind in "iu" for part in parts):
+            return _spread(_from_array(lists), series)
 
     cells = series.to_list()
     native = series.to_native()

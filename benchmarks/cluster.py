@@ -60,7 +60,7 @@ def write_shard(folder, seed):
 def duckdb_top(folder, query):
     """The same search in SQL, straight from the files."""
     source = f"'{folder}/*.parquet'"
-    spans = duckdb.sql(f"select {', '.join(f'max({n}) - min({n})' for n in NUMBERS)} from {source}").fetchone()
+    spans = duckdb.sql(f"select {', '.join(f'max({n}) - min({n})' for n in NUMBERS)} from {source}").fetchall()[0]
     terms = [f"abs({name} - ({query[name]!r})) / {span!r}" for name, span in zip(NUMBERS, spans, strict=True)]
     terms += [f"({name} != '{query[name]}')::int" for name in LABELS]
     return duckdb.sql(f"select id, 1 - ({' + '.join(terms)}) / 8 s from {source} order by s desc limit {K}").fetchall()

@@ -19,8 +19,6 @@ import nearkin as nk
 from benchmarks.harness import duration, heading, note, report, timed
 
 ROWS = 1_000_000
-NOISE = 1.1
-"""How far apart two timings of the same work may fall."""
 
 
 def graphs(count: int, nodes: int, seed: int = 0) -> list[dict[str, Any]]:
@@ -55,7 +53,7 @@ def cached_fit(db: Any, title: str, metric: Any, cells: Any, target: float | Non
     note("  no database / cold / warm", " / ".join(duration(fit.seconds) for fit in (plain, cold, warm)))
     if target:
         report("  warm is faster than cold, times", cold.seconds / warm.seconds, at_least=target)
-    report("  warm is faster than no database, times", plain.seconds / warm.seconds, at_least=target or 1 / NOISE)
+    report("  warm is faster than no database, times", plain.seconds / warm.seconds, at_least=target or 1)
 
 
 def saved_index(db: Any, title: str, stack: nk.Stack, frame: pl.DataFrame) -> None:
@@ -66,7 +64,7 @@ def saved_index(db: Any, title: str, stack: nk.Stack, frame: pl.DataFrame) -> No
     assert np.array_equal(first.ids, second.ids) and np.array_equal(first.scores, second.scores)
     note(title, "")
     note("  fit / save / load", " / ".join(duration(step.seconds) for step in (plain, save, load)))
-    report("  a fit with db= over one without", through.seconds / plain.seconds, at_most=NOISE)
+    report("  a fit with db= over one without", through.seconds / plain.seconds, at_most=1)
     report("  loading is faster than fitting, times", plain.seconds / load.seconds, at_least=1)
 
 

@@ -9,6 +9,13 @@ import sqlalchemy as sa
 import nearkin as nk
 
 
+def pytest_runtest_setup(item):
+    """Skipping here, and not in the fixture, gives the summary one line in place of one for each test."""
+    chosen = item.callspec.params.get("url") if hasattr(item, "callspec") else None
+    if (chosen == "postgres" or "postgres_url" in item.fixturenames) and not os.environ.get("NEARKIN_TEST_POSTGRES"):
+        pytest.skip("no PostgreSQL: `source .ci/postgres` starts one and sets NEARKIN_TEST_POSTGRES")
+
+
 @pytest.fixture
 def sqlite_url(tmp_path):
     return sa.URL.create("sqlite", database=str(tmp_path / "team.db"))
@@ -17,8 +24,7 @@ def sqlite_url(tmp_path):
 @pytest.fixture
 def postgres_url():
     """An empty schema, which is the only one on its connections' search path."""
-    if not (server := os.environ.get("NEARKIN_TEST_POSTGRES")):
-        pytest.skip("no PostgreSQL: `source .ci/postgres` starts one and sets NEARKIN_TEST_POSTGRES")
+    server = os.environ["NEARKIN_TEST_POSTGRES"]
     url, schema = sa.make_url(server).set(drivername="postgresql+psycopg"), f"test_{uuid.uuid4().hex}"
     with sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT").connect() as connection:
         connection.execute(sa.schema.CreateSchema(schema))

@@ -180,6 +180,29 @@ def test_a_row_of_gaps_is_neither_a_bridge_nor_typical(bridged):
         assert 6 not in clusters.typical
 
 
+@pytest.mark.parametrize("size", [40, 700])
+@pytest.mark.parametrize("gappy", [1, 25])
+def test_rows_with_half_their_fields_do_not_take_over_as_medoids(size, gappy):
+    random = np.random.default_rng(0)
+    rows = [
+        {"basket": [f"{shop}{item}" for item in random.choice(5, 3, replace=False)], "spend": random.normal()}
+        for shop in "ABC"
+        for _ in range(size)
+    ]
+    rows += [{"spend": random.normal()} for _ in range(gappy)]
+    labels = nk.cluster(nk.Stack({"basket": "jaccard", "spend": "numeric"}).fit(rows), 3, "medoids").labels
+    commonest = [np.bincount(shop).argmax() for shop in labels[: 3 * size].reshape(3, size)]
+    assert len(set(commonest)) == 3
+    assert np.mean(labels[: 3 * size] == np.repeat(commonest, size)) > 0.95
+
+
+def test_a_group_whose_rows_all_lack_a_field_has_its_own_centre():
+    table = {"x": [0, 1, 2, 50, 51, 52, 98, 99, 100], "y": [0, 1, 2, 8, 9, 10, None, None, None]}
+    for method in ("medoids", "means"):
+        clusters = nk.cluster(nk.Stack({"x": "numeric", "y": "numeric"}).fit(table), 3, method)
+        assert clusters.labels.tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.contracts.abilities import HasCentroid
-from nearkin.contracts.arrays import SLACK, Floats, Ints
+from nearkin.contracts.arrays import DECIMALS, SLACK, Floats, Ints, Mask
 from nearkin.contracts.errors import require
 from nearkin.engine.rows import Rows
 from nearkin.tasks.clustering.standins import able_fields, distances_from, encoded
@@ -36,9 +36,22 @@ def _assigned(space: Space, centers: Rows, positions: Iterable[int]) -> Split:
     split = Split(np.zeros(len(space), np.int64), np.full(len(space), np.inf))
     for label, position in enumerate(positions):
         distances = distances_from(space, centers, position, space.index.corpus)
+        distances = _with_gaps_unalike(space, distances, centers.presence(np.array([position])))[0]
         nearer = distances < split.distances
         split.labels[nearer], split.distances[nearer] = label, distances[nearer]
     return split
+
+
+def _with_gaps_unalike(space: Space, distances: Floats, centers_have: Mask) -> Floats:
+    """Distances from centres to rows, with each score cut to the share of the weight that both have.
+
+    Otherwise a centre with gaps seems near to every row that agrees with what is left, and draws them all.
+    """
+    fields = space.fields
+    weighed = centers_have[list(fields)].T * list(space.scoring.shares.values())
+    lacking = 1 - weighed @ np.array([field.present for field in fields.values()])
+    widened: Floats = distances + (1 - distances) * lacking.round(DECIMALS)
+    return widened
 
 
 class Medoids:
@@ -59,9 +72,10 @@ class Medoids:
     @cached_property
     def _samples(self) -> list[tuple[Ints, Floats]]:
         if self.distances is not None:
-            return [(np.arange(len(self.space)), self.distances)] * _STARTS
-        samples = (self.space.sample(self.sample_size, self.seed + start) for start in range(_STARTS))
-        return [(rows, _matrix(self.space.take(rows))) for rows in samples]
+            return [(np.arange(len(self.space)), _costs(self.space, self.distances))] * _STARTS
+        samples = [self.space.sample(self.sample_size, self.seed + start) for start in range(_STARTS)]
+        parts = map(self.space.take, samples)
+        return [(rows, _costs(part, _matrix(part))) for rows, part in zip(samples, parts, strict=True)]
 
     def _medoids(self, distances: Floats, n: int, start: int) -> Ints:
         first = np.random.default_rng([self.seed, start]).choice(len(distances), n, replace=False)
@@ -75,8 +89,13 @@ class Medoids:
 
 
 def _matrix(space: Space) -> Floats:
-    """A row that is mostly gaps seems near to everything, and must not become a medoid for that."""
-    return space.part_thin_pairs(space.distances("Ask for fewer clusters, or use method='density'.", copies=_STARTS))
+    return space.distances("Ask for fewer clusters, or use method='density'.", copies=_STARTS)
+
+
+def _costs(space: Space, distances: Floats) -> Floats:
+    costs = _with_gaps_unalike(space, distances, space.index.corpus.presence(np.arange(len(space))))
+    np.fill_diagonal(costs, 0.0)
+    return costs
 
 
 class Means:

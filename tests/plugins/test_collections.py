@@ -125,3 +125,21 @@ def test_a_misspelt_attribute_does_not_erase_a_graphs_labels():
         nk.metric("wl_kernel", node_label="elemnt").measure(water, water)
     with pytest.raises(nk.NearkinError, match=r"'order'.*`edge_label`"):
         nk.metric("mcs", edge_label="ordr").measure(water, water)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [TAGS, BAGS, SERIES, [set(tags) for tags in TAGS], [[*tags, "it's", 'a "b"\n'] for tags in TAGS]],
+)
+def test_collections_survive_a_csv_file_from_pandas(cells, tmp_path):
+    frame = pd.DataFrame({"x": cells})
+    frame.to_csv(tmp_path / "saved.csv", index=False)
+    before, after = (nk.Stack.infer(table).fit(table) for table in (frame, nk.read(tmp_path / "saved.csv")))
+    assert after.stack == before.stack
+    np.testing.assert_array_equal(after.matrix(), before.matrix())
+
+
+@pytest.mark.parametrize("cell", ["['tea' 'jam']", "['tea', ...]", "[len('tea')]", "{['tea']}", "[" * 5000 + "'a'"])
+def test_text_that_is_no_plain_literal_is_not_a_collection(cell):
+    with pytest.raises(nk.NearkinError, match="is not a collection"):
+        nk.Stack({"x": "jaccard"}).fit({"x": [cell]})

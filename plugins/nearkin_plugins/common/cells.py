@@ -1,7 +1,9 @@
 """Collections and the numbers inside them, which mean the same to every metric however they were stored."""
 
+import ast
 import json
 import math
+import re
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
@@ -14,13 +16,19 @@ from nearkin.kit import Cells, Floats, plain_cell
 LISTS = (list, tuple, np.ndarray)
 
 _READABLE = (float, int, str, Real, Decimal)
+_STRING = "|".join(rf"{quote}(?:[^{quote}\\]|\\[\\'nrtxuU])*+{quote}" for quote in "'\"")
+_PYTHON_LITERAL = re.compile(rf"(?:[][(){{}},:\s]|(?:{_STRING}|-?\d[-+\d.e]*+|None|True|False)(?=\s*[])}},:]))++")
+"""Every item ends at a comma or a bracket. Python would join the items of a printed array, as in ['tea' 'jam']."""
 
 
-def from_json(cell: Any) -> Any:
-    """The list or mapping that a text spells in JSON, as a CSV file has to. Any other cell is left as it is."""
+def from_text(cell: Any) -> Any:
+    """The collection that a text spells, in JSON or as pandas writes it to CSV. Any other cell is left as it is."""
     if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
+        if _PYTHON_LITERAL.fullmatch(cell):
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                return ast.literal_eval(cell.strip())
     return cell
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from nearkin.kit import Column, Floats, text
-from nearkin_plugins.common.cells import LISTS, as_numbers, from_json, is_blank
+from nearkin_plugins.common.cells import LISTS, as_numbers, from_text, is_blank
 
 _SAMPLE = 1000
 _USUAL = 0.9
@@ -20,8 +20,8 @@ _FEWEST_ITEMS_OF_A_SET = 3
 
 
 def some_cells(column: Column) -> list[Any]:
-    """Cells from all over a column, with JSON read and no blanks. A column of numbers or dates gives none."""
-    return list(map(from_json, _sample(column)))
+    """Cells from all over a column, with spelt-out lists read, and no blanks. Numbers and dates give none."""
+    return list(map(from_text, _sample(column)))
 
 
 def some_texts(column: Column) -> list[str]:

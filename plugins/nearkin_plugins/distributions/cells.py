@@ -8,7 +8,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, Floats, brief
-from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_json
+from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_text
 
 
 class Masses(NamedTuple):
@@ -20,7 +20,7 @@ class Masses(NamedTuple):
 
 def points_and_weights(cell: Any, positions: Sequence[Any] | None, grounded: bool) -> tuple[Sequence[Any], Floats]:
     """A cell's points as they are written, and its weights, some of which may be 0."""
-    cell = from_json(cell)
+    cell = from_text(cell)
     if isinstance(cell, Mapping):
         # A struct column has a slot for every label of every row, and a gap in those that this row lacks.
         held = {point: weight for point, weight in cell.items() if not _is_gap(weight)}

@@ -10,7 +10,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, Bundle, Cells, Ints, Ragged, brief, label, plain_cell, unknown
-from nearkin_plugins.common.cells import LISTS, from_json, is_blank
+from nearkin_plugins.common.cells import LISTS, from_text, is_blank
 from nearkin_plugins.common.sparse import keys_of
 
 _PARTS = ("node_labels", "edges", "edge_labels")
@@ -46,7 +46,7 @@ class GraphMetric(nk.Metric):
     def parse(self, cell: Any) -> Graph | None:
         if is_blank(cell):
             return None
-        nodes, edges, edge_labels = self._parts(from_json(cell))
+        nodes, edges, edge_labels = self._parts(from_text(cell))
         if nodes is None and edges is None:
             return None
         _require_size(len(_listed(nodes, "node_labels")), "nodes", self.most_nodes, self.name)
@@ -71,7 +71,7 @@ class GraphMetric(nk.Metric):
 
     def _parts(self, cell: Any) -> list[Any]:
         if isinstance(cell, Cells) and len(cell) <= len(_PARTS):
-            return [None if is_blank(part) else from_json(part) for part in (*cell, None, None)[: len(_PARTS)]]
+            return [None if is_blank(part) else from_text(part) for part in (*cell, None, None)[: len(_PARTS)]]
         if not is_graph(cell):
             raise nk.NearkinError(
                 f"{brief(cell)} is not a graph. Give a networkx graph, or "

@@ -6,7 +6,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, CellError, Cells, Column, Floats, Mask, Ragged, Stats, brief
-from nearkin_plugins.common.cells import LISTS, as_numbers, from_json, is_blank, lacks_a_column
+from nearkin_plugins.common.cells import LISTS, as_numbers, from_text, is_blank, lacks_a_column
 
 _LARGEST = 1e100
 """Sums of squared differences must not overflow."""
@@ -23,7 +23,7 @@ class SeriesMetric(nk.Metric):
     allows_nan: ClassVar[bool] = False
 
     def parse(self, cell: Any) -> Floats | None:
-        cell = Cells(map(from_json, cell)) if isinstance(cell, Cells) else from_json(cell)
+        cell = Cells(map(from_text, cell)) if isinstance(cell, Cells) else from_text(cell)
         if is_blank(cell) or (lacks_a_column(cell) and (not self.accepts_gaps or _holds_channels(cell))):
             return None
         points = as_numbers(cell)

@@ -13,7 +13,7 @@ from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Array, Column, Item, Stats, brief, label, plain_cell, text
-from nearkin_plugins.common.cells import as_number, as_numbers, from_json
+from nearkin_plugins.common.cells import as_number, as_numbers, from_text
 
 _LARGEST_AMOUNT = 1e100
 _CELLS_TO_INSPECT = 1000
@@ -86,7 +86,7 @@ class OfItems(nk.Metric):
 
     def _entries(self, cell: Any) -> tuple[Sequence[Any], list[float] | None] | None:
         """A cell's items as written, and their positive amounts if it gives any."""
-        cell = from_json(cell)
+        cell = from_text(cell)
         if (pairs := item_amounts(cell)) is not None:
             held = [(item, amount) for item, given in pairs if (amount := _amount(item, given))]
             return [item for item, _ in held], [amount for _, amount in held]

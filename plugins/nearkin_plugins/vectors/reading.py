@@ -7,7 +7,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, CellError, Column, Floats, Mask, Stats, brief
-from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_json, is_blank, lacks_a_column
+from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_text, is_blank, lacks_a_column
 from nearkin_plugins.vectors.arithmetic import blockwise
 
 
@@ -27,7 +27,7 @@ class VectorMetric(nk.Metric):
     def parse(self, cell: Any) -> Any:
         if is_blank(cell) or lacks_a_column(cell):
             return None
-        cell = from_json(cell)
+        cell = from_text(cell)
         items = cell if isinstance(cell, LISTS) else (cell,)
         vector = self._numbers(items)
         if vector is None or vector.ndim != 1:

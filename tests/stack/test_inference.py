@@ -77,3 +77,16 @@ def test_a_word_among_a_few_repeated_numbers_makes_labels_and_is_reported():
 def test_nothing_to_infer_from_is_an_error(table, exclude, message):
     with pytest.raises(nk.NearkinError, match=message):
         nk.Stack.infer(table, exclude)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "metric"), [(range(100, 340), None), (range(1780, 2020), "numeric"), (range(18, 100), "numeric")]
+)
+def test_a_long_run_of_numbers_is_an_id_unless_it_could_be_years_or_ages(numbers, metric):
+    assert guess("customer", list(numbers)) == metric
+
+
+def test_the_id_is_left_out_of_the_guess():
+    table = pd.DataFrame({"customer": [40, 7, 19], "spend": [1.5, 2.5, 2.0]})
+    assert list(nk.Stack.infer(table, id="customer").fields) == ["spend"]
+    assert list(nk.Stack.infer(table.set_index("customer"), id="customer").fields) == ["spend"]

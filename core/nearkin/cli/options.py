@@ -108,8 +108,7 @@ class Source:
     def infer(self, exclude: Iterable[str] = ()) -> nk.Stack:
         """A guess at a stack for the rows, without their ids."""
         rows = self.rows
-        exclude = [spelling(name, rows.columns) for name in exclude]
-        return nk.Stack.infer(rows, exclude if self.id is None else [*exclude, self.id])
+        return nk.Stack.infer(rows, [spelling(name, rows.columns) for name in exclude], id=self.id)
 
 
 Exclude = Annotated[list[str] | None, _option(_STACK, "COLUMN", "Leave a column out of the guess. May repeat.")]

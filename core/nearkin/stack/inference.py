@@ -19,8 +19,9 @@ _NUMBER_OR_DATE = re.compile(
     r"\d\d?:\d\d.*|\d\d?/\d\d?/\d+|[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|\d{4}-\d\d-\d\d([T ].*)?"
 )
 _FEWEST_ROWS_FOR_A_COUNTER = 4
-_TOO_NEAT = 300
-"""More consecutive numbers than a column of years or ages would have."""
+_MOST_AGES, _MOST_YEARS = 120, 300
+"""The longest runs of consecutive numbers that are taken for values."""
+_YEARS = range(1000, 2200)
 
 
 def infer_fields(table: Table, exclude: Sequence[str]) -> tuple[dict[str, Metric], dict[str, str]]:
@@ -76,4 +77,5 @@ def _counts_rows(column: Column) -> bool:
     """Whether distinct, sorted integers count the rows: from 0 or 1 in order, or too neatly for chance."""
     first, last = int(column.values[0]), int(column.values[-1])
     in_order = first in (0, 1) and bool((np.diff(column.codes) == 1).all())
-    return last - first == len(column.values) - 1 and (in_order or len(column.values) >= _TOO_NEAT)
+    too_neat = len(column.values) > (_MOST_YEARS if first in _YEARS else _MOST_AGES)
+    return last - first == len(column.values) - 1 and (in_order or too_neat)

@@ -46,10 +46,12 @@ class StackSpec:
         self._set_weights({} if weights is None else weights)
 
     @classmethod
-    def infer(cls, table: Any, exclude: Iterable[str] | str | None = None) -> Self:
-        """A guess from a table's columns, to print and edit. `reasons` explains it."""
+    def infer(cls, table: Any, exclude: Iterable[str] | str | None = None, *, id: str | None = None) -> Self:
+        """A guess from a table's columns, apart from `id` and `exclude`, to print and edit. `reasons` explains it."""
         names = [] if exclude is None else [exclude] if isinstance(exclude, str) else list(map(str, exclude))
-        fields, reasons = infer_fields(Table.of(table), names)
+        rows = Table.of(table)
+        ids = [] if id is None or id == rows.labels_name else [str(id)]
+        fields, reasons = infer_fields(rows, names + ids)
         stack = cls(fields)
         stack.reasons = reasons
         return stack

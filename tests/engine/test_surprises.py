@@ -139,3 +139,48 @@ def test_a_mistake_is_named(mistake, message):
 def test_a_filter_works_beside_columns_that_polars_cannot_hold_or_that_are_empty():
     index = NUMBERS.fit({"x": [1, 2], "odd": ["\ud800", "a"], "none": [None, None]})
     assert index.top_k(0, where=(nk.col("x") > 1) | (nk.col("none") > 5)).ids.tolist() == [1]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("lists", [[[1.0, 2.0], [3.0]], [[1.0, 2.0], [3.0, 4.0]]])
+def test_an_added_list_joins_a_column_of_lists(frame, lists):
+    index = NUMBERS.fit(frame({"x": [1, 2], "spend": lists})).add({"x": 3, "spend": [5]})
+    found = index.top_k({"x": 1}, where=nk.col("x") > 0).to_polars(columns=True)
+    assert found["spend"].to_list() == [*lists, [5.0]]
+    assert found.schema["spend"] == pl.List(pl.Float64)
+
+
+@pytest.mark.parametrize(
+    "added", [pd.Timestamp("2023-01-01"), np.datetime64("2023-01-01"), date(2023, 1, 1), "2023-01-01T00:00"]
+)
+@pytest.mark.parametrize("kind", [date, datetime])
+def test_an_added_time_leaves_its_column_one_of_times(kind, added):
+    index = NUMBERS.fit(pl.DataFrame({"x": [1, 2], "at": [kind(2020, 1, 1), kind(2022, 1, 1)]}))
+    index.add({"x": 3, "at": added})
+    assert index.top_k({"x": 1}, where=nk.col("at") > kind(2021, 1, 1)).ids.tolist() == [1, 2]
+
+
+def test_an_added_number_in_text_leaves_its_column_one_of_numbers():
+    index = NUMBERS.fit({"x": [1, 2], "code": [7, 8]}).add({"x": "2.50", "code": "009"})
+    found = index.top_k({"x": 1}, where=nk.col("x") > 1.5).to_polars(columns=True)
+    assert found.select("x", "code").rows() == [(2.0, "8"), (2.5, "009")]
+
+
+def test_cells_keep_nothing_of_pandas():
+    row = pd.DataFrame({"x": [3], "at": pd.to_datetime(["2023-01-01"]), "for": pd.to_timedelta(["2h"])}).iloc[0]
+    table = NUMBERS.fit([row.to_dict()]).add(row).corpus.table
+    assert {type(cell).__module__ for name in ("at", "for") for cell in table[name]} == {"datetime"}
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frame_of_one_row_is_a_record(frame):
+    index = NUMBERS.fit({"x": [0, 10, 4]})
+    assert index.top_k(frame({"x": [9]}), k=1).ids.tolist() == [1]
+    assert index.explain(frame({"x": [9]}), 2).score == 0.5
+    with pytest.raises(nk.NearkinError, match=r"2 rows.*top_k_many"):
+        index.top_k(frame({"x": [9, 1]}))
+
+
+def test_a_key_among_positions_points_to_the_id_option():
+    with pytest.raises(nk.NearkinError, match=r"positions from 0 to 199\. .*--id"):
+        NUMBERS.fit({"x": range(200)}).top_k("L103")

@@ -37,6 +37,8 @@ def plain_cell(cell: Any) -> Any:
             return None
         if isinstance(cell, pandas.Interval | pandas.Period):
             return str(cell) if isinstance(cell, pandas.Interval) else cell.start_time.to_pydatetime()
+        if isinstance(cell, pandas.Timestamp | pandas.Timedelta):
+            return plain_cell(cell.to_numpy())
     if isinstance(cell, datetime) and cell.tzinfo is not None:
         return cell.astimezone(UTC).replace(tzinfo=None)
     return cell

@@ -13,7 +13,7 @@ from nearkin.engine.cluster.replicated import replicated_job
 from nearkin.engine.corpus import Corpus
 from nearkin.engine.jobs import Job, LocalJob, to_matches
 from nearkin.engine.pairs import PairScores, score_pairs
-from nearkin.engine.queries import as_record, cells_of, locate
+from nearkin.engine.queries import as_record, cells_of, is_record, locate
 from nearkin.engine.results.explanation import Explanation, Reason
 from nearkin.engine.results.matches import Matches
 from nearkin.engine.results.plan import Plan, Stage
@@ -135,7 +135,7 @@ class Index(Searchable):
 
     def add(self, rows: Any) -> Self:
         """Add the rows of a table, or one record. Statistics stay frozen, so old pairs keep their scores."""
-        record = as_record(rows)
+        record = as_record(rows) if is_record(rows) else None
         lone = record is not None and not all(map(_is_column, record.values()))
         table = Table.of([record] if lone else rows)
         with self._changing:

@@ -1,22 +1,32 @@
-"""A single query, which is a row's id or a record."""
+"""A single query, which is a row's id or a record: a mapping, a pandas row, or a frame of one row."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from narwhals.dependencies import is_pandas_like_series
+from narwhals.dependencies import is_into_dataframe, is_pandas_like_series
 
 from nearkin.contracts.arrays import Ints
 from nearkin.contracts.cells import plain_cell
+from nearkin.contracts.errors import NearkinError
 from nearkin.engine.corpus import Corpus
 from nearkin.engine.rows import Rows
+from nearkin.tables.table import Table
+
+
+def is_record(rows: Any) -> bool:
+    return isinstance(rows, Mapping) or is_pandas_like_series(rows)
 
 
 def as_record(query: Any) -> Mapping[str, Any] | None:
     """The query as a mapping from column names to cells; None if it is an id."""
-    if not (isinstance(query, Mapping) or is_pandas_like_series(query)):
+    if is_record(query):
+        return {str(name): cell for name, cell in query.items()}
+    if isinstance(query, int | str) or not is_into_dataframe(query):
         return None
-    return {str(name): cell for name, cell in query.items()}
+    if (table := Table.of(query)).size != 1:
+        raise NearkinError(f"This frame has {table.size:,} rows, and a query is one. For several, use top_k_many.")
+    return {name: column[0] for name, column in table.columns.items()}
 
 
 def locate(corpus: Corpus, query: Any) -> tuple[Rows, Ints]:

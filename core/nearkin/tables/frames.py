@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nearkin.contracts.cells import text
+from nearkin.contracts.cells import plain_cell, text
 from nearkin.contracts.column import Column, python_values
 from nearkin.contracts.errors import require
 
 if TYPE_CHECKING:
     import polars as pl
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e-[0-9]+)?")
+"""Neither a code such as 007, nor an integer so long that a float would round it."""
 
 
 def giving_way(columns: Mapping[str, Any], taken: Collection[str]) -> dict[str, Any]:
@@ -65,17 +70,32 @@ def _polars_objects(cells: list[Any]) -> pl.Series:
 
     types = set(map(type, cells))
     if len(types) > 1 and all(issubclass(kind, str | int | float | Decimal | date | timedelta) for kind in types):
-        return pl.Series([text(cell) for cell in cells])
+        return pl.Series(_as_one_type(cells, types))
     if types == {str}:
         with suppress(UnicodeError):
             return pl.Series(cells, dtype=pl.String)
     # Polars guesses one layout for all the cells, which may round numbers or drop keys. Then they stay objects.
     if types.isdisjoint({dict, tuple, set, frozenset}) and all(map(_is_finite, cells)):
+        plain = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
         with suppress(TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
-            series = pl.Series(cells)
-            if series.to_list() == [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]:
+            if (series := pl.Series(plain, strict=False)).to_list() == plain:
                 return series
     return pl.Series(cells, dtype=pl.Object)
+
+
+def _as_one_type(cells: list[Any], types: set[type]) -> list[Any]:
+    """Mixed scalars as times or as numbers, if each is one or spells one, and otherwise as text.
+
+    A row that is added with "2024-03-01" or "12" must not turn the rest of its column into text.
+    """
+    texts = [text(cell) for cell in cells]
+    with suppress(ValueError, OverflowError):
+        if types <= {str, date, datetime} and all(map(_DAY.match, texts)):
+            timed = datetime in types or max(map(len, texts)) > len("2024-03-01")
+            return [plain_cell((datetime if timed else date).fromisoformat(written)) for written in texts]
+        if types <= {str, int, float, Decimal} and all(map(_NUMBER.fullmatch, texts)):
+            return list(map(int if float not in types and "." not in "".join(texts) else float, texts))
+    return texts
 
 
 def _is_finite(cell: Any) -> bool:

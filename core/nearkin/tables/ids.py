@@ -96,11 +96,15 @@ class Ids:
         return self._rows_by_text.get(text(id)) if found is None and not isinstance(id, tuple) else found
 
     def _advice(self, id: Any) -> str:
+        if self.issued is not None:
+            removed = ", less those removed" * (self.issued != len(self))
+            return (
+                f"With no id column, ids are positions from 0 to {self.issued - 1}{removed}. "
+                "To use a column's values, name it with id= (or --id)."
+            )
         searchable = isinstance(id, str) and len(self) <= _MOST_IDS_TO_SUGGEST_FROM
         if searchable and (close := difflib.get_close_matches(id, self._rows_by_text, n=1)):
             return f"Did you mean {brief(close[0])}?"
-        if self.issued == len(self):
-            return f"With no id column, ids are positions from 0 to {len(self) - 1}."
         return f"Ids look like {', '.join(map(brief, self.values[:3]))}."
 
     @cached_property

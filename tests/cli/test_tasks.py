@@ -1,3 +1,4 @@
+import sys
 import tomllib
 from pathlib import Path
 
@@ -131,3 +132,10 @@ def test_bad_requests_are_one_line(nearkin, arguments, message):
     run = nearkin(*arguments)
     assert run.code == 1
     assert message in run.err.splitlines()[-1]
+
+
+def test_a_picture_without_its_extra_is_refused_before_the_work(nearkin, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    run = nearkin("cluster", *FRUIT, "--plot", "tree.png")
+    assert (run.code, run.out) == (1, "")
+    assert "'plot' extra" in run.err

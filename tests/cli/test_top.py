@@ -237,3 +237,10 @@ def test_a_small_run_imports_nothing_slow():
         [sys.executable, "-c", program, "top", table, "--like=1"], capture_output=True, env=environment
     )
     assert (run.returncode, run.stderr.strip()) == (0, b"")
+
+
+def test_a_misspelt_label_in_a_record_is_reported(nearkin):
+    cars = ("top", "cars.csv", "--id", "car", "--record", "year=2017", "--record")
+    assert "Did you mean 'Blue'" in nearkin(*cars, "color=Bleu").err
+    assert not nearkin(*cars, "color=blue").err
+    assert not nearkin("top", "cafes.csv", "--id", "entry", "--record", "name=The Corner Kaffee").err

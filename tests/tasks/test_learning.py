@@ -149,3 +149,9 @@ def test_useless_fields_keep_their_weights():
 def test_bad_requests_are_named(arguments, message):
     with pytest.raises(nk.NearkinError, match=message):
         nk.learn(nk.Stack({"x": "numeric"}).fit({"x": [1, 2, 3]}), **arguments)
+
+
+def test_labels_that_are_amounts_are_reported():
+    index = nk.Stack({"x": "numeric"}).fit({"x": range(20)})
+    with pytest.warns(nk.NearkinWarning, match="16 of 20 rows share their label with no other"):
+        nk.learn(index, [*range(16), 90, 90, 95, 95])

@@ -139,7 +139,9 @@ def _comparable(column: Column, written: str) -> tuple[Array, Any]:
         try:
             values = np.array([reader(text(value).strip()) for value in values])
         except NearkinError as error:
-            raise NearkinError(f"That column holds labels, which take = or != only: {error}") from None
+            raise NearkinError(
+                f"That column holds labels, which take = or != only, as in COLUMN=a|b. Of its values, {error}"
+            ) from None
     wanted = reader(written)
     if reader is _moment:
         unit = "M8[us]" if isinstance(wanted, datetime) else "M8[D]"  # A day stands for all of its moments.

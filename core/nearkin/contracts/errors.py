@@ -84,5 +84,5 @@ def require(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise NearkinError(
             f"This needs {module!r}, which is not installed. Install nearkin with its {extra!r} extra: "
-            f"pip install '.[{extra}]' in a clone."
+            f"pip install '.[{extra}]' in a clone, or pip install 'nearkin[{extra}] @ git+URL'."
         ) from error

@@ -48,7 +48,7 @@ class Shelf(Generic[C]):
         if not claims:
             error = unknown(self.kind, name, sorted(entry.cls.name for entry in self.entries))
             failed = (f" The plugin {plugin} failed to load: {why}" for plugin, why in self._failures.items())
-            raise NearkinError(f"{error}{''.join(failed)}")
+            raise NearkinError(f"{error}{''.join(failed) or ' If a plugin offers it, install that.'}")
         return next(iter(claims.values()))
 
 

@@ -1,5 +1,6 @@
 """Finding matches: `top` and `join`."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -13,8 +14,9 @@ from nearkin.cli.conditions import parse_record
 from nearkin.cli.groups import grouped
 from nearkin.cli.options import Fitting, Search, Source
 from nearkin.cli.pairs import Report
+from nearkin.contracts.cells import label, text
 from nearkin.contracts.column import Column
-from nearkin.contracts.errors import require_known
+from nearkin.contracts.errors import require_known, unknown
 from nearkin.contracts.intake import to_column
 from nearkin.tables.table import Table
 
@@ -51,6 +53,8 @@ def top(
         return
     query: Any = parse_record(rows, record) if record else like
     queries = Table.of([query]) if record else rows
+    if record:
+        _report_strange_labels(index, query)
 
     def find(*, threads: object, progress: object, **alone: Any) -> list[nk.Matches]:
         return [index.top_k(query, k, threshold=threshold or 0, **alone)]
@@ -63,6 +67,19 @@ def top(
 
     with search.options(rows) as options:
         report.write(index, find, options, queries, columns, keys=1)
+
+
+def _report_strange_labels(index: nk.Index, record: dict[str, Any]) -> None:
+    """A misspelt label is like no row's, and would silently leave the choice to the other fields."""
+    columns = {field.columns for field in index.corpus.fields}
+    for name, value in record.items():
+        labels = index.corpus.table[name].values
+        if (name,) not in columns or not isinstance(value, str) or label(value) in map(label, labels):
+            continue
+        scores = index.matrix([{name: value}])
+        if (scores == 0).any() and not (scores > 0).any():
+            advice = unknown("value", value, map(text, labels))
+            warnings.warn(f"--record: {advice}", nk.NearkinWarning, stacklevel=1)
 
 
 def _below_query(matches: nk.Matches, shown: list[str], query: Table, name: str) -> dict[str, Column]:

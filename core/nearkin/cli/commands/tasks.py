@@ -16,7 +16,7 @@ from nearkin.cli.output import Format, write_rows
 from nearkin.cli.terminal import tell
 from nearkin.contracts.arrays import Ints
 from nearkin.contracts.cells import text
-from nearkin.contracts.errors import brief
+from nearkin.contracts.errors import brief, require
 from nearkin.tables.frames import giving_way
 from nearkin.tables.ids import Ids
 from nearkin.tables.table import Table
@@ -30,7 +30,14 @@ Seed = Annotated[int, typer.Option(metavar="N", help="For samples and random sta
 
 
 def _plot(picture: str) -> Any:
-    return typer.Option(metavar="FILE", help=f"Draw {picture} in a .png, .svg or .pdf file.")
+    return typer.Option(metavar="FILE", help=f"Draw {picture} in a .png, .svg or .pdf file.", callback=_drawable)
+
+
+def _drawable(file: Path | None) -> Path | None:
+    """A missing extra is reported before the work, and not after it."""
+    if file is not None:
+        require("matplotlib", "plot")
+    return file
 
 
 @dataclass(kw_only=True)

@@ -1,12 +1,13 @@
 """Weights from class labels, by neighbourhood components analysis (Goldberger et al., 2004)."""
 
+import warnings
 from dataclasses import replace
 from math import isqrt
 
 import numpy as np
 
 from nearkin.contracts.arrays import Floats, Ints
-from nearkin.contracts.errors import NearkinError
+from nearkin.contracts.errors import NearkinError, NearkinWarning
 from nearkin.stack.spec import StackSpec
 from nearkin.tasks.classes import Classes
 from nearkin.tasks.learning.blend import Blend, reweighted
@@ -28,6 +29,9 @@ def learn_from_classes(space: Space, classes: Classes, seed: int) -> tuple[Stack
     known = np.flatnonzero(classes.known)
     if len(known) == len(classes.names):
         raise NearkinError("No two rows share a label, so nothing shows what alike rows look like. Give classes.")
+    if 2 * (alone := int((np.bincount(codes[known]) == 1).sum())) > len(known):
+        message = f"{alone:,} of {len(known):,} rows share their label with no other, and so teach little."
+        warnings.warn(f"{message} If the labels are amounts, put them in bands.", NearkinWarning, stacklevel=3)
     field_count = len(space.index.corpus.fields)
     size = min(max(isqrt(_SIMILARITIES_HELD // field_count), _FEWEST_ROWS), _MOST_ROWS)
     rows = known[_sample_in_twos(codes[known], size, random)]

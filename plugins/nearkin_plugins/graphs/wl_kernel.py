@@ -32,6 +32,8 @@ class WlKernel(FeatureMetric):
     name = "wl_kernel"
     iterations: int = Field(default=3, ge=0, le=100)
 
+    costly_encoding = False  # Computing the features is about as quick as looking them up.
+
     def encode(self, values: Array) -> Bundle:
         # The batch is worked on as one graph of many components.
         graphs = packed(values)

@@ -249,3 +249,13 @@ def test_facts_that_cannot_be_rolled_up(shop, sql, row, options, message):
     sql(f"INSERT INTO sale VALUES ({row})")
     with pytest.raises(nk.NearkinError, match=message):
         shop.roll_up("sale", "customer", "sku", **options)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("kind", ["FLOAT", "NUMERIC(10, 2)"])
+def test_an_item_that_was_refunded_in_full_is_left_out(db, sql, kind, sign):
+    sql(f"CREATE TABLE paid (who INTEGER, sku TEXT, price {kind})")
+    for price in (1.1, 2.2, -3.3):
+        sql(f"INSERT INTO paid VALUES (1, 'tea', {sign * price})")
+    sql("INSERT INTO paid VALUES (1, 'jam', 0.01)")
+    assert db.roll_up("paid", "who", "sku", amount="price")["sku"].to_list() == [{"jam": 0.01}]

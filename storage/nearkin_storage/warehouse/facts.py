@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 Bag = dict[str, float]
 
+_ROUNDING = 1e-12
+
 
 class Facts(Hierarchies):
     def read(self, table: Any) -> pl.DataFrame:
@@ -74,16 +76,19 @@ class Facts(Hierarchies):
             groups = column_of(source, by), column_of(source, item)
             if amount is None:
                 total: Any = sa.func.count()
+                turnover: Any = sa.literal_column("0")
             else:
                 _refuse_text(connection, column_of(source, amount))
                 total = sa.func.sum(column_of(source, amount))
-            query = sa.select(*groups, total).where(groups[0].is_not(None)).group_by(*groups).order_by(*groups)
+                turnover = sa.func.sum(sa.func.abs(column_of(source, amount)))
+            query = sa.select(*groups, total, turnover).where(groups[0].is_not(None))
+            query = query.group_by(*groups).order_by(*groups)
             rows = connection.execute(query).all()
         bags: dict[Any, Bag] = {}
         names = {cell: node_name(cell) for cell in {row[1] for row in rows}}
-        for owner, cell, total in rows:
+        for owner, cell, total, turnover in rows:
             items = bags.setdefault(owner, {})
-            if (name := names[cell]) and total != 0:
+            if (name := names[cell]) and not _cancels(total, turnover):
                 if not isinstance(total, int | float | Decimal) or not 0 < float(total) < math.inf:
                     raise NearkinError(
                         f"The {amount} of {item} {brief(cell)} for {by} {brief(owner)} adds up to {brief(total)}, "
@@ -91,6 +96,11 @@ class Facts(Hierarchies):
                     )
                 items[name] = items.get(name, 0.0) + float(total)
         return bags
+
+
+def _cancels(total: Any, turnover: Any) -> bool:
+    """Whether amounts add up to 0. In floats, a purchase and its refund may leave a trace."""
+    return abs(total) < _ROUNDING * float(turnover) if isinstance(total, float) and total else bool(total == 0)
 
 
 def _refuse_text(connection: sa.Connection, amounts: sa.ColumnElement[Any]) -> None:

@@ -92,3 +92,19 @@ def test_bad_conditions_are_named(condition, message):
 def test_a_label_that_no_row_has_is_reported():
     with pytest.warns(nk.NearkinWarning, match="Did you mean 'Blue'"):
         assert not passing_rows(TABLE, ["color=Bluee"]).any()
+
+
+def test_times_are_asked_for_and_shown_in_their_own_zone(nearkin):
+    times = pl.Series([datetime(2024, 1, day, 0, 30) for day in (1, 2)]).dt.replace_time_zone("Europe/Berlin")
+    pl.DataFrame({"x": [1.5, 2.5], "at": times}).write_parquet("times.parquet")
+    top = ("top", "times.parquet", "--record", "at=2024-01-01T00:30")
+    for condition in ("at=2024-01-01", "at<=2024-01-01T00:30", "at=2023-12-31T23:30Z"):
+        [match] = nearkin(*top, "--where", condition, "--format", "json").json
+        assert (match["at"], match["score"]) == ("2024-01-01T00:30:00+01:00", 1)
+    assert "2024-01-02T00:30:00+01:00" in nearkin(*top).out
+
+
+def test_32_bit_floats_are_asked_for_and_shown_as_they_were_written(nearkin):
+    pl.DataFrame({"share": np.array([0.1, 0.7, 4.2], np.float32)}).write_parquet("shares.parquet")
+    found = nearkin("top", "shares.parquet", "--like", 0, "--where", "share>=0.7", "--format", "csv").csv
+    assert [match["share"] for match in found] == ["0.7", "4.2"]

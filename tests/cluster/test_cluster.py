@@ -294,3 +294,25 @@ def test_a_worker_killed_in_the_middle_of_a_join_loses_nothing(client, sharded, 
     assert killed_at[0] < 0.5
     assert pl.read_parquet(tmp_path / "pairs").rows() == list(local.join(threshold=0.5))
     client.wait_for_workers(2)
+
+
+def test_a_filter_works_on_a_shard_where_its_column_is_all_gaps(client):
+    frame = dd.from_pandas(pd.DataFrame({"x": [1, 2, 3, 7], "town": ["Bath", "York", None, None]}), npartitions=2)
+    sharded = nk.Stack({"x": "numeric"}).fit(frame, client=client)
+    assert sharded.top_k({"x": 7}, where=nk.col("town").str.starts_with("B")).ids.tolist() == [0]
+    assert sharded.top_k({"x": 7}, where=nk.col("town").is_null()).ids.tolist() == [3, 2]
+
+
+def test_a_collected_index_takes_more_rows_by_their_index(client):
+    cars = pd.DataFrame({"car": ["a", "b", "c"], "x": [1, 4, 3]}).set_index("car")
+    index = nk.Stack({"x": "numeric"}).fit(dd.from_pandas(cars[:2], npartitions=2), client=client).collect()
+    assert index.add(cars[2:]).top_k("c").to_polars(columns=True).select("id", "x").rows() == [("b", 4), ("a", 1)]
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_an_empty_result_is_written_with_the_types_of_a_full_one(client, remote, tmp_path):
+    index = nk.Stack({"x": "numeric"}).fit({"car": ["a", "b", "c"], "x": [1, 2, 4]}, id="car")
+    for threshold in (0, 1):
+        index.write_join(tmp_path / f"at{threshold}", threshold=threshold, client=client if remote else None)
+    full, empty = (pl.read_parquet(tmp_path / name) for name in ("at0", "at1"))
+    assert (len(full), len(empty), empty.schema) == (3, 0, full.schema)

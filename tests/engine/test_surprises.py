@@ -1,6 +1,8 @@
 """Ordinary input that a careless index would get silently wrong."""
 
 from datetime import date, datetime
+from decimal import Decimal
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -184,3 +186,53 @@ def test_a_frame_of_one_row_is_a_record(frame):
 def test_a_key_among_positions_points_to_the_id_option():
     with pytest.raises(nk.NearkinError, match=r"positions from 0 to 199\. .*--id"):
         NUMBERS.fit({"x": range(200)}).top_k("L103")
+
+
+def test_an_added_number_leaves_a_column_of_text_as_it_was():
+    index = NUMBERS.fit({"id": ["1.1", "1.10"], "x": [1, 2], "zip": ["10115", "80331"]}, id="id")
+    index.add({"id": 2, "x": 3, "zip": 20095})
+    assert index.top_k({"x": 1}, where=nk.col("zip") != "").to_polars()["id"].to_list() == ["1.1", "1.10", "2"]
+
+
+@pytest.mark.parametrize(
+    ("first", "added"), [([2**60 + 1, None], 7.0), ([2**60 + 1, None], "7"), ([Decimal("9.50"), None], 7.0)]
+)
+def test_added_numbers_round_none_that_were_there(first, added):
+    index = NUMBERS.fit({"x": [1, 2], "ref": first}).add({"x": 3, "ref": added})
+    assert index.top_k({"x": 1}, where=nk.col("ref") > 8).ids.tolist() == [0]
+    assert index.top_k({"x": 1}).to_pandas(columns=True)["ref"].dropna().tolist() == [first[0], 7]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_filter_meets_32_bit_floats_as_their_own_frame_would(frame):
+    index = NUMBERS.fit(frame({"x": [1, 2, 3], "share": np.array([0.1, 0.7, 4.2], np.float32)}))
+    assert index.top_k({"x": 1}, where=nk.col("share") >= 0.7).ids.tolist() == [1, 2]
+    assert index.add({"x": 4, "share": 4.2}).top_k({"x": 1}, where=nk.col("share") == 4.2).ids.tolist() == [2, 3]
+    assert index.add({"x": 5, "share": 0.123456789}).top_k({"x": 5}).to_polars(True)["share"][0] == 0.123456789
+
+
+@pytest.mark.parametrize("offset", ["+02:00", "+05:30", "+00:00"])
+@pytest.mark.parametrize("as_column", [pd.to_datetime, lambda times: list(map(datetime.fromisoformat, times))])
+def test_a_filter_sees_the_day_of_a_time_with_a_bare_offset(as_column, offset):
+    times = as_column([f"2024-01-0{day}T00:30{offset}" for day in (1, 2)])
+    index = NUMBERS.fit({"x": [1, 2], "at": times})
+    assert index.top_k({"x": 1}, where=nk.col("at").dt.day() == 1).ids.tolist() == [0]
+    assert index.top_k({"x": 1}).to_pandas(True)["at"].dt.day.tolist() == [1, 2]
+
+
+def test_a_filter_reaches_into_a_struct():
+    index = NUMBERS.fit(pl.DataFrame({"x": [1, 2, 3], "home": [{"town": "Leeds"}, {"town": "York"}, None]}))
+    assert index.top_k({"x": 1}, where=nk.col("home").struct.field("town") == "York").ids.tolist() == [1]
+
+
+def test_a_categorical_that_pandas_keeps_in_arrow_has_its_order(tmp_path):
+    sizes = pd.Categorical(["S", "L", "M"], ["S", "M", "L"], ordered=True)
+    pd.DataFrame({"size": sizes}).to_parquet(tmp_path / "sizes.parquet")
+    index = nk.Stack({"size": "ordinal"}).fit(pd.read_parquet(tmp_path / "sizes.parquet", dtype_backend="pyarrow"))
+    assert index.matrix()[0].tolist() == [1, 0, 0.5]
+
+
+def test_uuids_are_written_to_parquet_as_text(tmp_path):
+    ids = [UUID(int=1), UUID(int=2)]
+    NUMBERS.fit({"id": ids, "x": [1, 2]}, id="id").write_top_k(tmp_path / "near", k=1)
+    assert pl.read_parquet(tmp_path / "near")["query"].to_list() == list(map(str, ids))

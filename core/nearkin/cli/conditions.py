@@ -16,6 +16,7 @@ from nearkin.contracts.cells import label, plain_cell, text
 from nearkin.contracts.column import Column
 from nearkin.contracts.errors import NearkinError, NearkinWarning, brief, unknown
 from nearkin.tables.table import Table
+from nearkin.tables.types import as_written, named_zone
 
 _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
@@ -53,7 +54,7 @@ def parse_record(table: Table, settings: Iterable[str]) -> dict[str, Any]:
             name, _, written = _split(setting, _EQUALS, table, "COLUMN=VALUE, such as color=Blue")
             if name in record:
                 raise NearkinError("The record has that column already. Give it one value.")
-            record[name] = _reader(table[name])(_unquoted(written)) if written else None
+            record[name] = _value(table[name], _unquoted(written)) if written else None
         except NearkinError as error:
             raise NearkinError(f"--record {brief(setting)}: {error}") from None
     return record
@@ -143,10 +144,24 @@ def _comparable(column: Column, written: str) -> tuple[Array, Any]:
                 f"That column holds labels, which take = or != only, as in COLUMN=a|b. Of its values, {error}"
             ) from None
     wanted = reader(written)
+    if column.single:
+        values = as_written(column).values
+    if column.zone and isinstance(wanted, datetime):
+        wanted = _value(column, written)
+    elif column.zone and values.dtype.kind == "M":
+        values = np.array([time.date() for time in as_written(column).values])
     if reader is _moment:
         unit = "M8[us]" if isinstance(wanted, datetime) else "M8[D]"  # A day stands for all of its moments.
         return values.astype("M8[us]").astype(unit), np.array(wanted, unit)
     return values.astype(float) if values.dtype == object and isinstance(wanted, float) else values, wanted
+
+
+def _value(column: Column, written: str) -> Any:
+    """Typed text as a value of the column. A time with no offset is in the column's zone."""
+    value = _reader(column)(written)
+    if column.zone and isinstance(value, date) and (time := datetime.fromisoformat(written)).tzinfo is None:
+        return plain_cell(time.replace(tzinfo=named_zone(column.zone)))
+    return value
 
 
 def _reader(column: Column) -> Callable[[str], Any]:

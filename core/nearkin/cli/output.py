@@ -7,7 +7,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Set
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
@@ -19,6 +19,7 @@ from nearkin.contracts.cells import plain_cell, text
 from nearkin.contracts.column import Column, python_values
 from nearkin.contracts.intake import to_column
 from nearkin.engine.results.display import cell_text, printable, score_text
+from nearkin.tables.types import as_written
 
 if TYPE_CHECKING:
     import polars as pl
@@ -39,7 +40,7 @@ def write_rows(rows: Chunk | Iterable[Chunk], format: str, keys: int = 1) -> Non
     A table that is too wide goes on below, beside its first `keys` columns again.
     """
     chunks = (
-        {heading: to_column(cells) for heading, cells in chunk.items()}
+        {heading: as_written(to_column(cells)) for heading, cells in chunk.items()}
         for chunk in ([rows] if isinstance(rows, Mapping) else rows)
     )
     if format == "csv":
@@ -127,6 +128,8 @@ def _json_text(cell: Any) -> str:
 
 def _plain(cell: Any) -> Any:
     """A cell in the types that JSON has, which leave out NaN and infinity."""
+    if type(cell) is datetime:
+        return cell.isoformat()  # With its offset, if it has one.
     cell = plain_cell(cell)
     if cell is None or isinstance(cell, str | int):
         return cell

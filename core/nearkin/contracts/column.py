@@ -59,6 +59,8 @@ class Column:
     """The levels, if this was an ordered categorical."""
     zone: str | None = None
     """The time zone that its times came in, if any. `values` holds them in UTC."""
+    single: bool = False
+    """Whether its numbers came as 32-bit floats. `values` holds 64, in which such a 0.7 is below 0.7."""
 
     @classmethod
     def of_present(cls, values: Array, present: Mask) -> Self:

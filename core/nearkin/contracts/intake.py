@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Any
 
 import narwhals as nw
@@ -43,7 +43,8 @@ def concat_columns(columns: Sequence[Column]) -> Column:
         joined = Column(np.concatenate(filled), concat_codes(columns))
     if columns[0].zone and set(map(type, joined.values)) <= {datetime}:
         joined = replace(joined, values=joined.values.astype("M8[us]"))
-    return replace(joined, order=columns[0].order, zone=columns[0].zone)
+    single = bool(filled) and all(column.single for column in columns if len(column.values))
+    return replace(joined, order=columns[0].order, zone=columns[0].zone, single=single)
 
 
 def _from_series(series: nw.Series[Any]) -> Column:
@@ -62,8 +63,10 @@ def _from_series(series: nw.Series[Any]) -> Column:
         if dtype.inner.is_float() or all(np.asarray(part).dtype.kind in "iu" for part in parts):
             return _spread(_from_array(lists), series)
 
-    cells = series.to_list()
     native = series.to_native()
+    if series.implementation.is_pandas() and str(native.dtype).startswith("dictionary<"):
+        return to_column(get_pyarrow().array(native))  # Pandas cannot tell the levels of an Arrow categorical.
+    cells = series.to_list()
     if str(getattr(native, "type", None) or native.dtype).startswith("map<"):
         # Narwhals has no type for Arrow's maps, which arrive as lists of pairs.
         cells = [dict(cell) if isinstance(cell, list) else cell for cell in cells]
@@ -99,10 +102,10 @@ def _from_array(array: Array) -> Column:
         raise NearkinError(f"{brief(array)} is not a column. Give a list with one cell per row.")
     if array.dtype.kind not in "biufMm" or np.ma.is_masked(array):
         return _from_cells(array.tolist())
-    array = widen(np.asarray(array))
+    single, array = array.dtype == np.float32 and array.ndim == 1, widen(np.asarray(array))
     present = array == array if array.ndim == 1 else np.ones(len(array), bool)
     # Indexing copies, so later changes to the user's array cannot reach the index.
-    return Column.of_present(array[present], present)
+    return replace(Column.of_present(array[present], present), single=single)
 
 
 def _from_cells(cells: list[Any]) -> Column:
@@ -128,11 +131,14 @@ def _from_cells(cells: list[Any]) -> Column:
 
 
 def _common_zone(times: list[Any]) -> str | None:
-    """The named zone that these times are all in; UTC if they have other zones; None if any has none."""
+    """The zone that these times are all in; UTC if they have other zones; None if any has none."""
     zones = {time.tzinfo for time in times if plain_cell(time) is not None}
     if None in zones or not zones:
         return None
-    return getattr(zones.pop(), "key", "UTC") if len(zones) == 1 else "UTC"
+    zone = zones.pop()
+    if zones:
+        return "UTC"
+    return timezone(zone.utcoffset(None)).tzname(None) if isinstance(zone, timezone) else getattr(zone, "key", "UTC")
 
 
 def _fit_floats(numbers: list[Any]) -> bool:

@@ -18,6 +18,7 @@ from nearkin.stack.spec import StackSpec
 from nearkin.tables.filters import Filters
 from nearkin.tables.ids import Ids
 from nearkin.tables.table import Table, require_rows
+from nearkin.tables.types import in_type_of
 
 T = TypeVar("T")
 
@@ -79,7 +80,8 @@ class Corpus(Rows):
                 "This index takes its ids from a pandas index, so added rows need one too, other than the default."
             )
         ids = self.ids.following(table)
-        table = table.with_columns(self.table.columns)
+        typed = {name: in_type_of(self.table[name], cells) for name, cells in table.columns.items()}
+        table = replace(table, columns=typed).with_columns(self.table.columns)
         # A field that has never had a value learns from its first ones. No old pair has a score there to change.
         added = [(f.fit if f.has_learned_nothing else f.encode)(table, ids, self.store) for f in self.fields]
         kept = tuple(replace(old, metric=new.metric) for old, new in zip(self.fields, added, strict=True))

@@ -48,9 +48,15 @@ class Job(ABC):
 
 def write_part(matches: Matches, folder: Path, number: int) -> None:
     """Write one file, or replace it whole if a task runs twice. Names sort in the order of the queries."""
+    import polars as pl
+
     path = folder / f"part-{number:08}.parquet"
     draft = path.with_name(f".{path.name}")
-    matches.to_polars().write_parquet(draft)
+    frame = matches.to_polars()
+    # Parquet has no type for ids such as UUIDs, and an empty result needs the type that a full one would have.
+    untyped = [column for column in frame if column.dtype in (pl.Object, pl.Null)]
+    frame = frame.with_columns(pl.Series(column.name, list(map(str, column)), pl.String) for column in untyped)
+    frame.write_parquet(draft)
     draft.replace(path)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import date, datetime, timedelta
@@ -11,16 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nearkin.contracts.cells import plain_cell, text
+from nearkin.contracts.cells import text
 from nearkin.contracts.column import Column, python_values
 from nearkin.contracts.errors import require
+from nearkin.tables.types import named_zone
 
 if TYPE_CHECKING:
     import polars as pl
-
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e-[0-9]+)?")
-"""Neither a code such as 007, nor an integer so long that a float would round it."""
 
 
 def giving_way(columns: Mapping[str, Any], taken: Collection[str]) -> dict[str, Any]:
@@ -45,19 +41,14 @@ def to_pandas(columns: Mapping[str, Column]) -> Any:
     return pandas.DataFrame({name: _pandas_series(pandas, column) for name, column in columns.items()})
 
 
-def in_their_zone(column: Column) -> list[Any]:
-    """A column of times, each with the zone that it came in."""
-    return _polars_series(column).to_list()
-
-
 def _polars_series(column: Column) -> pl.Series:
     import polars as pl
 
     values = pl.Series(column.values) if column.values.dtype != object else _polars_objects(column.values.tolist())
+    if column.single:
+        values = values.cast(pl.Float32)
     if column.zone and values.dtype == pl.Datetime:
-        values = values.dt.replace_time_zone("UTC")
-        with suppress(pl.exceptions.PolarsError):  # Polars knows named zones only. The instants stay right.
-            values = values.dt.convert_time_zone(column.zone)
+        values = values.dt.replace_time_zone("UTC").dt.convert_time_zone(named_zone(column.zone).key)
     if column.order and values.dtype == pl.String and set(values) <= set(column.order):
         values = values.cast(pl.Enum(column.order))
     if not len(values):
@@ -69,13 +60,16 @@ def _polars_objects(cells: list[Any]) -> pl.Series:
     import polars as pl
 
     types = set(map(type, cells))
+    if types == {date, datetime}:
+        return pl.Series(np.array(cells, "M8[us]"))
     if len(types) > 1 and all(issubclass(kind, str | int | float | Decimal | date | timedelta) for kind in types):
-        return pl.Series(_as_one_type(cells, types))
+        return pl.Series([text(cell) for cell in cells])
     if types == {str}:
         with suppress(UnicodeError):
             return pl.Series(cells, dtype=pl.String)
     # Polars guesses one layout for all the cells, which may round numbers or drop keys. Then they stay objects.
-    if types.isdisjoint({dict, tuple, set, frozenset}) and all(map(_is_finite, cells)):
+    alike = types == {dict} and all(cell.keys() == cells[0].keys() for cell in cells) and bool(cells[0])
+    if (alike or types.isdisjoint({dict, tuple, set, frozenset})) and all(map(_is_finite, cells)):
         plain = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
         with suppress(TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
             if (series := pl.Series(plain, strict=False)).to_list() == plain:
@@ -83,24 +77,11 @@ def _polars_objects(cells: list[Any]) -> pl.Series:
     return pl.Series(cells, dtype=pl.Object)
 
 
-def _as_one_type(cells: list[Any], types: set[type]) -> list[Any]:
-    """Mixed scalars as times or as numbers, if each is one or spells one, and otherwise as text.
-
-    A row that is added with "2024-03-01" or "12" must not turn the rest of its column into text.
-    """
-    texts = [text(cell) for cell in cells]
-    with suppress(ValueError, OverflowError):
-        if types <= {str, date, datetime} and all(map(_DAY.match, texts)):
-            timed = datetime in types or max(map(len, texts)) > len("2024-03-01")
-            return [plain_cell((datetime if timed else date).fromisoformat(written)) for written in texts]
-        if types <= {str, int, float, Decimal} and all(map(_NUMBER.fullmatch, texts)):
-            return list(map(int if float not in types and "." not in "".join(texts) else float, texts))
-    return texts
-
-
 def _is_finite(cell: Any) -> bool:
     """Polars panics at an infinite decimal."""
-    return all(map(_is_finite, cell)) if isinstance(cell, list) else not isinstance(cell, Decimal) or cell.is_finite()
+    if isinstance(cell, list | dict):
+        return all(map(_is_finite, cell.values() if isinstance(cell, dict) else cell))
+    return not isinstance(cell, Decimal) or cell.is_finite()
 
 
 def _pandas_series(pandas: Any, column: Column) -> Any:
@@ -110,6 +91,6 @@ def _pandas_series(pandas: Any, column: Column) -> Any:
     if column.zone and values.dtype.kind == "M":
         return pandas.array(values).tz_localize("UTC").tz_convert(column.zone).take(column.codes, allow_fill=True)
     # Nullable arrays keep integers exact where there are gaps.
-    nullable = values.dtype.kind in "biu" and not column.complete
-    array = pandas.array(values) if nullable else pandas.Series(values).infer_objects().array
+    series = pandas.Series(values.astype(np.float32) if column.single else values).infer_objects()
+    array = pandas.array(series.to_numpy()) if series.dtype.kind in "biu" and not column.complete else series.array
     return array.take(column.codes.astype(np.intp), allow_fill=True)

@@ -12,8 +12,8 @@ from nearkin.contracts.arrays import Array, Ints
 from nearkin.contracts.cells import plain_cell, text
 from nearkin.contracts.column import concat_exactly, objects
 from nearkin.contracts.errors import NearkinError, brief
-from nearkin.tables.frames import in_their_zone
 from nearkin.tables.table import Table
+from nearkin.tables.types import as_written
 
 _MOST_IDS_TO_SUGGEST_FROM = 20_000
 
@@ -44,7 +44,7 @@ class Ids:
             raise NearkinError(f"Row {row} has no id in {where}. Fill it in, or use other ids.")
         if cells.values.ndim != 1 or not all(kind.__hash__ for kind in _types(cells.values)):
             raise NearkinError(f"The ids in {where} must be single values, such as numbers or text.")
-        return cls(cells.values[cells.codes] if cells.zone is None else objects(in_their_zone(cells)), column)
+        return cls((as_written(cells) if cells.zone else cells).values[cells.codes], column)
 
     def check_unique(self, offset: int = 0) -> None:
         values = self.values

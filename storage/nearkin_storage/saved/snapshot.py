@@ -46,8 +46,8 @@ def pack_index(index: Index) -> list[bytes | memoryview]:
         to_metric(metric)  # An option that does not survive as plain data must fail now, and not for a reader.
     specs = outline([index.stack.to_dict(), metrics], "the stack")
     columns = [
-        outline([name, column.values, column.codes, column.order, column.zone], f"the column {brief(name)}")
-        for name, column in corpus.table.columns.items()
+        outline([name, c.values, c.codes, c.order, c.zone, c.single], f"the column {brief(name)}")
+        for name, c in corpus.table.columns.items()
     ]
     ids = outline([corpus.ids.values, corpus.ids.column, corpus.ids.issued], "the ids")
     fields = [

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 import nearkin as nk
@@ -17,8 +18,9 @@ from nearkin.cli.pairs import Report
 from nearkin.contracts.cells import label, text
 from nearkin.contracts.column import Column
 from nearkin.contracts.errors import require_known, unknown
-from nearkin.contracts.intake import to_column
+from nearkin.contracts.intake import concat_columns, to_column
 from nearkin.tables.table import Table
+from nearkin.tables.types import in_type_of
 
 commands = typer.Typer()
 
@@ -85,8 +87,12 @@ def _report_strange_labels(index: nk.Index, record: dict[str, Any]) -> None:
 def _below_query(matches: nk.Matches, shown: list[str], query: Table, name: str) -> dict[str, Column]:
     """One query's matches, under a row with its own values to compare them with."""
     _, *columns = matches.to_columns(shown).items()
-    above = [name, None, None, *(query[column][0] for column in shown)]
-    return {heading: to_column([first, *cells]) for first, (heading, cells) in zip(above, columns, strict=True)}
+    above = [*(to_column([cell]) for cell in (name, None, None)), *(query[column] for column in shown)]
+    last_first = np.roll(np.arange(len(matches) + 1), 1)
+    return {
+        heading: concat_columns([cells, in_type_of(cells, first)]).take(last_first)
+        for first, (heading, cells) in zip(above, columns, strict=True)
+    }
 
 
 @commands.command()

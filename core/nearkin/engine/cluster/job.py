@@ -134,6 +134,9 @@ class ClusterJob(Job):
         return [replace(t, rows=self.submit(searching.encoded, template, t.rows, id, t.offset)) for t in tables]
 
     def _nothing(self) -> Matches:
+        """No matches, with ids of the right types if there is a query to show them."""
+        if self.total:
+            return self.one_query(0, 0)[:0]
         return Matches.none(self.placed.source, self.placed.template.ids.column)
 
 

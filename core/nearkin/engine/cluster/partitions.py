@@ -7,7 +7,8 @@ from typing import Any
 
 from nearkin.tables.table import Table, has_ids
 
-_INDEX = "(index)"
+INDEX = "(index)"
+"""The column that stands for a frame's index."""
 
 
 @dataclass(eq=False)
@@ -22,7 +23,7 @@ class Part:
 def partitions_of(frame: Any, id: str | None, client: Any) -> tuple[list[Part], str | None]:
     """The partitions that have rows, and the column of ids: `id`, or else the frame's index if it means something."""
     if has_ids(frame) and id in (None, frame.index.name) and id not in frame.columns:
-        id = _INDEX
+        id = INDEX
         frame = frame.assign(**{id: frame.index})
     tables = client.map(_table, client.compute(frame.to_delayed()), pure=False)
     sizes = client.gather(client.map(attrgetter("size"), tables, pure=False))

@@ -1,19 +1,20 @@
 """An index whose rows stay on the workers, a shard for each partition of a Dask frame."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NoReturn, Unpack
 
 import narwhals as nw
 import numpy as np
 
-from nearkin.contracts.arrays import Array, Ints
+from nearkin.contracts.arrays import Array, Ints, Mask
 from nearkin.contracts.column import Column
 from nearkin.contracts.errors import NearkinError, brief, require_known
 from nearkin.contracts.intake import concat_columns
 from nearkin.engine.cluster.job import ClusterJob, Placement, same
-from nearkin.engine.cluster.partitions import Part
+from nearkin.engine.cluster.partitions import INDEX, Part
 from nearkin.engine.corpus import Corpus
 from nearkin.engine.index import Index
 from nearkin.engine.queries import as_record
@@ -23,8 +24,9 @@ from nearkin.engine.search.options import SearchOptions
 from nearkin.engine.search.question import Question
 from nearkin.engine.searchable import Searchable, Weights
 from nearkin.stack.spec import StackSpec
-from nearkin.tables.filters import is_row_by_row, to_mask
+from nearkin.tables.filters import Filters, is_row_by_row, to_mask
 from nearkin.tables.ids import Ids
+from nearkin.tables.table import Table
 
 
 class ShardedIndex(Searchable):
@@ -67,7 +69,11 @@ class ShardedIndex(Searchable):
 
     def collect(self) -> Index:
         """An ordinary index of all the rows, on this machine, under the same statistics."""
-        return Index(self.stack, Corpus.concat(self.placed.client.gather([shard.rows for shard in self.placed.shards])))
+        corpus = Corpus.concat(self.placed.client.gather([shard.rows for shard in self.placed.shards]))
+        if corpus.ids.column == INDEX:
+            columns = {name: cells for name, cells in corpus.table.columns.items() if name != INDEX}
+            corpus = Corpus(corpus.fields, replace(corpus.ids, column=None), replace(corpus.table, columns=columns))
+        return Index(self.stack, corpus)
 
     def _job(self, asked: Question, queries: Any, options: Mapping[str, Any]) -> ClusterJob:
         if options.get("client") not in (None, self.placed.client):
@@ -83,7 +89,12 @@ class ShardedIndex(Searchable):
             return [self._submit(same, mask[shard.offset : shard.offset + shard.size]) for shard in shards]
         if not is_row_by_row(where):
             raise NearkinError("On shards, `where` must look at one row at a time. Work out a mean or rank first.")
-        return [self._submit(Corpus.allowed, shard.rows, where) for shard in shards]
+        return [self._submit(_allowed, shard.rows, where, self._specimens) for shard in shards]
+
+    @cached_property
+    def _specimens(self) -> Any:
+        """The future of one cell from each column that has any."""
+        return self._submit(ChainMap, *(self._submit(_first_cells, shard.rows) for shard in self.placed.shards))
 
     def _find(self, id: Any) -> tuple[int, int]:
         """The shard that has an id, and the row there."""
@@ -124,6 +135,19 @@ class ShardedRows:
         parts = self.client.gather(futures)
         columns = {name: concat_columns([part[name] for part in parts]) for name in names}
         return {name: replace(column, codes=column.codes[places]) for name, column in columns.items()}
+
+
+def _first_cells(shard: Corpus) -> dict[str, Column]:
+    filled = {name: cells for name, cells in shard.table.columns.items() if len(cells.values)}
+    return {name: cells.take(np.array([cells.first_row(0)])) for name, cells in filled.items()}
+
+
+def _allowed(shard: Corpus, where: nw.Expr, specimens: Mapping[str, Column]) -> Mask | None:
+    """A column that is all gaps in this shard gets its type from a borrowed cell, in a row that is then dropped."""
+    borrowed = {name: cell for name, cell in specimens.items() if not len(shard.table[name].values)}
+    if not borrowed:
+        return shard.allowed(where)
+    return Filters(Table.concat([shard.table, Table(borrowed, 1)])).mask(where)[:-1]
 
 
 def _row_of(shard: Corpus, id: Any) -> int | None:

@@ -86,3 +86,16 @@ def test_rows_with_too_few_neighbours_are_padded_with_unalike_ones():
     assert transformer.fit_transform(table)[0].toarray().tolist() == [[0, 1, 1, 0, 0]]
     pipeline = make_pipeline(transformer, KNeighborsClassifier(2, metric="precomputed")).fit(table, list("aaabb"))
     assert pipeline.predict({"x": [9, None]}).tolist() == ["b", "a"]
+
+
+def test_dbscan_reaches_a_pair_that_is_exactly_at_eps():
+    graph = StackTransformer(nk.Stack({"x": "numeric"}), threshold=0.95).fit_transform({"x": range(21)})
+    assert DBSCAN(eps=0.05, min_samples=3, metric="precomputed").fit_predict(graph).tolist() == [0] * 21
+
+
+@pytest.mark.parametrize("gap", ["", None, np.nan])
+def test_a_row_with_no_label_does_not_vote(gap):
+    labels = np.array(["a", gap, "a", "b", "b", "b"], object)
+    model = StackClassifier(nk.Stack({"x": "numeric"})).fit({"x": [1, 2, 3, 10, 11, 12]}, labels)
+    assert model.classes_.tolist() == ["a", "b"]
+    assert model.predict_proba({"x": [2.1, None]}).tolist() == [[1, 0], [0.4, 0.6]]

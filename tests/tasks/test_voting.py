@@ -62,7 +62,7 @@ def test_neighbours_that_all_score_zero_count_equally():
 
 
 @pytest.mark.parametrize("holder", [list, np.array, pd.Series, pl.Series])
-@pytest.mark.parametrize("labels", [[2**60, 2**60 + 1], [True, False], ["None", "none"]])
+@pytest.mark.parametrize("labels", [[2**60, 2**60 + 1], [True, False], ["None", " nan"]])
 def test_labels_come_back_as_given(holder, labels):
     assert nk.classify(LINE.fit({"x": [0, 1]}), holder(labels), {"x": [0, 1]}).tolist() == labels
 
@@ -98,3 +98,9 @@ def test_gunpoint_has_the_archives_errors(public_data):
     index = nk.Stack({"series": "euclidean"}).fit({"series": train.drop("label").to_numpy()})
     guesses = nk.classify(index, train["label"], {"series": test.drop("label").to_numpy()})
     assert (guesses != test["label"].to_numpy()).sum() == 13
+
+
+def test_spellings_of_a_label_are_one_class():
+    index = nk.Stack({"x": "numeric"}).fit({"x": [1, 2, 3, 10, 20]})
+    with pytest.warns(nk.NearkinWarning, match="'yes ' counts as the class 'Yes'"):
+        assert nk.classify(index, ["Yes", "no", "yes ", "no", "Yes"], {"x": [2.1]}, k=3).tolist() == ["Yes"]

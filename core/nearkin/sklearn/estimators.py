@@ -10,7 +10,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.contracts.arrays import Array, Floats, Ints
+from nearkin.contracts.arrays import DECIMALS, Array, Floats, Ints
 from nearkin.contracts.errors import NearkinError, brief
 from nearkin.engine.stack import Stack
 from nearkin.tables.table import Table
@@ -84,24 +84,28 @@ class StackClassifier(ClassifierMixin, _OnAStack):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         y = column_or_1d(y, warn=True)
-        check_classification_targets(y)
+        if y.dtype.kind not in "OU":
+            check_classification_targets(y)
         self._fit_index(X)
-        Classes.of(Space.of(self.index_, {}), y)  # For its checks. The classes must keep the dtype of y.
-        self.classes_, self._codes = np.unique(y, return_inverse=True)
+        classes = Classes.of(Space.of(self.index_, {}), y)
+        check_classification_targets(y[classes.known])
+        self.classes_, self._codes = classes.names.astype(y.dtype), classes.codes
+        self._prior = np.bincount(classes.codes[classes.known]) / classes.known.sum()
         return self
 
     def predict(self, X: Any) -> Array:
         codes = winners(*self._ballot(X))
-        labels: Array = self.classes_[np.where(codes < 0, np.bincount(self._codes).argmax(), codes)]
+        labels: Array = self.classes_[np.where(codes < 0, self._prior.argmax(), codes)]
         return labels
 
     def predict_proba(self, X: Any) -> Floats:
         probabilities = shares(*self._ballot(X))
-        return np.where(np.isnan(probabilities), np.bincount(self._codes) / len(self._codes), probabilities)
+        return np.where(np.isnan(probabilities), self._prior, probabilities)
 
     def _ballot(self, X: Any) -> tuple[Ints, Neighbors, bool]:
-        space = self._space()
-        return self._codes, space.neighbors(whole_number("k", self.k), self._queries(space, X)), self.weighted
+        space, known = self._space(), self._codes >= 0
+        voters = space.neighbors(whole_number("k", self.k), self._queries(space, X), None if known.all() else known)
+        return self._codes, voters, self.weighted
 
 
 class StackTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _OnAStack):  # type: ignore[misc]
@@ -161,7 +165,7 @@ def _graph(queries: Ints, rows: Ints, scores: Floats, shape: tuple[int, int]) ->
     """Built from its arrays, which keeps distances of 0 and keeps each row nearest first, as scikit-learn expects."""
     order = np.argsort(queries, kind="stable")
     starts = np.searchsorted(queries[order], np.arange(shape[0] + 1))
-    return csr_matrix((1.0 - scores[order], rows[order], starts), shape=shape)
+    return csr_matrix((np.round(1.0 - scores[order], DECIMALS), rows[order], starts), shape=shape)
 
 
 def _are_records(X: Any) -> bool:

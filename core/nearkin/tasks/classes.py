@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from nearkin.contracts.arrays import Array, Ints, Mask
+from nearkin.contracts.cells import label
 from nearkin.contracts.column import MISSING, Column
 from nearkin.contracts.errors import NearkinError, NearkinWarning, brief
 from nearkin.contracts.intake import to_column
@@ -42,7 +43,7 @@ class Classes(NamedTuple):
         if values.ndim != 1 or (values.dtype == object and any(type(v).__hash__ is None for v in values)):
             raise NearkinError(f"A label is a single value, such as a number or text, not {brief(values[0])}.")
         if values.dtype == object:
-            column = column.keep(np.array([not isinstance(v, str) or bool(v.strip()) for v in values], bool))
+            column = _with_one_spelling(column)
         column = column.distinct()
         order = np.arange(len(column.values))
         with suppress(TypeError):
@@ -61,6 +62,16 @@ class Classes(NamedTuple):
         return labels
 
 
+def _with_one_spelling(column: Column) -> Column:
+    """Labels that differ in letter case or surrounding spaces alone, all spelt as the commonest is. Blank is a gap."""
+    names = [value for value in column.values[np.argsort(-column.counts, kind="stable")] if isinstance(value, str)]
+    usual = {label(name): name for name in reversed(names) if name.strip()}
+    if other := next((name for name in names if usual.get(label(name), name) != name), None):
+        message = f"{brief(other)} counts as the class {brief(usual[label(other)])}. To keep them apart, rename one."
+        warnings.warn(message, NearkinWarning, stacklevel=5)
+    return to_column(list(column.map(lambda value: usual.get(label(value)) if isinstance(value, str) else value)))
+
+
 def _check_unseen(space: Space, classes: Classes, name: str | None) -> None:
     """A stack that compares the labels themselves looks perfect on these rows, and is of no use on others."""
     table, labels = space.index.corpus.table, Column(*classes)
@@ -74,5 +85,5 @@ def _check_unseen(space: Space, classes: Classes, name: str | None) -> None:
                 warnings.warn(message, NearkinWarning, stacklevel=4)
 
 
-def _same(cell: Any, label: Any) -> bool:
-    return type(cell) is type(label) and bool(cell == label)
+def _same(cell: Any, name: Any) -> bool:
+    return type(cell) is type(name) and bool(cell == name)

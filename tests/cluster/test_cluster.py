@@ -316,3 +316,9 @@ def test_an_empty_result_is_written_with_the_types_of_a_full_one(client, remote,
         index.write_join(tmp_path / f"at{threshold}", threshold=threshold, client=client if remote else None)
     full, empty = (pl.read_parquet(tmp_path / name) for name in ("at0", "at1"))
     assert (len(full), len(empty), empty.schema) == (3, 0, full.schema)
+
+
+def test_a_row_with_gaps_bridges_no_duplicates_across_shards(client):
+    table = pd.DataFrame({"name": ["Ann", "Bob", None, "Ann"], "town": ["Oslo"] * 4})
+    sharded = nk.Stack(dict.fromkeys(table, "nominal")).fit(dd.from_pandas(table, npartitions=2), client=client)
+    assert nk.duplicates(sharded, 1.0).groups == [[0, 3]]

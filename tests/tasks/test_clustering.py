@@ -240,3 +240,17 @@ def test_every_able_metric_reads_its_own_stand_ins(ability, method):
     for name in able:
         index = nk.Stack({"v": metrics[name]}).fit({"v": [*SAMPLES[name][1][:6], None]})
         assert nk.cluster(index, 2, method).n == 2, name
+
+
+@pytest.mark.parametrize("strays", [[None], [None] * 9, [40]])
+@pytest.mark.parametrize("method", ["average", "complete", "single"])
+def test_strays_do_not_decide_the_count(method, strays):
+    cells = [*np.linspace(0, 1, 20), *np.linspace(5, 6, 20), *strays]
+    labels = nk.cluster(nk.Stack({"x": "numeric"}).fit({"x": cells}), range(2, 12), method).labels
+    assert labels[:40].tolist() == [0] * 20 + [1] * 20
+
+
+def test_repeating_a_table_leaves_the_estimate_of_density_alone(blobs):
+    table, stack = blobs(), nk.Stack({"x": "numeric", "y": "numeric"})
+    once, often = (stack.fit({name: np.tile(table[name], times) for name in "xy"}) for times in (1, 5))
+    assert nk.cluster(often, method="density").threshold == nk.cluster(once, method="density").threshold < 1

@@ -52,3 +52,36 @@ def test_a_wide_valley_is_preferred_to_a_narrow_one_among_unrelated_rows():
 def test_scores_with_no_valley_give_no_suggestion():
     assert thresholds(LINE.fit({"x": np.random.default_rng(0).random(200)})).suggested is None
     assert thresholds(LINE.fit({"x": [1]})).outcomes == ()
+
+
+def groups_of(rows, **options):
+    table = {name: [None if row[at] == "-" else row[at] for row in rows] for at, name in enumerate("wxyz")}
+    return nk.duplicates(nk.Stack(dict.fromkeys(table, "nominal")).fit(table), 1.0, **options).groups
+
+
+@pytest.mark.parametrize(
+    ("rows", "groups"),
+    [
+        (["aaxx", "bbxx", "--xx"], []),
+        (["aaxx", "bbxx", "--xx", "--xx", "aaxx"], [[0, 4], [2, 3]]),
+        (["aaxx", "--xx", "a-xx", "aaxx"], [[0, 1, 2, 3]]),
+        (["aaxx", "bbxx", "a-xx", "-bxx"], [[0, 2], [1, 3]]),
+        (["-bcd", "a-cd", "ab-d", "abc-"], [[0, 1, 2, 3]]),
+        (["a-xx", "-cxx", "b-xx"], [[0, 1]]),
+    ],
+)
+def test_a_row_with_gaps_links_no_rows_that_disagree(rows, groups):
+    assert groups_of(rows) == groups
+
+
+def test_with_no_least_coverage_every_pair_links():
+    assert groups_of(["aaxx", "bbxx", "--xx"], min_coverage=0) == [[0, 1, 2]]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_exact_duplicates_never_disagree_whatever_their_gaps(seed):
+    rows = ["".join(row) for row in np.random.default_rng(seed).choice(list("abc-"), (40, 4))]
+    groups = groups_of(rows)
+    assert groups
+    for group in groups:
+        assert all(len(set(cells) - {"-"}) <= 1 for cells in zip(*(rows[row] for row in group), strict=True))

@@ -7,7 +7,7 @@ from typing import Any, Self, Unpack
 import numpy as np
 from narwhals.dependencies import is_into_series
 
-from nearkin.contracts.arrays import DECIMALS, Array, Floats, Ints
+from nearkin.contracts.arrays import DECIMALS, Array, Floats, Ints, Mask
 from nearkin.contracts.errors import NearkinError
 from nearkin.engine.cluster.replicated import replicated_job
 from nearkin.engine.corpus import Corpus
@@ -130,6 +130,10 @@ class Index(Searchable):
 
         list(in_chunks(fill, len(asking), 8, thread_count(threads), progress))
         return matrix
+
+    def presence(self) -> Mask:
+        """Which rows have a value, with a row of the result for each field of the stack."""
+        return self.corpus.presence()
 
     # Changing
 

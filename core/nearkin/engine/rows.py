@@ -26,6 +26,6 @@ class Rows:
     def symmetric_in(self, fields: Iterable[int]) -> bool:
         return all(self.fields[field].metric.symmetric for field in fields)
 
-    def presence(self, rows: Ints) -> Mask:
-        """Which fields these rows have, with a row of the result per field."""
-        return np.array([field.codes[rows] >= 0 for field in self.fields])
+    def presence(self, rows: Ints | None = None) -> Mask:
+        """Which fields these rows have, or all, with a row of the result per field."""
+        return np.array([field.present if rows is None else field.codes[rows] >= 0 for field in self.fields])

@@ -11,7 +11,8 @@ from nearkin.contracts.errors import NearkinError
 from nearkin.engine.index import Index
 from nearkin.engine.results.display import Tabular, score_text
 from nearkin.engine.results.matches import Matches
-from nearkin.tasks.groups import connected, members, renumbered
+from nearkin.tasks.groups import members, renumbered
+from nearkin.tasks.linking import linked
 from nearkin.tasks.space import Space, TaskOptions
 
 _SHOWN = 20
@@ -58,6 +59,8 @@ class Duplicates(Tabular):
 def duplicates(index: Index, threshold: float | None = None, **options: Unpack[TaskOptions]) -> Duplicates:
     """Groups of rows that are one thing: those linked by a chain of pairs that reach `threshold`.
 
+    A row with gaps links no rows that disagree on what it lacks.
+
     >>> import nearkin as nk
     >>> index = nk.Stack({"mass": "numeric"}).fit({"mass": [10, 50, 11, 110]})
     >>> nk.duplicates(index, threshold=0.95).labels.tolist()
@@ -67,7 +70,7 @@ def duplicates(index: Index, threshold: float | None = None, **options: Unpack[T
     if threshold is None:
         raise NearkinError("Give a threshold from 0 to 1. nearkin.tasks.thresholds(index) helps in picking one.")
     pairs = space.pairs(threshold)
-    return Duplicates(renumbered(connected(len(space), pairs.query_rows, pairs.rows)), space.index.ids, pairs)
+    return Duplicates(renumbered(linked(space, pairs.query_rows, pairs.rows, pairs.scores)), space.index.ids, pairs)
 
 
 class Outcome(NamedTuple):
@@ -115,12 +118,11 @@ def thresholds(index: Index, **options: Unpack[TaskOptions]) -> Thresholds:
         count = int(np.searchsorted(-scores, -threshold, side="right"))
         if count == accepted and threshold != suggested:
             continue
-        accepted, sizes = count, np.bincount(connected(len(space), first[:count], second[:count]))
+        accepted, sizes = count, np.bincount(linked(space, first[:count], second[:count], scores[:count]))
         sizes, (a, b) = sizes[sizes > 1], ids[[first[count - 1], second[count - 1]]].tolist()
-        outcomes.append(
-            Outcome(threshold, int(sizes.sum()), len(sizes), int(sizes.max()), a, b, float(scores[count - 1]))
-        )
-        if sizes.max() > len(space) / 2 and threshold <= (suggested or 1.0):
+        largest = int(sizes.max(initial=0))
+        outcomes.append(Outcome(threshold, int(sizes.sum()), len(sizes), largest, a, b, float(scores[count - 1])))
+        if largest > len(space) / 2 and threshold <= (suggested or 1.0):
             break
     return Thresholds(suggested, tuple(outcomes), scores)
 

@@ -67,6 +67,9 @@ class ShardedIndex(Searchable):
     def explain(self, a: Any, b: Any, *, weights: Weights = None) -> Explanation:
         return Index(self.stack, self.placed.template).explain(self._record(a), self._record(b), weights=weights)
 
+    def presence(self) -> Mask:
+        return np.hstack(self._on_each_shard(Corpus.presence))
+
     def collect(self) -> Index:
         """An ordinary index of all the rows, on this machine, under the same statistics."""
         corpus = Corpus.concat(self.placed.client.gather([shard.rows for shard in self.placed.shards]))

@@ -26,6 +26,7 @@ Method: TypeAlias = Literal["single", "complete", "average", "union", "medoids",
 
 _MOST_CLUSTERS_TRIED = 10
 _NEIGHBORS_OF_A_CORE = 4
+_STRAYS = 0.05
 
 
 def cluster(
@@ -90,9 +91,16 @@ def _by_density(space: Space, threshold: float | None, k: int, seed: int) -> Clu
 def _best(split: Callable[[int], Ints], counts: list[int], judge: Judge) -> Clusters:
     splits = {count: renumbered(split(count)) for count in counts}
     silhouettes = {count: judge.silhouette(labels) for count, labels in splits.items()}
-    best = max(counts, key=lambda count: round(float(np.fmax(silhouettes[count], -1.0)), 9))
+    # Setting a few strays apart has a high silhouette, and says nothing about the other rows.
+    known = judge.space.index.presence()[list(judge.space.fields)].any(axis=0)
+    dividing = [count for count in counts if _outside_the_largest(splits[count][known]) > _STRAYS]
+    best = max(dividing or counts, key=lambda count: round(float(np.fmax(silhouettes[count], -1.0)), 9))
     labels = splits[best]
     return Clusters(labels, judge.space.index.ids, judge.typical_rows(labels), silhouettes[best], silhouettes)
+
+
+def _outside_the_largest(labels: Ints) -> float:
+    return 1 - int(np.bincount(labels).max()) / len(labels) if len(labels) else 0.0
 
 
 def _counts(n: Any, size: int) -> list[int]:

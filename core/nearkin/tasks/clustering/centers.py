@@ -93,7 +93,7 @@ def _matrix(space: Space) -> Floats:
 
 
 def _costs(space: Space, distances: Floats) -> Floats:
-    costs = _with_gaps_unalike(space, distances, space.index.corpus.presence(np.arange(len(space))))
+    costs = _with_gaps_unalike(space, distances, space.index.corpus.presence())
     np.fill_diagonal(costs, 0.0)
     return costs
 

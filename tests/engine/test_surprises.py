@@ -208,7 +208,8 @@ def test_a_filter_meets_32_bit_floats_as_their_own_frame_would(frame):
     index = NUMBERS.fit(frame({"x": [1, 2, 3], "share": np.array([0.1, 0.7, 4.2], np.float32)}))
     assert index.top_k({"x": 1}, where=nk.col("share") >= 0.7).ids.tolist() == [1, 2]
     assert index.add({"x": 4, "share": 4.2}).top_k({"x": 1}, where=nk.col("share") == 4.2).ids.tolist() == [2, 3]
-    assert index.add({"x": 5, "share": 0.123456789}).top_k({"x": 5}).to_polars(True)["share"][0] == 0.123456789
+    index.add([{"x": 5, "share": np.float32(0.7)}, {"x": 6, "share": 1 / 3}])
+    assert index.top_k({"x": 1}, where=nk.col("share") == 0.7).ids.tolist() == [1, 4]
 
 
 @pytest.mark.parametrize("offset", ["+02:00", "+05:30", "+00:00"])
@@ -236,3 +237,21 @@ def test_uuids_are_written_to_parquet_as_text(tmp_path):
     ids = [UUID(int=1), UUID(int=2)]
     NUMBERS.fit({"id": ids, "x": [1, 2]}, id="id").write_top_k(tmp_path / "near", k=1)
     assert pl.read_parquet(tmp_path / "near")["query"].to_list() == list(map(str, ids))
+
+
+@pytest.mark.parametrize(("added", "number"), [("", None), (" 5", 5), (".5", 0.5), ("+5", 5), ("1E0", 1)])
+def test_added_text_is_read_as_a_number_in_any_plain_spelling(added, number):
+    index = NUMBERS.fit({"x": [1, 2], "count": [9, 10]}).add({"x": 3, "count": added})
+    assert index.top_k({"x": 1}).to_polars(True)["count"].to_list() == [9, 10, number]
+
+
+@pytest.mark.parametrize("added", ["2024-01-05", date(2024, 1, 5), datetime(2024, 1, 5), "2024-01-04T15:00Z"])
+def test_an_added_time_with_no_zone_is_in_its_columns(added):
+    found = NUMBERS.fit({"x": [1, 2, 3], "at": TOKYO}).add({"x": 4, "at": added}).top_k({"x": 1})
+    expected = [*TOKYO, TOKYO[0].replace(day=5)]
+    assert found.to_polars(True)["at"].to_list() == found.to_pandas(True)["at"].tolist() == expected
+
+
+def test_an_id_with_a_zone_is_found_as_it_is_printed():
+    index = NUMBERS.fit({"x": [1, 2, 4], "at": TOKYO}, id="at")
+    assert index.top_k("2024-01-03T00:00:00+09:00", k=1).ids.tolist() == [TOKYO[1]]

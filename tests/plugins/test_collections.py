@@ -129,7 +129,14 @@ def test_a_misspelt_attribute_does_not_erase_a_graphs_labels():
 
 @pytest.mark.parametrize(
     "cells",
-    [TAGS, BAGS, SERIES, [set(tags) for tags in TAGS], [[*tags, "it's", 'a "b"\n'] for tags in TAGS]],
+    [
+        TAGS,
+        BAGS,
+        SERIES,
+        [set(tags[1:]) for tags in TAGS],
+        [[*tags, "nan", np.nan] for tags in TAGS],
+        [[*tags, "it's", 'a "b"\n'] for tags in TAGS],
+    ],
 )
 def test_collections_survive_a_csv_file_from_pandas(cells, tmp_path):
     frame = pd.DataFrame({"x": cells})

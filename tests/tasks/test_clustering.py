@@ -254,3 +254,8 @@ def test_repeating_a_table_leaves_the_estimate_of_density_alone(blobs):
     table, stack = blobs(), nk.Stack({"x": "numeric", "y": "numeric"})
     once, often = (stack.fit({name: np.tile(table[name], times) for name in "xy"}) for times in (1, 5))
     assert nk.cluster(often, method="density").threshold == nk.cluster(once, method="density").threshold < 1
+
+
+def test_a_small_group_far_from_the_rest_is_no_stray():
+    cells = np.random.default_rng(0).normal(size=300) + np.repeat([0, 50], [292, 8])
+    assert nk.cluster(nk.Stack({"x": "numeric"}).fit({"x": cells})).sizes.tolist() == [292, 8]

@@ -67,7 +67,7 @@ def groups_of(rows, **options):
         (["aaxx", "--xx", "a-xx", "aaxx"], [[0, 1, 2, 3]]),
         (["aaxx", "bbxx", "a-xx", "-bxx"], [[0, 2], [1, 3]]),
         (["-bcd", "a-cd", "ab-d", "abc-"], [[0, 1, 2, 3]]),
-        (["a-xx", "-cxx", "b-xx"], [[0, 1]]),
+        (["a-xx", "-cxx", "b-xx"], []),
     ],
 )
 def test_a_row_with_gaps_links_no_rows_that_disagree(rows, groups):

@@ -95,7 +95,7 @@ def test_dbscan_reaches_a_pair_that_is_exactly_at_eps():
 
 @pytest.mark.parametrize("gap", ["", None, np.nan])
 def test_a_row_with_no_label_does_not_vote(gap):
-    labels = np.array(["a", gap, "a", "b", "b", "b"], object)
+    labels = ["a", gap, "a", "A", "A", "A"]
     model = StackClassifier(nk.Stack({"x": "numeric"})).fit({"x": [1, 2, 3, 10, 11, 12]}, labels)
-    assert model.classes_.tolist() == ["a", "b"]
-    assert model.predict_proba({"x": [2.1, None]}).tolist() == [[1, 0], [0.4, 0.6]]
+    assert model.classes_.tolist() == ["A", "a"]
+    assert model.predict_proba({"x": [2.1, None]}).tolist() == [[0, 1], [0.6, 0.4]]

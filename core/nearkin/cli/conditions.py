@@ -16,7 +16,7 @@ from nearkin.contracts.cells import label, plain_cell, text
 from nearkin.contracts.column import Column
 from nearkin.contracts.errors import NearkinError, NearkinWarning, brief, unknown
 from nearkin.tables.table import Table
-from nearkin.tables.types import as_written, named_zone
+from nearkin.tables.types import as_written, in_zone
 
 _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
@@ -144,8 +144,8 @@ def _comparable(column: Column, written: str) -> tuple[Array, Any]:
                 f"That column holds labels, which take = or != only, as in COLUMN=a|b. Of its values, {error}"
             ) from None
     wanted = reader(written)
-    if column.single:
-        values = as_written(column).values
+    if column.single and abs(wanted) <= float(np.finfo(np.float32).max):
+        wanted = float(np.float32(wanted))
     if column.zone and isinstance(wanted, datetime):
         wanted = _value(column, written)
     elif column.zone and values.dtype.kind == "M":
@@ -159,9 +159,7 @@ def _comparable(column: Column, written: str) -> tuple[Array, Any]:
 def _value(column: Column, written: str) -> Any:
     """Typed text as a value of the column. A time with no offset is in the column's zone."""
     value = _reader(column)(written)
-    if column.zone and isinstance(value, date) and (time := datetime.fromisoformat(written)).tzinfo is None:
-        return plain_cell(time.replace(tzinfo=named_zone(column.zone)))
-    return value
+    return in_zone(datetime.fromisoformat(written), column.zone) if column.zone and isinstance(value, date) else value
 
 
 def _reader(column: Column) -> Callable[[str], Any]:

@@ -83,11 +83,13 @@ class StackClassifier(ClassifierMixin, _OnAStack):  # type: ignore[misc]
         self.threads = threads
 
     def fit(self, X: Any, y: Any) -> Self:
-        y = column_or_1d(y, warn=True)
+        given, y = y, column_or_1d(y, warn=True)
         if y.dtype.kind not in "OU":
             check_classification_targets(y)
         self._fit_index(X)
-        classes = Classes.of(Space.of(self.index_, {}), y)
+        # numpy spells NaN among text as "nan". scikit-learn's scorers take every spelling for a class of its own.
+        labels = np.asarray(given, object).ravel() if y.dtype.kind == "U" else y
+        classes = Classes.of(Space.of(self.index_, {}), labels, exact=True)
         check_classification_targets(y[classes.known])
         self.classes_, self._codes = classes.names.astype(y.dtype), classes.codes
         self._prior = np.bincount(classes.codes[classes.known]) / classes.known.sum()

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
@@ -117,7 +118,8 @@ class Ids:
 
     @cached_property
     def _rows_by_text(self) -> dict[str, int]:
-        return {text(id): row for id, row in self._rows.items() if not isinstance(id, tuple)}
+        times = {id.isoformat(): row for row, id in enumerate(self.values.tolist()) if isinstance(id, datetime)}
+        return times | {text(id): row for id, row in self._rows.items() if not isinstance(id, tuple)}
 
 
 def repeated_id(id: Any, where: str) -> NearkinError:

@@ -10,7 +10,6 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats
 from nearkin.contracts.cells import plain_cell, text
 from nearkin.contracts.column import Column, objects
 from nearkin.contracts.intake import to_column
@@ -27,7 +26,8 @@ _ZONES_BY_OFFSET = {
 }
 """Zones that keep all year an offset that is no whole number of hours."""
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e-?[0-9]{1,2})?")
+_NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+"""Not a code such as 007."""
 
 
 def named_zone(zone: str) -> ZoneInfo:
@@ -45,7 +45,7 @@ def named_zone(zone: str) -> ZoneInfo:
 def as_written(column: Column) -> Column:
     """The column with its times in their zone, and its 32-bit floats with no more digits than they had."""
     if column.single:
-        return Column(_shortest(column.values), column.codes)
+        return Column(column.values.astype(np.float32).astype(str).astype(np.float64), column.codes)
     if column.zone and column.values.dtype.kind == "M":
         zone = named_zone(column.zone)
         times = [time.replace(tzinfo=UTC).astimezone(zone) for time in column.values.tolist()]
@@ -53,42 +53,46 @@ def as_written(column: Column) -> Column:
     return column
 
 
+def in_zone(time: date, zone: str) -> Any:
+    """A day's start or a time as a column holds it. One with no zone of its own is taken to be in this one."""
+    moment = time if isinstance(time, datetime) else datetime(time.year, time.month, time.day)
+    return plain_cell(moment if moment.tzinfo else moment.replace(tzinfo=named_zone(zone)))
+
+
 def in_type_of(model: Column, added: Column) -> Column:
     """Cells for a column of numbers or times, in that column's type if they all fit it.
 
     Otherwise one record with "12" or "2024-03-01" would make a column of mixed types, which filters see as text.
     """
-    values = model.values
-    if values.ndim != 1 or added.values.ndim != 1 or not len(values):
+    if model.values.ndim != 1 or added.values.ndim != 1 or not len(model.values):
         return added
-    if added.values.dtype != object and added.values.dtype == values.dtype and added.single == model.single:
-        return added
-    kind = type(values[:1].tolist()[0])
-    if kind not in (int, float, Decimal, date, datetime) or not len(added.values):
-        return added
+    kind, typed = type(model.values[:1].tolist()[0]), object not in (model.values.dtype, added.values.dtype)
     with suppress(ValueError, OverflowError):
-        cells = [_as_time(cell) if issubclass(kind, date) else _as_number(cell, kind) for cell in added.values.tolist()]
-        added = to_column(list(Column(objects(cells), added.codes)))
-    if model.single and added.values.dtype.kind in "if" and np.array_equal(_shortest(added.values), added.values):
-        return replace(added, values=added.values.astype(np.float32).astype(np.float64), single=True)
+        if kind in (date, datetime) and not added.zone and (model.zone or not typed):
+            return to_column([_as_time(cell, model.zone) for cell in added])
+        if kind in (int, float, Decimal) and not typed:
+            added = to_column([_as_number(cell, kind) for cell in added])
+    values = added.values
+    if model.single and values.dtype.kind in "if" and np.all(np.abs(values) <= np.finfo(np.float32).max):
+        return replace(added, values=values.astype(np.float32).astype(np.float64), single=True)
+    if kind is int and values.dtype.kind == "f" and np.all(np.abs(values) < 2**63) and not np.any(values % 1):
+        return replace(added, values=values.astype(np.int64), single=False)
     return added
 
 
-def _shortest(values: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32).astype(str).astype(np.float64)
-
-
-def _as_time(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return cell
-    if not _DAY.match(cell):
-        raise ValueError(cell)
-    return plain_cell((date if _DAY.fullmatch(cell) else datetime).fromisoformat(cell))
+def _as_time(cell: Any, zone: str | None) -> Any:
+    if isinstance(cell, str):
+        written = cell.strip()
+        if written and not _DAY.match(written):
+            raise ValueError(cell)
+        cell = (date if _DAY.fullmatch(written) else datetime).fromisoformat(written) if written else None
+    return in_zone(cell, zone) if zone and isinstance(cell, date) else plain_cell(cell)
 
 
 def _as_number(cell: Any, kind: type) -> Any:
-    if isinstance(cell, bool) or not _NUMBER.fullmatch(written := text(cell)):
+    if cell is None or not (written := text(cell).strip()):
+        return None
+    if not _NUMBER.fullmatch(written):
         raise ValueError(cell)
     number = cell if isinstance(cell, Decimal) else Decimal(written)
     if kind is Decimal:

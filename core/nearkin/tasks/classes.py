@@ -21,9 +21,9 @@ class Classes(NamedTuple):
     codes: Ints
 
     @classmethod
-    def of(cls, space: Space, labels: Any) -> Self:
+    def of(cls, space: Space, labels: Any, exact: bool = False) -> Self:
         """Classes to learn from: there are at least two, and the stack does not see them."""
-        classes = cls.read(space, labels)
+        classes = cls.read(space, labels, exact)
         if len(classes.names) < 2:
             held = f"Every label is {brief(classes.names[0])}" if len(classes.names) else "Every label is missing"
             raise NearkinError(f"{held}, and more than one class is needed. Give labels of two or more.")
@@ -31,8 +31,11 @@ class Classes(NamedTuple):
         return classes
 
     @classmethod
-    def read(cls, space: Space, labels: Any) -> Self:
-        """Classes in sorted order, where their names have one. A blank is no label."""
+    def read(cls, space: Space, labels: Any, exact: bool = False) -> Self:
+        """Classes in sorted order, where their names have one. A blank is no label.
+
+        Letter case and surrounding spaces make no other class unless `exact`.
+        """
         column = space.index.corpus.table[labels] if isinstance(labels, str) else to_column(labels)
         if len(column) != len(space):
             raise NearkinError(
@@ -43,7 +46,8 @@ class Classes(NamedTuple):
         if values.ndim != 1 or (values.dtype == object and any(type(v).__hash__ is None for v in values)):
             raise NearkinError(f"A label is a single value, such as a number or text, not {brief(values[0])}.")
         if values.dtype == object:
-            column = _with_one_spelling(column)
+            column = column.keep(np.array([not isinstance(v, str) or bool(v.strip()) for v in values], bool))
+            column = column if exact else _with_one_spelling(column)
         column = column.distinct()
         order = np.arange(len(column.values))
         with suppress(TypeError):
@@ -63,13 +67,13 @@ class Classes(NamedTuple):
 
 
 def _with_one_spelling(column: Column) -> Column:
-    """Labels that differ in letter case or surrounding spaces alone, all spelt as the commonest is. Blank is a gap."""
+    """Labels that differ in letter case or surrounding spaces alone, all spelt as the commonest is."""
     names = [value for value in column.values[np.argsort(-column.counts, kind="stable")] if isinstance(value, str)]
-    usual = {label(name): name for name in reversed(names) if name.strip()}
-    if other := next((name for name in names if usual.get(label(name), name) != name), None):
+    usual = {label(name): name for name in reversed(names)}
+    if other := next((name for name in names if usual[label(name)] != name), None):
         message = f"{brief(other)} counts as the class {brief(usual[label(other)])}. To keep them apart, rename one."
         warnings.warn(message, NearkinWarning, stacklevel=5)
-    return to_column(list(column.map(lambda value: usual.get(label(value)) if isinstance(value, str) else value)))
+    return to_column(list(column.map(lambda value: usual[label(value)] if isinstance(value, str) else value)))
 
 
 def _check_unseen(space: Space, classes: Classes, name: str | None) -> None:

@@ -21,7 +21,7 @@ def linked(space: Space, first: Ints, second: Ints, scores: Floats) -> Ints:
     """A label for each row, shared by those that a chain of these pairs links.
 
     A row with only a town scores 1 with everybody in that town. So two groups merge only once their pairs have
-    compared every field that both groups have, and a group that fits two fuller ones equally well joins neither.
+    compared every field that both groups have, and a group that fits two unlinked ones equally well joins neither.
     """
     held = space.index.presence()[list(space.scoring.shares)].T
     if not space.min_coverage or (held[first] == held[second]).all():
@@ -51,20 +51,22 @@ def _complete_links(held: Mask, first: Ints, second: Ints, compared: Mask, evide
 
 
 def _choices(held: Mask, links: _Links) -> tuple[Ints, Ints]:
-    """Each group's best link to one that has a field that it lacks, if that one gains no field, or chooses it too."""
+    """Each group chooses its best link to one with a field that it lacks. These are the choices that stand."""
     own, other = np.r_[links.first, links.second], np.r_[links.second, links.first]
+    known = own * len(held) + other
     evidence, inside = np.tile(links.evidence, 2), np.all(held[own] <= held[other], axis=1)
     order = np.lexsort((other, ~inside, -evidence, own))
     order = order[np.any(held[other] > held[own], axis=1)[order]]
     own, other, evidence, inside = own[order], other[order], evidence[order], inside[order]
 
-    tied = np.append((own[1:] == own[:-1]) & (evidence[1:] == evidence[:-1]) & inside[1:], False)
-    best = np.flatnonzero(np.diff(own, prepend=-1))
-    best = best[~tied[best]]
+    best = np.searchsorted(own, own)
+    rival = (evidence == evidence[best]) & (other != other[best]) & ~np.isin(other[best] * len(held) + other, known)
+    chosen = np.flatnonzero((best == np.arange(len(own))) & ~np.isin(own, own[rival]))
+    # A group takes in any number that bring it no new field, but only its own choice among those that do.
     choice = np.full(len(held), -1)
-    choice[own[best]] = other[best]
-    best = best[inside[best] | (choice[other[best]] == own[best])]
-    return own[best], other[best]
+    choice[own[chosen]] = other[chosen]
+    standing = chosen[inside[chosen] | (choice[other[chosen]] == own[chosen])]
+    return own[standing], other[standing]
 
 
 def _any_by(labels: Ints, flags: Mask) -> Mask:

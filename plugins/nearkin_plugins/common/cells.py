@@ -17,18 +17,21 @@ LISTS = (list, tuple, np.ndarray)
 
 _READABLE = (float, int, str, Real, Decimal)
 _STRING = "|".join(rf"{quote}(?:[^{quote}\\]|\\[\\'nrtxuU])*+{quote}" for quote in "'\"")
-_PYTHON_LITERAL = re.compile(rf"(?:[][(){{}},:\s]|(?:{_STRING}|-?\d[-+\d.e]*+|None|True|False)(?=\s*[])}},:]))++")
+_PYTHON_LITERAL = re.compile(rf"(?:[][(){{}},:\s]|(?:{_STRING}|-?\d[-+\d.e]*+|None|nan|True|False)(?=\s*[])}},:]))++")
 """Every item ends at a comma or a bracket. Python would join the items of a printed array, as in ['tea' 'jam']."""
+_NAN = re.compile(f"({_STRING})|nan")
 
 
 def from_text(cell: Any) -> Any:
     """The collection that a text spells, in JSON or as pandas writes it to CSV. Any other cell is left as it is."""
+    if isinstance(cell, str) and cell == "set()":
+        return set()
     if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
         if _PYTHON_LITERAL.fullmatch(cell):
             with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-                return ast.literal_eval(cell.strip())
+                return ast.literal_eval(_NAN.sub(lambda found: found[1] or "None", cell.strip()))
     return cell
 
 

@@ -26,7 +26,7 @@ Method: TypeAlias = Literal["single", "complete", "average", "union", "medoids",
 
 _MOST_CLUSTERS_TRIED = 10
 _NEIGHBORS_OF_A_CORE = 4
-_STRAYS = 0.05
+_MOST_STRAYS, _SHARE_OF_STRAYS = 4, 0.05
 
 
 def cluster(
@@ -93,14 +93,15 @@ def _best(split: Callable[[int], Ints], counts: list[int], judge: Judge) -> Clus
     silhouettes = {count: judge.silhouette(labels) for count, labels in splits.items()}
     # Setting a few strays apart has a high silhouette, and says nothing about the other rows.
     known = judge.space.index.presence()[list(judge.space.fields)].any(axis=0)
-    dividing = [count for count in counts if _outside_the_largest(splits[count][known]) > _STRAYS]
+    dividing = [count for count in counts if not _parts_only_strays(splits[count][known])]
     best = max(dividing or counts, key=lambda count: round(float(np.fmax(silhouettes[count], -1.0)), 9))
     labels = splits[best]
     return Clusters(labels, judge.space.index.ids, judge.typical_rows(labels), silhouettes[best], silhouettes)
 
 
-def _outside_the_largest(labels: Ints) -> float:
-    return 1 - int(np.bincount(labels).max()) / len(labels) if len(labels) else 0.0
+def _parts_only_strays(labels: Ints) -> bool:
+    outside = len(labels) - int(np.bincount(labels).max(initial=0))
+    return outside <= min(_MOST_STRAYS, _SHARE_OF_STRAYS * len(labels))
 
 
 def _counts(n: Any, size: int) -> list[int]:

@@ -23,7 +23,7 @@ def linked(space: Space, first: Ints, second: Ints, scores: Floats) -> Ints:
     A row with only a town scores 1 with everybody in that town. So two groups merge only once their pairs have
     compared every field that both groups have, and a group that fits two unlinked ones equally well joins neither.
     """
-    held = space.index.presence()[list(space.scoring.shares)].T
+    held = space.presence.T
     if not space.min_coverage or (held[first] == held[second]).all():
         return connected(len(space), first, second)
     compared = held[first] & held[second]

@@ -90,6 +90,11 @@ class Space:
         return {number: self.index.corpus.fields[number] for number in self.scoring.shares}
 
     @cached_property
+    def presence(self) -> Mask:
+        """Which rows have a value, with a row of the result for each field that has weight."""
+        return self.index.presence()[list(self.scoring.shares)]
+
+    @cached_property
     def symmetric(self) -> bool:
         return all(field.metric.symmetric for field in self.fields.values())
 
@@ -155,12 +160,11 @@ class Space:
         A row that is mostly gaps can score 1 with rows that are nothing like each other. An average absorbs that,
         but not a method in which one pair makes a link.
         """
-        fields = self.fields.values()
-        if all(field.complete for field in fields):
+        if self.presence.all():
             return distances
-        held = np.array([field.present for field in fields], float)
+        held = self.presence.astype(float)
         weighed = held.T * list(self.scoring.shares.values())
-        certain = held * [[not field.metric.abstains] for field in fields]
+        certain = held * [[not field.metric.abstains] for field in self.fields.values()]
         for start in range(0, len(self), _STRIP):
             strip = weighed[start : start + _STRIP]
             compared, lacking = strip @ certain, strip @ (1 - held)

@@ -92,7 +92,7 @@ def _best(split: Callable[[int], Ints], counts: list[int], judge: Judge) -> Clus
     splits = {count: renumbered(split(count)) for count in counts}
     silhouettes = {count: judge.silhouette(labels) for count, labels in splits.items()}
     # Setting a few strays apart has a high silhouette, and says nothing about the other rows.
-    known = judge.space.index.presence()[list(judge.space.fields)].any(axis=0)
+    known = judge.space.presence.any(axis=0)
     dividing = [count for count in counts if not _parts_only_strays(splits[count][known])]
     best = max(dividing or counts, key=lambda count: round(float(np.fmax(silhouettes[count], -1.0)), 9))
     labels = splits[best]

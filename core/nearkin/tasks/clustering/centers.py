@@ -36,7 +36,8 @@ def _assigned(space: Space, centers: Rows, positions: Iterable[int]) -> Split:
     split = Split(np.zeros(len(space), np.int64), np.full(len(space), np.inf))
     for label, position in enumerate(positions):
         distances = distances_from(space, centers, position, space.index.corpus)
-        distances = _with_gaps_unalike(space, distances, centers.presence(np.array([position])))[0]
+        held = centers.presence(np.array([position]))[list(space.fields)]
+        distances = _with_gaps_unalike(space, distances, held)[0]
         nearer = distances < split.distances
         split.labels[nearer], split.distances[nearer] = label, distances[nearer]
     return split
@@ -47,9 +48,7 @@ def _with_gaps_unalike(space: Space, distances: Floats, centers_have: Mask) -> F
 
     Otherwise a centre with gaps seems near to every row that agrees with what is left, and draws them all.
     """
-    fields = space.fields
-    weighed = centers_have[list(fields)].T * list(space.scoring.shares.values())
-    lacking = 1 - weighed @ np.array([field.present for field in fields.values()])
+    lacking = 1 - (centers_have.T * list(space.scoring.shares.values())) @ space.presence
     widened: Floats = distances + (1 - distances) * lacking.round(DECIMALS)
     return widened
 
@@ -93,7 +92,7 @@ def _matrix(space: Space) -> Floats:
 
 
 def _costs(space: Space, distances: Floats) -> Floats:
-    costs = _with_gaps_unalike(space, distances, space.index.corpus.presence())
+    costs = _with_gaps_unalike(space, distances, space.presence)
     np.fill_diagonal(costs, 0.0)
     return costs
 

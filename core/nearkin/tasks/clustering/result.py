@@ -105,7 +105,7 @@ class Judge:
             rows = np.sort(np.random.default_rng(self.seed).permutation(rows)[:_ROWS_FOR_A_TYPICAL_ONE])
             sums = self.space.distances_among(rows).sum(axis=1)
         # Gaps can make a row seem near to all the others, so only the fuller half of the rows may stand.
-        filled = self.space.index.corpus.presence(rows)[list(self.space.fields)].sum(axis=0)
+        filled = self.space.presence[:, rows].sum(axis=0)
         return int(rows[np.where(filled >= np.median(filled), sums.round(9), np.inf).argmin()])
 
     @cached_property

@@ -277,6 +277,13 @@ def test_a_workbook_keeps_every_digit_among_text(read, workbook):
     assert found == {"n": [1 / 8e12, 1.234, None, 7.5], "at": [datetime(2024, 1, 2, 3, 4), None, None, None]}
 
 
+def test_a_point_in_a_workbooks_text_may_group_thousands(read, workbook):
+    content = workbook(Data=[["price", "share"], ["9.300", 1.234], ["18.700", 5.678]])
+    with pytest.raises(nk.NearkinError, match=r"'9\.300' in column 'price'.*decimals or thousands"):
+        read(content, "a.xlsx")
+    assert read(content, "a.xlsx", decimal=",") == {"price": [9300, 18700], "share": [1.234, 5.678]}
+
+
 def test_zeros_that_a_workbook_shows_are_kept(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "rows.xlsx") as book:
         padded, money = book.add_format({"num_format": "000"}), book.add_format({"num_format": "0.000"})

@@ -37,7 +37,9 @@ def read_file(file: File) -> pl.DataFrame:
     if file.suffix in _WORKBOOKS or content.startswith(_WORKBOOK_STARTS):
         from nearkin.tables.files.workbook import sheet_rows
 
-        return to_frame(file, to_columns(file, enumerate(sheet_rows(file, content), 1), typed=True))
+        # A spreadsheet that took the point for its decimal mark would have stored 9.300 as a number, not as text.
+        columns = to_columns(file, enumerate(sheet_rows(file, content), 1), typed=True)
+        return to_frame(file, columns, expect_commas=True)
     text, encoding = file.decode(content)
     # Nothing in the bytes tells one Windows code page from another, but a person sees it at once.
     if file.encoding is None and encoding == "cp1252" and (word := _FOREIGN_WORD.search(text)):

@@ -4,16 +4,17 @@ from narwhals import col
 
 from nearkin.contracts.combiner import Combiner
 from nearkin.contracts.distance import Distance
-from nearkin.contracts.errors import NearkinError, NearkinWarning
 from nearkin.contracts.hooks import hookimpl
 from nearkin.contracts.metric import Metric
-from nearkin.engine.index import Index
-from nearkin.engine.results.explanation import Explanation
-from nearkin.engine.results.matches import Matches
-from nearkin.engine.stack import Stack
-from nearkin.registry import combiner, connect, metric
+from nearkin.database import connect
+from nearkin.errors import NearkinError, NearkinWarning
+from nearkin.files import read
+from nearkin.index.index import Index
+from nearkin.index.stack import Stack
+from nearkin.registry import combiner, metric
+from nearkin.results.explanation import Explanation
+from nearkin.results.matches import Matches
 from nearkin.stack.field import Field
-from nearkin.tables.files import read
 from nearkin.tasks import classify, cluster, duplicates, learn, outliers, recommend
 
 __all__ = [

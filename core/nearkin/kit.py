@@ -1,22 +1,22 @@
 """What a plugin may use beyond `nk.Metric`, `nk.Distance` and `nk.Combiner`. The built-ins use nothing else."""
 
 from nearkin.contracts.abilities import Alignment, Aligns, HasCentroid, HasItems, Item
-from nearkin.contracts.arrays import SLACK, Array, Floats, Ints, Mask
 from nearkin.contracts.candidates import CandidateIndex, Pairs, Signatures
-from nearkin.contracts.cells import digest, label, plain_cell, text
-from nearkin.contracts.column import Cells, Column, factorize, objects
 from nearkin.contracts.component import LocalFile, Stored
 from nearkin.contracts.difference import Difference
 from nearkin.contracts.distance import median_magnitude
-from nearkin.contracts.encoded import Bundle, Encoded, Ragged, concat_encoded
-from nearkin.contracts.errors import CellError, brief, each, require, unknown
 from nearkin.contracts.fitting import Encoding, encode_column, fit_column, repositioned
-from nearkin.contracts.intake import to_column
-from nearkin.contracts.interrupts import checkpoint
-from nearkin.contracts.jit import jit
 from nearkin.contracts.metric import Stats
 from nearkin.contracts.suggestion import Suggestion
+from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask
+from nearkin.data.cells import digest, label, plain_cell, text
+from nearkin.data.column import Cells, Column, factorize, objects
+from nearkin.data.encoded import Bundle, Encoded, Ragged, concat_encoded
+from nearkin.data.intake import to_column
+from nearkin.errors import CellError, brief, each, require, unknown
 from nearkin.registry import AnyMetric
+from nearkin.runtime.interrupts import checkpoint
+from nearkin.runtime.jit import jit
 
 __all__ = [
     "SLACK",

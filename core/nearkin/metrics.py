@@ -1,7 +1,7 @@
 """Any registered metric by its class name: `from nearkin.metrics import Numeric`."""
 
-from nearkin.contracts.errors import unknown
 from nearkin.contracts.metric import Metric
+from nearkin.errors import unknown
 from nearkin.registry import installed
 
 

@@ -4,7 +4,7 @@ from os import PathLike
 from typing import Any
 
 import nearkin as nk
-from nearkin.contracts.database import Database
+from nearkin.database import Database
 
 
 @nk.hookimpl(trylast=True)

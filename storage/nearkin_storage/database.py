@@ -1,4 +1,4 @@
-"""What `nk.connect` returns. `nearkin.contracts.database` describes its methods."""
+"""What `nk.connect` returns. `nearkin.database` describes its methods."""
 
 from typing import Any
 

@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 
 from nearkin.contracts.component import LocalFile
-from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.metric import Metric
+from nearkin.errors import NearkinError, brief
 from nearkin.stack.field import marked_options, nested_metrics
 
 

@@ -17,10 +17,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from nearkin.contracts.arrays import Array
-from nearkin.contracts.column import Cells, objects
-from nearkin.contracts.encoded import Bundle, Ragged
-from nearkin.contracts.errors import NearkinError, require
+from nearkin.data.arrays import Array
+from nearkin.data.column import Cells, objects
+from nearkin.data.encoded import Bundle, Ragged
+from nearkin.errors import NearkinError, require
 
 _ALIGNMENT = 16
 _LENGTH_BYTES = 8

@@ -7,7 +7,7 @@ import pytest
 
 import nearkin as nk
 from nearkin.cli.conditions import passing_rows
-from nearkin.tables.table import Table
+from nearkin.data.table import Table
 
 TABLE = Table.of(
     {

@@ -15,7 +15,7 @@ import pytest
 from distributed import Client
 
 import nearkin as nk
-from nearkin.engine.cluster import fitting
+from nearkin.index import sharding
 from nearkin.metrics import Numeric
 from tests.cli.conftest import nearkin  # noqa: F401
 from tests.engine import outside_metrics as outside
@@ -146,7 +146,7 @@ def test_every_metric_scores_alike_in_shards_or_says_that_it_cannot(client):
 
 
 def test_ranges_counts_and_covariances_are_merged_exactly_and_scales_come_from_one_sample(client, monkeypatch):
-    monkeypatch.setattr(fitting, "SAMPLE", 12)
+    monkeypatch.setattr(sharding, "SAMPLE", 12)
     rng = np.random.default_rng(0)
     table = {
         "x": np.sort(rng.normal(size=SIZE)) + 1e6,

@@ -5,7 +5,7 @@ from scipy.optimize import approx_fprime, nnls
 from sklearn.metrics import f1_score
 
 import nearkin as nk
-from nearkin.engine.scoring import Scoring
+from nearkin.scoring.scoring import Scoring
 from nearkin.tasks.learning import nca
 from nearkin.tasks.learning.blend import Blend
 from nearkin.tasks.learning.pairs import best_threshold

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import nearkin as nk
-from nearkin.engine.search.options import BatchOptions
+from nearkin.search.options import BatchOptions
 from nearkin.tasks import TaskOptions
 
 TASKS = {

@@ -16,7 +16,7 @@ import typer
 
 from nearkin.cli import commands
 from nearkin.cli.terminal import tell
-from nearkin.contracts.errors import NearkinError
+from nearkin.errors import NearkinError
 
 _URL_WITH_SECRET = re.compile(r"[\w+]+://(.*:.*@|.*(password|pwd)=)", re.IGNORECASE)
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.arrays import Array, Mask
-from nearkin.contracts.cells import label, plain_cell, text
-from nearkin.contracts.column import Column
-from nearkin.contracts.errors import NearkinError, NearkinWarning, brief, unknown
-from nearkin.tables.table import Table
-from nearkin.tables.types import as_written, in_zone
+from nearkin.data.arrays import Array, Mask
+from nearkin.data.cells import label, plain_cell, text
+from nearkin.data.column import Column
+from nearkin.data.table import Table
+from nearkin.data.types import as_written, in_zone
+from nearkin.errors import NearkinError, NearkinWarning, brief, unknown
 
 _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,

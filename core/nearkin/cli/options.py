@@ -12,9 +12,9 @@ import typer
 import nearkin as nk
 from nearkin.cli.conditions import parse_weights, passing_rows, spelling
 from nearkin.cli.terminal import Bar
-from nearkin.contracts.errors import brief, require
-from nearkin.engine.search.options import BatchOptions
-from nearkin.tables.table import Table
+from nearkin.data.table import Table
+from nearkin.errors import brief, require
+from nearkin.search.options import BatchOptions
 from nearkin.tasks import TaskOptions
 
 SECONDS_TO_CONNECT = 10

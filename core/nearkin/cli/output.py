@@ -15,11 +15,11 @@ import numpy as np
 import typer
 
 from nearkin.cli.terminal import Strip, show_table
-from nearkin.contracts.cells import plain_cell, text
-from nearkin.contracts.column import Column, python_values
-from nearkin.contracts.intake import to_column
-from nearkin.engine.results.display import cell_text, printable, score_text
-from nearkin.tables.types import as_written
+from nearkin.data.cells import plain_cell, text
+from nearkin.data.column import Column, python_values
+from nearkin.data.intake import to_column
+from nearkin.data.types import as_written
+from nearkin.results.display import cell_text, printable, score_text
 
 if TYPE_CHECKING:
     import polars as pl

@@ -14,12 +14,12 @@ import nearkin as nk
 from nearkin.cli.conditions import spelling
 from nearkin.cli.output import Format, strip, write_rows
 from nearkin.cli.terminal import Bar, Strip, room_beside, show, show_table, tell
-from nearkin.contracts.column import Column
-from nearkin.contracts.intake import to_column
-from nearkin.engine.results.display import cell_text, score_text
-from nearkin.engine.search.options import BatchOptions
-from nearkin.tables.frames import giving_way
-from nearkin.tables.table import Table
+from nearkin.data.column import Column
+from nearkin.data.frames import giving_way
+from nearkin.data.intake import to_column
+from nearkin.data.table import Table
+from nearkin.results.display import cell_text, score_text
+from nearkin.search.options import BatchOptions
 
 Columns: TypeAlias = Callable[[nk.Matches], dict[str, Column]]
 

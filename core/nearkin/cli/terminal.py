@@ -11,7 +11,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from nearkin.engine.results.display import printable
+from nearkin.results.display import printable
 
 T = TypeVar("T")
 

@@ -1,1 +1,1 @@
-"""What a plugin implements, and the data that it is handed."""
+"""What a plugin implements."""

@@ -7,8 +7,8 @@ columns has a row of numbers, or `Cells`, for a cell.
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from nearkin.contracts.arrays import Floats, Ints
-from nearkin.contracts.column import Column
+from nearkin.data.arrays import Floats, Ints
+from nearkin.data.column import Column
 
 
 @runtime_checkable

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-from nearkin.contracts.arrays import Floats, Ints, Mask
+from nearkin.data.arrays import Floats, Ints, Mask
 
 
 class Pairs(NamedTuple):

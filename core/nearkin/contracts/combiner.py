@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats
 from nearkin.contracts.component import Component
+from nearkin.data.arrays import Floats
 
 Fold: TypeAlias = Literal["mean", "max", "min", "noisy_or"]
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import PydanticSerializationError
 
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.errors import NearkinError, brief, unknown
 
 
 class Component(BaseModel):

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats
+from nearkin.data.arrays import Floats
 
 Curve: TypeAlias = Literal["linear", "inverse", "heat"]
 

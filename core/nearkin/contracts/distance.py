@@ -5,11 +5,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from nearkin.contracts.arrays import SLACK, Floats
 from nearkin.contracts.difference import along_curve
-from nearkin.contracts.errors import CellError
 from nearkin.contracts.fitting import repositioned
 from nearkin.contracts.metric import Metric, Stats
+from nearkin.data.arrays import SLACK, Floats
+from nearkin.errors import CellError
 
 
 class Distance(Metric):

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from nearkin.contracts.arrays import Array, Ints
-from nearkin.contracts.column import Column
-from nearkin.contracts.encoded import Encoded
-from nearkin.contracts.errors import CellError
+from nearkin.data.arrays import Array, Ints
+from nearkin.data.column import Column
+from nearkin.data.encoded import Encoded
+from nearkin.errors import CellError
 
 if TYPE_CHECKING:
     from nearkin.contracts.metric import Metric, Stats

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeAlias
 
 import numpy as np
 
-from nearkin.contracts.arrays import SLACK, Array, Floats
 from nearkin.contracts.candidates import CandidateIndex, Signatures
-from nearkin.contracts.cells import text
-from nearkin.contracts.column import Column
 from nearkin.contracts.component import Component
 from nearkin.contracts.difference import Difference
-from nearkin.contracts.encoded import Encoded
-from nearkin.contracts.errors import CellError, NearkinError, each
 from nearkin.contracts.fitting import fit_column
-from nearkin.contracts.intake import to_column
 from nearkin.contracts.suggestion import Suggestion
+from nearkin.data.arrays import SLACK, Array, Floats
+from nearkin.data.cells import text
+from nearkin.data.column import Column
+from nearkin.data.encoded import Encoded
+from nearkin.data.intake import to_column
+from nearkin.errors import CellError, NearkinError, each
 
 Stats: TypeAlias = Mapping[str, Any]
 """Fitted statistics: numbers, text, None, numeric arrays, and lists or text-keyed dicts of those."""

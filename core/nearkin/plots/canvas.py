@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats
-from nearkin.contracts.errors import NearkinError, require
-from nearkin.engine.results.display import cell_text
+from nearkin.data.arrays import Floats
+from nearkin.errors import NearkinError, require
+from nearkin.results.display import cell_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats, Ints
-from nearkin.engine.results.display import cell_text
-from nearkin.engine.results.explanation import Explanation
-from nearkin.engine.scoring import Scoring
+from nearkin.data.arrays import Floats, Ints
 from nearkin.plots import canvas
+from nearkin.results.display import cell_text
+from nearkin.results.explanation import Explanation
+from nearkin.scoring.scoring import Scoring
 from nearkin.stack.spec import StackSpec
 from nearkin.tasks import Strangest
 

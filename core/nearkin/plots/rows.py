@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from nearkin.contracts.errors import NearkinError
-from nearkin.engine.index import Index
+from nearkin.errors import NearkinError
+from nearkin.index.index import Index
 from nearkin.plots import canvas
 from nearkin.tasks import Clusters, TaskOptions, Thresholds, embed
 from nearkin.tasks.classes import Classes

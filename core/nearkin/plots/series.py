@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nearkin.contracts.abilities import Aligns
-from nearkin.contracts.errors import NearkinError, brief
-from nearkin.engine.index import Index
-from nearkin.engine.results.display import cell_text
+from nearkin.errors import NearkinError, brief
+from nearkin.index.index import Index
 from nearkin.plots import canvas
+from nearkin.results.display import cell_text
 from nearkin.tasks.cells import able_field, cell_of
 from nearkin.tasks.space import snapshot
 

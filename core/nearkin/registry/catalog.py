@@ -11,8 +11,8 @@ import pluggy
 
 from nearkin.contracts import hooks
 from nearkin.contracts.combiner import Combiner
-from nearkin.contracts.errors import NearkinError, NearkinWarning, unknown
 from nearkin.contracts.metric import Metric
+from nearkin.errors import NearkinError, NearkinWarning, unknown
 
 C = TypeVar("C", Metric, Combiner)
 

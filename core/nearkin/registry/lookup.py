@@ -1,4 +1,4 @@
-"""From names and specs to metrics, combiners and stores."""
+"""From names and specs to metrics and combiners."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -6,9 +6,8 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator
 
 from nearkin.contracts.combiner import Combiner
-from nearkin.contracts.database import Database
-from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.metric import Metric
+from nearkin.errors import NearkinError, brief
 from nearkin.registry.catalog import installed
 
 
@@ -20,16 +19,6 @@ def metric(name: str, /, **options: Any) -> Metric:
 def combiner(name: str, /, **options: Any) -> Combiner:
     """The registered combiner of this name, with these options."""
     return installed().combiners[name].cls(**options)
-
-
-def connect(target: Any) -> Database:
-    """The database at a path, an SQLAlchemy URL or an engine."""
-    store: Database | None = installed().store(target)
-    if store is None:
-        raise NearkinError(
-            f"No installed plugin opens a target of type {type(target).__name__}. Give a path, a URL or an engine."
-        )
-    return store
 
 
 def to_metric(spec: Any) -> Metric:

@@ -1,6 +1,6 @@
 """Estimators that put a stack in scikit-learn's pipelines and searches. They need the `sklearn` extra."""
 
-from nearkin.contracts.errors import require
+from nearkin.errors import require
 
 require("sklearn", "sklearn")
 

@@ -10,10 +10,10 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin.contracts.arrays import DECIMALS, Array, Floats, Ints
-from nearkin.contracts.errors import NearkinError, brief
-from nearkin.engine.stack import Stack
-from nearkin.tables.table import Table
+from nearkin.data.arrays import DECIMALS, Array, Floats, Ints
+from nearkin.data.table import Table
+from nearkin.errors import NearkinError, brief
+from nearkin.index.stack import Stack
 from nearkin.tasks.checks import whole_number
 from nearkin.tasks.classes import Classes
 from nearkin.tasks.space import NOBODY, Neighbors, Space, TaskOptions

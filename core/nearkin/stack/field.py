@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from nearkin.contracts.component import Stored
-from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.fitting import Store
 from nearkin.contracts.metric import Metric
+from nearkin.errors import NearkinError, brief
 from nearkin.registry import to_metric
 
 Marker = TypeVar("Marker")

@@ -11,8 +11,8 @@ from typing import Any
 
 import tomli_w
 
-from nearkin.contracts.errors import NearkinError, brief
-from nearkin.tables.files.source import File
+from nearkin.errors import NearkinError, brief
+from nearkin.files.source import File
 
 
 def read_spec(path: str | PathLike[str]) -> Any:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nearkin.contracts.column import Column
-from nearkin.contracts.errors import NearkinError, NearkinWarning, require_known
 from nearkin.contracts.metric import Metric
 from nearkin.contracts.suggestion import Suggestion
+from nearkin.data.column import Column
+from nearkin.data.table import Table, require_rows
+from nearkin.errors import NearkinError, NearkinWarning, require_known
 from nearkin.registry import installed
-from nearkin.tables.table import Table, require_rows
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)|^(index|row|rowname|rownames|unnamed: 0|))$|[a-z]I[dD]$")
 _CODE = re.compile(r"[\w#/:.-]*\d[\w#/:.-]*")

@@ -7,13 +7,13 @@ from numbers import Real
 from os import PathLike
 from typing import Any, Self, TypeAlias
 
-from nearkin.contracts.errors import NearkinError, brief, require_known, unknown
 from nearkin.contracts.metric import Metric
+from nearkin.data.table import Table
+from nearkin.errors import NearkinError, brief, require_known, unknown
 from nearkin.registry import installed, to_combiner
 from nearkin.stack import files
 from nearkin.stack.field import Field
 from nearkin.stack.inference import infer_fields
-from nearkin.tables.table import Table
 
 FORMAT_VERSION = 1
 MAX_FIELDS = 10_000

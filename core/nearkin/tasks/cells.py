@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 from narwhals.dependencies import is_pandas_like_series
 
-from nearkin.contracts.errors import NearkinError, brief, unknown
-from nearkin.engine.field import EncodedField
-from nearkin.engine.index import Index
-from nearkin.tables.table import Table
+from nearkin.data.table import Table
+from nearkin.errors import NearkinError, brief, unknown
+from nearkin.index.index import Index
+from nearkin.scoring.field import EncodedField
 
 T = TypeVar("T")
 

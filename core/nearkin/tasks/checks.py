@@ -3,7 +3,7 @@
 from numbers import Integral
 from typing import Any, get_args
 
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.errors import NearkinError, brief, unknown
 
 
 def whole_number(name: str, number: Any, least: int = 1) -> int:

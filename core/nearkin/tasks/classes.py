@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nearkin.contracts.arrays import Array, Ints, Mask
-from nearkin.contracts.cells import label
-from nearkin.contracts.column import MISSING, Column
-from nearkin.contracts.errors import NearkinError, NearkinWarning, brief
-from nearkin.contracts.intake import to_column
+from nearkin.data.arrays import Array, Ints, Mask
+from nearkin.data.cells import label
+from nearkin.data.column import MISSING, Column
+from nearkin.data.intake import to_column
+from nearkin.errors import NearkinError, NearkinWarning, brief
 from nearkin.tasks.space import Space
 
 

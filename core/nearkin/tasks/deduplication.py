@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from nearkin.contracts.arrays import Array, Floats, Ints, Mask
-from nearkin.contracts.errors import NearkinError
-from nearkin.engine.index import Index
-from nearkin.engine.results.display import Tabular, score_text
-from nearkin.engine.results.matches import Matches
+from nearkin.data.arrays import Array, Floats, Ints, Mask
+from nearkin.errors import NearkinError
+from nearkin.index.index import Index
+from nearkin.results.display import Tabular, score_text
+from nearkin.results.matches import Matches
 from nearkin.tasks.groups import members, renumbered
 from nearkin.tasks.linking import linked
 from nearkin.tasks.space import Space, TaskOptions

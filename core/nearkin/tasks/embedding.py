@@ -4,8 +4,8 @@ from typing import Literal, TypeAlias, Unpack
 
 import numpy as np
 
-from nearkin.contracts.arrays import SLACK, Floats
-from nearkin.engine.index import Index
+from nearkin.data.arrays import SLACK, Floats
+from nearkin.index.index import Index
 from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.space import Space, TaskOptions
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.contracts.arrays import Ints
+from nearkin.data.arrays import Ints
 
 NOISE = -1
 

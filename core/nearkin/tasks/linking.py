@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.contracts.arrays import DECIMALS, Floats, Ints, Mask
+from nearkin.data.arrays import DECIMALS, Floats, Ints, Mask
 from nearkin.tasks.groups import connected
 from nearkin.tasks.space import Space
 

@@ -6,11 +6,11 @@ from itertools import islice
 from typing import Any, NamedTuple, Unpack
 
 from nearkin.contracts.abilities import HasItems, Item
-from nearkin.engine.field import EncodedField
-from nearkin.engine.index import Index
-from nearkin.engine.results.display import Tabular, score_text
-from nearkin.engine.results.matches import Match
-from nearkin.engine.search.options import SearchOptions
+from nearkin.index.index import Index
+from nearkin.results.display import Tabular, score_text
+from nearkin.results.matches import Match
+from nearkin.scoring.field import EncodedField
+from nearkin.search.options import SearchOptions
 from nearkin.tasks.cells import able_field, cell_of
 from nearkin.tasks.checks import whole_number
 from nearkin.tasks.space import snapshot

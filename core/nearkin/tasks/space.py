@@ -11,15 +11,15 @@ from typing import Any, NamedTuple, Self, TypedDict, cast
 
 import numpy as np
 
-from nearkin.contracts.arrays import DECIMALS, SLACK, Floats, Ints, Mask
-from nearkin.contracts.errors import NearkinError
-from nearkin.engine.cluster.sharded import ShardedIndex
-from nearkin.engine.field import EncodedField
-from nearkin.engine.index import Index
-from nearkin.engine.results.matches import Matches
-from nearkin.engine.scoring import Scoring
-from nearkin.engine.search.options import BatchOptions, check_names, checked_share
-from nearkin.engine.workers import Progress, require_memory
+from nearkin.data.arrays import DECIMALS, SLACK, Floats, Ints, Mask
+from nearkin.errors import NearkinError
+from nearkin.index.index import Index
+from nearkin.index.sharded import ShardedIndex
+from nearkin.results.matches import Matches
+from nearkin.runtime.workers import Progress, require_memory
+from nearkin.scoring.field import EncodedField
+from nearkin.scoring.scoring import Scoring
+from nearkin.search.options import BatchOptions, check_names, checked_share
 
 NOBODY = -1
 _STRIP = 256

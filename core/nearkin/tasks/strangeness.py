@@ -6,10 +6,10 @@ from typing import Any, Literal, TypeAlias, Unpack
 
 import numpy as np
 
-from nearkin.contracts.arrays import Array, Floats, Ints
-from nearkin.contracts.errors import NearkinError
-from nearkin.engine.index import Index
-from nearkin.engine.results.display import Tabular, score_text
+from nearkin.data.arrays import Array, Floats, Ints
+from nearkin.errors import NearkinError
+from nearkin.index.index import Index
+from nearkin.results.display import Tabular, score_text
 from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.space import Neighbors, Space, TaskOptions
 

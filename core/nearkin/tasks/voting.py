@@ -6,11 +6,11 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from nearkin.contracts.arrays import DECIMALS, Array, Floats, Ints
-from nearkin.contracts.column import MISSING
-from nearkin.engine.index import Index
-from nearkin.engine.results.display import Tabular, score_text
-from nearkin.tables.table import Table
+from nearkin.data.arrays import DECIMALS, Array, Floats, Ints
+from nearkin.data.column import MISSING
+from nearkin.data.table import Table
+from nearkin.index.index import Index
+from nearkin.results.display import Tabular, score_text
 from nearkin.tasks.checks import whole_number
 from nearkin.tasks.classes import Classes
 from nearkin.tasks.space import Neighbors, Space, TaskOptions

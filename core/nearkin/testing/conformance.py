@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.arrays import SLACK, Floats, Mask
 from nearkin.contracts.candidates import Pairs
-from nearkin.contracts.column import objects
-from nearkin.contracts.encoded import concat_encoded
-from nearkin.contracts.errors import NearkinError
 from nearkin.contracts.metric import Metric
+from nearkin.data.arrays import SLACK, Floats, Mask
+from nearkin.data.column import objects
+from nearkin.data.encoded import concat_encoded
+from nearkin.errors import NearkinError
 from nearkin.registry import to_metric
 from nearkin.testing.trial import Trial
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.arrays import SLACK, Floats, Mask
-from nearkin.contracts.errors import brief
 from nearkin.contracts.fitting import fit_column
-from nearkin.contracts.intake import to_column
 from nearkin.contracts.metric import Metric
+from nearkin.data.arrays import SLACK, Floats, Mask
+from nearkin.data.intake import to_column
+from nearkin.errors import brief
 
 MOST_CELLS = 40
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from nearkin.contracts.arrays import Array, Ints
-from nearkin.contracts.encoded import Encoded
+from nearkin.data.arrays import Array, Ints
+from nearkin.data.encoded import Encoded
 from nearkin_storage.cache.keys import KEY, short_hash
 from nearkin_storage.packing import pack, unpack
 from nearkin_storage.sql.link import fetch_in_binary

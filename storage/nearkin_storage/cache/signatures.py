@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from nearkin.contracts.arrays import Array, Ints
-from nearkin.contracts.column import Column, objects
-from nearkin.contracts.database import Cached
-from nearkin.contracts.encoded import Encoded, concat_encoded
-from nearkin.contracts.errors import NearkinError, NearkinWarning, brief
 from nearkin.contracts.fitting import repositioned
 from nearkin.contracts.metric import Metric, Stats
+from nearkin.data.arrays import Array, Ints
+from nearkin.data.column import Column, objects
+from nearkin.data.encoded import Encoded, concat_encoded
+from nearkin.database import Cached
+from nearkin.errors import NearkinError, NearkinWarning, brief
 from nearkin_storage.cache import segments
 from nearkin_storage.cache.keys import KEY, column_key, recipe_of, value_keys
 from nearkin_storage.sql.link import Linked

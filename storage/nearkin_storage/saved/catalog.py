@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, get_args
 
 import sqlalchemy as sa
 
-from nearkin.contracts.database import Kind, Need, Version
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.database import Kind, Need, Version
+from nearkin.errors import NearkinError, brief, unknown
 from nearkin_storage.sql.link import Linked
 from nearkin_storage.sql.schema import now, versions
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nearkin.contracts.errors import NearkinError, brief
+from nearkin.errors import NearkinError, brief
 from nearkin.registry import metric
 from nearkin_storage.saved.catalog import Catalog, refusing_damage
 from nearkin_storage.warehouse.tables import column_of, source_of

@@ -5,8 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nearkin.contracts.database import Tree
-from nearkin.contracts.errors import NearkinError, brief
+from nearkin.database import Tree
+from nearkin.errors import NearkinError, brief
 from nearkin_storage.saved.catalog import Catalog, refusing_damage
 from nearkin_storage.warehouse.snowflake import Snowflake
 from nearkin_storage.warehouse.tables import checked_names, column_of, source_of

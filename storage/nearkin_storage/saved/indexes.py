@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import sqlalchemy as sa
 
-from nearkin.contracts.arrays import Array
-from nearkin.contracts.errors import NearkinError, brief
-from nearkin.engine.index import Index
+from nearkin.data.arrays import Array
+from nearkin.errors import NearkinError, brief
+from nearkin.index.index import Index
 from nearkin_storage.packing import unpack
 from nearkin_storage.saved.catalog import Catalog, Saved, refusing_damage, split_reference
 from nearkin_storage.saved.needs import check_installed, needs_of

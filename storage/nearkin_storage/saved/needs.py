@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from nearkin.contracts.combiner import Combiner
 from nearkin.contracts.component import LocalFile
-from nearkin.contracts.database import Need
-from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.metric import Metric
+from nearkin.database import Need
+from nearkin.errors import NearkinError, brief
 from nearkin.registry import installed
 from nearkin.registry.catalog import Shelf
 from nearkin.stack.field import nested_metrics

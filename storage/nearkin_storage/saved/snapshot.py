@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.column import Column
-from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.fitting import Store
 from nearkin.contracts.metric import Metric
-from nearkin.engine.corpus import Corpus
-from nearkin.engine.field import EncodedField
-from nearkin.engine.index import Index
-from nearkin.engine.stack import Stack
+from nearkin.data.column import Column
+from nearkin.data.ids import Ids
+from nearkin.data.table import Table
+from nearkin.errors import NearkinError, brief
+from nearkin.index.index import Index
+from nearkin.index.stack import Stack
 from nearkin.registry import to_metric
+from nearkin.scoring.field import EncodedField
+from nearkin.segments.corpus import Corpus
 from nearkin.stack.field import nested_metrics
-from nearkin.tables.ids import Ids
-from nearkin.tables.table import Table
 from nearkin_storage.files import file_digests
 from nearkin_storage.packing import Packer, Unpackable
 from nearkin_storage.saved.needs import build_shared

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from nearkin.contracts.component import Stored
-from nearkin.contracts.database import Change
-from nearkin.contracts.errors import NearkinError, brief
 from nearkin.contracts.metric import Metric
-from nearkin.engine.stack import Stack
+from nearkin.database import Change
+from nearkin.errors import NearkinError, brief
+from nearkin.index.stack import Stack
 from nearkin.stack.field import marked_options, rewrite_options
 from nearkin.stack.spec import StackSpec
 from nearkin_storage.saved.catalog import Catalog, refusing_damage

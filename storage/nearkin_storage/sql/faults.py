@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from nearkin.contracts.errors import NearkinError
+from nearkin.errors import NearkinError
 from nearkin_storage.sql.targets import label_of
 
 

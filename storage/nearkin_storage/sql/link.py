@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nearkin.contracts.cells import digest
-from nearkin.contracts.errors import brief
+from nearkin.data.cells import digest
+from nearkin.errors import brief
 from nearkin_storage.sql import schema
 from nearkin_storage.sql.faults import DatabaseFault, explain
 from nearkin_storage.sql.targets import PATIENCE_SECONDS, Target, file_of, label_of, to_engine

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from nearkin.contracts.errors import NearkinError, require
+from nearkin.errors import NearkinError, require
 
 Target: TypeAlias = str | PathLike[str] | sa.URL | sa.Engine
 

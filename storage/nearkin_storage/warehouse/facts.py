@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from nearkin.contracts.cells import label
-from nearkin.contracts.database import Tree
-from nearkin.contracts.errors import NearkinError, brief, unknown
-from nearkin.contracts.intake import to_column
-from nearkin.tables.frames import to_polars
+from nearkin.data.cells import label
+from nearkin.data.frames import to_polars
+from nearkin.data.intake import to_column
+from nearkin.database import Tree
+from nearkin.errors import NearkinError, brief, unknown
 from nearkin_storage.saved.hierarchies import Hierarchies
 from nearkin_storage.warehouse.tables import checked_names, column_of, source_of
 from nearkin_storage.warehouse.trees import Path, node_name, shown

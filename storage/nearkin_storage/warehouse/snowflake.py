@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.errors import NearkinError, brief, unknown
 from nearkin_storage.warehouse.tables import column_of, reflect
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql.base import PGInspector
 from sqlalchemy.types import TypeEngine
 
-from nearkin.contracts.errors import NearkinError, brief, unknown
+from nearkin.errors import NearkinError, brief, unknown
 
 
 def source_of(connection: sa.Connection, table: Any) -> sa.FromClause:

@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from nearkin.contracts.cells import plain_cell, text
-from nearkin.contracts.errors import NearkinError, brief
+from nearkin.data.cells import plain_cell, text
+from nearkin.errors import NearkinError, brief
 
 Path: TypeAlias = tuple[str, ...]
 

@@ -14,8 +14,8 @@ from nearkin.cli.groups import grouped
 from nearkin.cli.options import Database, Reading
 from nearkin.cli.output import Format, write_rows
 from nearkin.cli.terminal import show
-from nearkin.contracts.database import Version
-from nearkin.tables.table import Table
+from nearkin.data.table import Table
+from nearkin.database import Version
 
 stacks = typer.Typer(no_args_is_help=True, help="Save stacks in a database, and look at their versions.")
 hierarchies = typer.Typer(no_args_is_help=True, help="Import trees into a database, for stacks to name.")

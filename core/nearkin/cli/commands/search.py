@@ -15,12 +15,12 @@ from nearkin.cli.conditions import parse_record
 from nearkin.cli.groups import grouped
 from nearkin.cli.options import Fitting, Search, Source
 from nearkin.cli.pairs import Report
-from nearkin.contracts.cells import label, text
-from nearkin.contracts.column import Column
-from nearkin.contracts.errors import require_known, unknown
-from nearkin.contracts.intake import concat_columns, to_column
-from nearkin.tables.table import Table
-from nearkin.tables.types import in_type_of
+from nearkin.data.cells import label, text
+from nearkin.data.column import Column
+from nearkin.data.intake import concat_columns, to_column
+from nearkin.data.table import Table
+from nearkin.data.types import in_type_of
+from nearkin.errors import require_known, unknown
 
 commands = typer.Typer()
 

@@ -14,12 +14,12 @@ from nearkin.cli.groups import grouped
 from nearkin.cli.options import Fitting, Running, Source
 from nearkin.cli.output import Format, write_rows
 from nearkin.cli.terminal import tell
-from nearkin.contracts.arrays import Ints
-from nearkin.contracts.cells import text
-from nearkin.contracts.errors import brief, require
-from nearkin.tables.frames import giving_way
-from nearkin.tables.ids import Ids
-from nearkin.tables.table import Table
+from nearkin.data.arrays import Ints
+from nearkin.data.cells import text
+from nearkin.data.frames import giving_way
+from nearkin.data.ids import Ids
+from nearkin.data.table import Table
+from nearkin.errors import brief, require
 from nearkin.tasks import clustering, strangeness
 from nearkin.tasks.deduplication import Outcome
 from nearkin.tasks.learning.pairs import PairLoss

@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeAlias, Unpack
 
 import numpy as np
 
-from nearkin.contracts.arrays import Ints
-from nearkin.contracts.errors import NearkinError
-from nearkin.engine.index import Index
-from nearkin.engine.search.options import checked_share
+from nearkin.data.arrays import Ints
+from nearkin.errors import NearkinError
+from nearkin.index.index import Index
+from nearkin.search.options import checked_share
 from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.clustering.centers import Means, Medoids
 from nearkin.tasks.clustering.density import dense_groups, knee

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.contracts.abilities import HasCentroid
-from nearkin.contracts.arrays import DECIMALS, SLACK, Floats, Ints, Mask
-from nearkin.contracts.errors import require
-from nearkin.engine.rows import Rows
+from nearkin.data.arrays import DECIMALS, SLACK, Floats, Ints, Mask
+from nearkin.errors import require
+from nearkin.scoring.rows import Rows
 from nearkin.tasks.clustering.standins import able_fields, distances_from, encoded
 from nearkin.tasks.groups import members
 from nearkin.tasks.space import Space

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats, Ints
+from nearkin.data.arrays import Floats, Ints
 from nearkin.tasks.groups import NOISE, connected
 from nearkin.tasks.space import Space
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.arrays import Array, Floats, Ints
-from nearkin.engine.results.display import Tabular, score_text
+from nearkin.data.arrays import Array, Floats, Ints
+from nearkin.results.display import Tabular, score_text
 from nearkin.tasks.groups import NOISE, members
 from nearkin.tasks.space import Space
 

@@ -6,14 +6,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats
-from nearkin.contracts.column import Column
-from nearkin.contracts.errors import NearkinError, brief
-from nearkin.engine.pairs import score_pairs
-from nearkin.engine.rows import Rows
-from nearkin.engine.search.scan import scan_fields
-from nearkin.tables.ids import Ids
-from nearkin.tables.table import Table
+from nearkin.data.arrays import Floats
+from nearkin.data.column import Column
+from nearkin.data.ids import Ids
+from nearkin.data.table import Table
+from nearkin.errors import NearkinError, brief
+from nearkin.scoring.pairs import score_pairs
+from nearkin.scoring.rows import Rows
+from nearkin.search.scan import scan_fields
 from nearkin.tasks.space import Space
 
 T = TypeVar("T")

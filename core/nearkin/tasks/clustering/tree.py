@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from nearkin.contracts.abilities import HasItems, Item
-from nearkin.contracts.arrays import DECIMALS, Floats, Ints
-from nearkin.contracts.interrupts import checkpoint
-from nearkin.engine.rows import Rows
+from nearkin.data.arrays import DECIMALS, Floats, Ints
+from nearkin.runtime.interrupts import checkpoint
+from nearkin.scoring.rows import Rows
 from nearkin.tasks.clustering.standins import able_fields, distances_from, encoded
 from nearkin.tasks.groups import connected
 from nearkin.tasks.space import Space

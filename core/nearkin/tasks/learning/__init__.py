@@ -2,8 +2,8 @@
 
 from typing import Any, Unpack
 
-from nearkin.contracts.errors import NearkinError
-from nearkin.engine.index import Index
+from nearkin.errors import NearkinError
+from nearkin.index.index import Index
 from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.classes import Classes
 from nearkin.tasks.learning.nca import learn_from_classes

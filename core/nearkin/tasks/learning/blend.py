@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats, Mask
-from nearkin.contracts.interrupts import checkpoint
-from nearkin.engine.scoring import Scoring
+from nearkin.data.arrays import Floats, Mask
+from nearkin.runtime.interrupts import checkpoint
+from nearkin.scoring.scoring import Scoring
 from nearkin.stack.field import Field
 from nearkin.stack.spec import StackSpec
 

@@ -6,8 +6,8 @@ from math import isqrt
 
 import numpy as np
 
-from nearkin.contracts.arrays import Floats, Ints
-from nearkin.contracts.errors import NearkinError, NearkinWarning
+from nearkin.data.arrays import Floats, Ints
+from nearkin.errors import NearkinError, NearkinWarning
 from nearkin.stack.spec import StackSpec
 from nearkin.tasks.classes import Classes
 from nearkin.tasks.learning.blend import Blend, reweighted

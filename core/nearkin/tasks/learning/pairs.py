@@ -5,11 +5,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from nearkin.contracts.arrays import DECIMALS, Floats, Ints, Mask
-from nearkin.contracts.errors import NearkinError, brief
-from nearkin.engine.scoring import Scoring
+from nearkin.data.arrays import DECIMALS, Floats, Ints, Mask
+from nearkin.data.table import Table
+from nearkin.errors import NearkinError, brief
+from nearkin.scoring.scoring import Scoring
 from nearkin.stack.spec import StackSpec
-from nearkin.tables.table import Table
 from nearkin.tasks.learning.blend import Blend, reweighted
 from nearkin.tasks.learning.report import Report, folds
 from nearkin.tasks.space import Space

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.arrays import Ints, Mask
-from nearkin.engine.results.display import Tabular, score_text
-from nearkin.engine.stack import Stack
+from nearkin.data.arrays import Ints, Mask
+from nearkin.index.stack import Stack
+from nearkin.results.display import Tabular, score_text
 
 _FOLDS = 3
 

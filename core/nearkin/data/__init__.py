@@ -1,0 +1,1 @@
+"""Tables and columns of any library, held in one form."""

@@ -1,0 +1,106 @@
+"""What a single cell means, whatever type it was stored as."""
+
+import hashlib
+import math
+import unicodedata
+from collections.abc import Collection, Mapping, Set
+from dataclasses import fields, is_dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from narwhals.dependencies import get_pandas
+
+from nearkin.errors import NearkinError, brief
+
+_PLAIN_TYPES = frozenset({str, int, bool, list, dict})
+
+
+def plain_cell(cell: Any) -> Any:
+    """A cell without its storage type: Python scalars, 64-bit arrays, and None for every kind of gap."""
+    if cell is None or type(cell) in _PLAIN_TYPES:
+        return cell
+    if isinstance(cell, (float, np.floating)):
+        return None if math.isnan(cell) else float(cell)
+    if isinstance(cell, np.ndarray) and np.ma.is_masked(cell):
+        return cell.tolist()
+    if isinstance(cell, np.datetime64 | np.timedelta64 | np.ndarray):
+        return widen(np.asarray(cell)).item() if cell.ndim == 0 else widen(np.asarray(cell))
+    if isinstance(cell, np.generic):
+        return cell.item()
+    if isinstance(cell, Decimal) and cell.is_nan():
+        return None
+    if pandas := get_pandas():
+        if cell is pandas.NA or cell is pandas.NaT:
+            return None
+        if isinstance(cell, pandas.Interval | pandas.Period):
+            return str(cell) if isinstance(cell, pandas.Interval) else cell.start_time.to_pydatetime()
+        if isinstance(cell, pandas.Timestamp | pandas.Timedelta):
+            return plain_cell(cell.to_numpy())
+    if isinstance(cell, datetime) and cell.tzinfo is not None:
+        return cell.astimezone(UTC).replace(tzinfo=None)
+    return cell
+
+
+def widen(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """An array in the one dtype of its kind, so that no arithmetic on it overflows or truncates."""
+    if array.dtype in (np.uint64, np.dtype("M8[D]")):
+        return array
+    widest = {"f": "f8", "i": "i8", "u": "i8", "M": "M8[us]", "m": "m8[us]"}.get(array.dtype.kind)
+    return array.astype(widest, copy=False) if widest else array
+
+
+def text(cell: Any) -> str:
+    """A scalar as NFC text. The number 7 reads the same whether it was stored as 7, 7.0 or "7"."""
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell)
+    if isinstance(cell, bool | np.bool_):
+        return str(cell)
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return text(plain_cell(cell))
+    if isinstance(cell, Real | Decimal):
+        return str(int(cell)) if math.isfinite(cell) and cell == int(cell) else str(float(cell))  # type: ignore[arg-type]
+    if isinstance(cell, datetime) and cell.time() == time():
+        return cell.date().isoformat()
+    if isinstance(cell, date):
+        return cell.isoformat()
+    if isinstance(cell, Collection) and not isinstance(cell, bytes):
+        raise NearkinError(f"{brief(cell)} is not a single value. Choose a metric for its kind of data.")
+    return str(cell)
+
+
+def label(cell: Any, exact: bool = False) -> str | None:
+    """A scalar as a label, without letter case or surrounding spaces unless `exact`. Blank is None."""
+    written = text(cell)
+    stripped = written.strip()
+    if not stripped:
+        return None
+    return written if exact else unicodedata.normalize("NFC", stripped.casefold())
+
+
+def digest(value: Any) -> bytes:
+    """Sixteen bytes that depend on a value's content alone, and are equal across processes.
+
+    Raises `TypeError` for an object whose content cannot be seen: anything but scalars, arrays,
+    containers and dataclasses.
+    """
+    if isinstance(value, str):
+        content = b"s" + value.encode(errors="surrogatepass")
+    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        content = f"a{value.dtype.str}{value.shape}".encode() + value.tobytes()
+    elif isinstance(value, np.generic):
+        return digest(value.item())
+    elif value is None or isinstance(value, Real | Decimal | bytes | date | time | timedelta):
+        content = b"r" + repr(value).encode()
+    elif isinstance(value, list | tuple | np.ndarray):
+        content = b"l" + b"".join(map(digest, value))
+    elif isinstance(value, Set | Mapping):
+        parts = value.items() if isinstance(value, Mapping) else value
+        content = b"u" + b"".join(sorted(map(digest, parts)))
+    elif is_dataclass(value):
+        return digest([getattr(value, field.name) for field in fields(value)])
+    else:
+        raise TypeError(f"cannot digest a {type(value).__name__}")
+    return hashlib.blake2b(content, digest_size=16).digest()

@@ -1,0 +1,167 @@
+"""A column of cells, held as its values and a code per row."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, count
+from typing import Any, Self
+
+import numpy as np
+
+from nearkin.data.arrays import Array, Ints, Mask
+from nearkin.data.cells import digest
+from nearkin.errors import each
+
+MISSING = -1
+
+
+class Cells(tuple[Any, ...]):
+    """One row of a field that reads several columns, as opposed to a tuple in a single cell."""
+
+
+def objects(values: Sequence[Any]) -> Array:
+    """A 1-D object array, even where the values are sequences of one length."""
+    return np.fromiter(values, object, len(values))
+
+
+def python_values(values: Array) -> list[Any]:
+    """Scalars as Python objects, and the rows of a matrix as arrays."""
+    return values.tolist() if values.ndim == 1 else list(values)
+
+
+def concat_codes(parts: Sequence[Any]) -> Ints:
+    """The `codes` of several parts, for their `values` laid end to end."""
+    starts = accumulate((len(part.values) for part in parts), initial=0)
+    shifted = [np.where(part.codes == MISSING, MISSING, part.codes + next(starts)) for part in parts]
+    return np.concatenate(shifted).astype(np.int32)
+
+
+def concat_exactly(arrays: Sequence[Array]) -> Array:
+    """1-D arrays end to end. Unlike dtypes become objects, since numpy would round large integers to floats."""
+    arrays = [array for array in arrays if len(array)] or arrays[:1]
+    if len({array.dtype for array in arrays}) == 1:
+        return np.concatenate(arrays)
+    return objects([value for array in arrays for value in array.tolist()])
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Row `i` holds `values[codes[i]]`, or nothing where its code is -1. Every value is in some row.
+
+    Text and other scalar objects appear once in `values`, so work on them is done once. Numbers, dates
+    and matrices keep a typed array, with repeats. A column iterates like a list of its cells.
+    """
+
+    values: Array
+    codes: Ints
+    order: tuple[Any, ...] | None = None
+    """The levels, if this was an ordered categorical."""
+    zone: str | None = None
+    """The time zone that its times came in, if any. `values` holds them in UTC."""
+    single: bool = False
+    """Whether its numbers came as 32-bit floats. `values` holds 64, in which such a 0.7 is below 0.7."""
+
+    @classmethod
+    def of_present(cls, values: Array, present: Mask) -> Self:
+        """A column whose `present` rows hold `values` in turn."""
+        codes = np.full(len(present), MISSING, np.int32)
+        codes[present] = np.arange(len(values), dtype=np.int32)
+        return cls(values, codes)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> Any:
+        code = self.codes[row]
+        return None if code == MISSING else python_values(self.values[code : code + 1])[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map([*python_values(self.values), None].__getitem__, self.codes.tolist())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        typed = self.values.dtype != object and self.complete
+        return np.asarray(self.values[self.codes] if typed else list(self), dtype)
+
+    @cached_property
+    def present(self) -> Mask:
+        return self.codes > MISSING
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.present.all())
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many rows hold each of `values`."""
+        return np.bincount(self.codes[self.present], minlength=len(self.values))
+
+    def first_row(self, code: int) -> int:
+        return int(np.argmax(self.codes == code))
+
+    def take(self, rows: Ints | Mask | slice) -> Self:
+        """The column of these rows alone."""
+        codes = self.codes[rows]
+        used = np.zeros(len(self.values) + 1, bool)
+        used[codes] = True
+        return replace(self, codes=codes).keep(used[:-1])
+
+    def keep(self, wanted: Mask) -> Self:
+        """The column with only the `wanted` of its values. Rows that held another become missing."""
+        if wanted.all():
+            return self
+        return self._recoded(self.values[wanted], np.where(wanted, np.cumsum(wanted) - 1, MISSING))
+
+    def distinct(self) -> Self:
+        """The same cells, with no number, date or row of a matrix twice in `values`."""
+        if self.values.dtype == object or not self.values.size:
+            return self
+        values, codes = np.unique(self.values, axis=0, return_inverse=True)
+        return self._recoded(values, codes)
+
+    def map(self, function: Callable[[Any], Any]) -> Self:
+        """Apply `function` once to each of `values`. Where it returns None, the cell becomes missing."""
+        results = each(function, python_values(self.values))
+        kept = np.array([result is not None for result in results], bool)
+        return replace(self, values=objects(results)).keep(kept)
+
+    def sample(self, size: int, seed: int = 0) -> Ints:
+        """A seeded sample of the rows that have a value, which holds the same cells in any row order."""
+        rows = np.flatnonzero(self.present)
+        rows = rows[np.argsort(_content_keys(self.values)[self.codes[rows]], kind="stable")]
+        if len(rows) <= size:
+            return rows
+        return rows[np.random.default_rng(seed).choice(len(rows), size, replace=False)]
+
+    def _recoded(self, values: Array, new_codes: Ints) -> Self:
+        codes = np.append(new_codes, MISSING).astype(np.int32)[self.codes]
+        return replace(self, values=values, codes=codes)
+
+
+def _content_keys(values: Array) -> Array:
+    """Sort keys that depend on each value's content, not on its position."""
+    if values.ndim == 2 and values.dtype.itemsize == 8:
+        return np.concatenate([_row_hashes(part) for part in np.array_split(values, 1 + values.size // 100_000)])
+    if values.ndim == 1 and values.dtype != object:
+        return values
+    try:
+        return np.array([digest(value) for value in values], "S16")
+    except TypeError:
+        return np.arange(len(values))
+
+
+def _row_hashes(matrix: Array) -> Array:
+    """Integer arithmetic wraps and never rounds, so equal rows always hash alike."""
+    odd = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64) * 2 + 1
+    words = np.ascontiguousarray(matrix).view(np.uint64)
+    # Round floats differ only in their high bits, which the shifts bring down.
+    words = (words ^ (words >> 32)) * odd
+    hashes: Array = (words ^ (words >> 29)).sum(axis=1)
+    return hashes
+
+
+def factorize(cells: Iterable[Any]) -> tuple[list[Any], Ints]:
+    """The distinct cells in order of appearance, and each cell's position among them."""
+    seen: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(seen.__getitem__, cells), np.int32)
+    return list(seen), codes

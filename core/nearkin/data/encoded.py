@@ -1,0 +1,113 @@
+"""The shapes that encoded values take: arrays, ragged arrays, and bundles of those.
+
+All three have a length, give one value for an integer and a batch for a slice or an array of positions.
+That lets the engine subset, extend and store any metric's encoding without knowing what it means.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import DTypeLike
+
+from nearkin.data.arrays import Array, Ints
+
+_BYTES_PER_OBJECT = 100
+_FEW = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    """Arrays of different lengths, end to end: number `i` is `data[offsets[i]:offsets[i + 1]]`."""
+
+    data: Any
+    """An array, or any other `Encoded`."""
+    offsets: Ints
+
+    @classmethod
+    def of(cls, arrays: Sequence[Any], dtype: DTypeLike) -> Self:
+        filled = [np.asarray(array, dtype) for array in arrays if len(array)]
+        data = np.concatenate(filled) if filled else np.empty(0, dtype)
+        return cls.of_lengths(data, [len(array) for array in arrays])
+
+    @classmethod
+    def of_lengths(cls, data: Any, lengths: Ints | Sequence[int]) -> Self:
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        np.cumsum(lengths, out=offsets[1:])
+        return cls(data, offsets)
+
+    @property
+    def lengths(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def owners(self) -> Ints:
+        """For each element of `data`, the number of the array that holds it."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[position] for position in range(len(self)))
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, int | np.integer):
+            return self.data[self.offsets[at] : self.offsets[at + 1]]
+        if isinstance(at, slice) and at.step is None:
+            start, stop, _ = at.indices(len(self))
+            offsets = self.offsets[start : max(start, stop) + 1]
+            return type(self)(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
+        starts = self.offsets[:-1][at]
+        lengths = self.offsets[1:][at] - starts
+        if len(starts) > _FEW and isinstance(self.data, np.ndarray) and lengths.min() == lengths.max() > 0:
+            # Arrays of one length are copied whole, which is several times faster than element by element.
+            runs = np.moveaxis(sliding_window_view(self.data, int(lengths[0]), axis=0), -1, 1)
+            return self.of_lengths(runs[starts].reshape(-1, *self.data.shape[1:]), lengths)
+        shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+        return self.of_lengths(self.data[np.arange(len(shifts)) + shifts], lengths)
+
+
+class Bundle:
+    """Several encodings of the same values, as attributes: `Bundle(points=..., norms=...)`."""
+
+    def __init__(self, **parts: Any) -> None:
+        vars(self).update(parts)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"this bundle has {list(vars(self))}, not {name!r}")
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def __iter__(self) -> Iterator["Bundle"]:
+        return (self[position] for position in range(len(self)))
+
+    def __getitem__(self, at: Any) -> "Bundle":
+        return Bundle(**{name: part[at] for name, part in vars(self).items()})
+
+
+Encoded: TypeAlias = Array | Ragged | Bundle
+
+
+def size_of(encoded: Any) -> int:
+    """About how many bytes a batch takes."""
+    if isinstance(encoded, Bundle | Ragged):
+        return sum(map(size_of, vars(encoded).values()))
+    if not isinstance(encoded, np.ndarray):
+        return 0
+    return encoded.size * _BYTES_PER_OBJECT if encoded.dtype == object else encoded.nbytes
+
+
+def concat_encoded(batches: Sequence[Any]) -> Encoded:
+    """Batches from one fitted metric, end to end."""
+    batches = [batch for batch in batches if len(batch)] or batches[:1]
+    first = batches[0]
+    if isinstance(first, Bundle):
+        return Bundle(**{name: concat_encoded([getattr(b, name) for b in batches]) for name in vars(first)})
+    if isinstance(first, Ragged):
+        data = concat_encoded([batch.data for batch in batches])
+        return Ragged.of_lengths(data, np.concatenate([batch.lengths for batch in batches]))
+    return np.concatenate(batches)

@@ -1,0 +1,96 @@
+"""Columns as pandas and polars frames."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nearkin.data.cells import text
+from nearkin.data.column import Column, python_values
+from nearkin.data.types import named_zone
+from nearkin.errors import require
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def giving_way(columns: Mapping[str, Any], taken: Collection[str]) -> dict[str, Any]:
+    """The rows' own columns, with the suffix "_row" on each name that a result has taken."""
+    renamed: dict[str, Any] = {}
+    for name, cells in columns.items():
+        heading = name
+        while heading in taken or heading in renamed or (heading != name and heading in columns):
+            heading += "_row"
+        renamed[heading] = cells
+    return renamed
+
+
+def to_polars(columns: Mapping[str, Column]) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.DataFrame([_polars_series(column).alias(name) for name, column in columns.items()])
+
+
+def to_pandas(columns: Mapping[str, Column]) -> Any:
+    pandas = require("pandas", "pandas")
+    return pandas.DataFrame({name: _pandas_series(pandas, column) for name, column in columns.items()})
+
+
+def _polars_series(column: Column) -> pl.Series:
+    import polars as pl
+
+    values = pl.Series(column.values) if column.values.dtype != object else _polars_objects(column.values.tolist())
+    if column.single:
+        values = values.cast(pl.Float32)
+    if column.zone and values.dtype == pl.Datetime:
+        values = values.dt.replace_time_zone("UTC").dt.convert_time_zone(named_zone(column.zone).key)
+    if column.order and values.dtype == pl.String and set(values) <= set(column.order):
+        values = values.cast(pl.Enum(column.order))
+    if not len(values):
+        return values.extend_constant(None, len(column))
+    return values.gather(pl.Series(column.codes).replace(-1, None))
+
+
+def _polars_objects(cells: list[Any]) -> pl.Series:
+    import polars as pl
+
+    types = set(map(type, cells))
+    if types == {date, datetime}:
+        return pl.Series(np.array(cells, "M8[us]"))
+    if len(types) > 1 and all(issubclass(kind, str | int | float | Decimal | date | timedelta) for kind in types):
+        return pl.Series([text(cell) for cell in cells])
+    if types == {str}:
+        with suppress(UnicodeError):
+            return pl.Series(cells, dtype=pl.String)
+    # Polars guesses one layout for all the cells, which may round numbers or drop keys. Then they stay objects.
+    alike = types == {dict} and all(cell.keys() == cells[0].keys() for cell in cells) and bool(cells[0])
+    if (alike or types.isdisjoint({dict, tuple, set, frozenset})) and all(map(_is_finite, cells)):
+        plain = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
+        with suppress(TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
+            if (series := pl.Series(plain, strict=False)).to_list() == plain:
+                return series
+    return pl.Series(cells, dtype=pl.Object)
+
+
+def _is_finite(cell: Any) -> bool:
+    """Polars panics at an infinite decimal."""
+    if isinstance(cell, list | dict):
+        return all(map(_is_finite, cell.values() if isinstance(cell, dict) else cell))
+    return not isinstance(cell, Decimal) or cell.is_finite()
+
+
+def _pandas_series(pandas: Any, column: Column) -> Any:
+    values = column.values
+    if values.ndim > 1 or not len(values):
+        return pandas.Series([*python_values(values), None], dtype=object).take(column.codes).to_numpy()
+    if column.zone and values.dtype.kind == "M":
+        return pandas.array(values).tz_localize("UTC").tz_convert(column.zone).take(column.codes, allow_fill=True)
+    # Nullable arrays keep integers exact where there are gaps.
+    series = pandas.Series(values.astype(np.float32) if column.single else values).infer_objects()
+    array = pandas.array(series.to_numpy()) if series.dtype.kind in "biu" and not column.complete else series.array
+    return array.take(column.codes.astype(np.intp), allow_fill=True)

@@ -1,0 +1,160 @@
+"""Any library's column becomes a `Column` here, once, by meaning."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timezone
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from narwhals.dependencies import get_pyarrow
+
+from nearkin.data.arrays import Array
+from nearkin.data.cells import plain_cell, widen
+from nearkin.data.column import Column, concat_codes, factorize, objects
+from nearkin.errors import NearkinError, brief
+
+_EXACT_IN_FLOAT = 2**53
+
+
+def to_column(cells: Any) -> Column:
+    """A column from a pandas, polars or Arrow series, a numpy array, or any iterable of cells."""
+    if isinstance(cells, Column):
+        return cells
+    if isinstance(cells, np.ndarray):
+        return _from_array(cells)
+    if (arrow := get_pyarrow()) and isinstance(cells, arrow.Array):
+        cells = arrow.chunked_array([cells])
+    series = nw.from_native(cells, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        return _from_series(series)
+    if isinstance(cells, str | bytes | Mapping) or not isinstance(cells, Iterable):
+        raise NearkinError(f"{brief(cells)} is not a column. Give a list with one cell per row.")
+    return _from_cells(list(cells))
+
+
+def concat_columns(columns: Sequence[Column]) -> Column:
+    """The columns end to end."""
+    filled = [column.values for column in columns if len(column.values)]
+    kinds = {(values.dtype, values.shape[1:]) for values in filled}
+    if len(kinds) != 1 or filled[0].dtype == object:
+        joined = _from_cells([cell for column in columns for cell in column])
+    else:
+        joined = Column(np.concatenate(filled), concat_codes(columns))
+    if columns[0].zone and set(map(type, joined.values)) <= {datetime}:
+        joined = replace(joined, values=joined.values.astype("M8[us]"))
+    single = bool(filled) and all(column.single for column in columns if len(column.values))
+    return replace(joined, order=columns[0].order, zone=columns[0].zone, single=single)
+
+
+def _from_series(series: nw.Series[Any]) -> Column:
+    dtype = series.dtype
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        return replace(
+            _from_series(series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)), zone=dtype.time_zone
+        )
+    if _is_plain_number(dtype) or dtype in (nw.Boolean, nw.Datetime, nw.Duration):
+        # Nulls go first: they would turn integers into floats.
+        return _spread(_from_array(series.drop_nulls().to_numpy()), series)
+    if isinstance(dtype, nw.List | nw.Array) and _is_plain_number(dtype.inner):
+        lists = series.drop_nulls().to_numpy()
+        # A null inside a list turns its integers into floats too, and only Python lists keep them exact.
+        parts = lists if lists.dtype == object else [lists]
+        if dtype.inner.is_float() or all(np.asarray(part).dtype.kind in "iu" for part in parts):
+            return _spread(_from_array(lists), series)
+
+    native = series.to_native()
+    if series.implementation.is_pandas() and str(native.dtype).startswith("dictionary<"):
+        return to_column(get_pyarrow().array(native))  # Pandas cannot tell the levels of an Arrow categorical.
+    cells = series.to_list()
+    if str(getattr(native, "type", None) or native.dtype).startswith("map<"):
+        # Narwhals has no type for Arrow's maps, which arrive as lists of pairs.
+        cells = [dict(cell) if isinstance(cell, list) else cell for cell in cells]
+    column = _from_cells(cells)
+    if dtype in (nw.Categorical, nw.Enum) and nw.is_ordered_categorical(series):
+        return replace(column, order=tuple(map(plain_cell, _levels(series))))
+    return column
+
+
+def _levels(series: nw.Series[Any]) -> Iterable[Any]:
+    if isinstance(series.dtype, nw.Enum):
+        return series.dtype.categories
+    if series.implementation.is_pyarrow():  # Narwhals would leave out the levels that no row has.
+        return list(series.to_native().combine_chunks().dictionary.to_pylist())
+    return series.cat.get_categories()
+
+
+def _is_plain_number(dtype: Any) -> bool:
+    return dtype not in (nw.Int128, nw.UInt128) and (dtype.is_integer() or dtype.is_float())
+
+
+def _spread(filled: Column, series: nw.Series[Any]) -> Column:
+    """Put back the nulls that were dropped from `series`."""
+    if len(filled) == len(series):
+        return filled
+    codes = np.full(len(series), -1, np.int32)
+    codes[~series.is_null().to_numpy().astype(bool)] = filled.codes
+    return replace(filled, codes=codes)
+
+
+def _from_array(array: Array) -> Column:
+    if array.ndim == 0:
+        raise NearkinError(f"{brief(array)} is not a column. Give a list with one cell per row.")
+    if array.dtype.kind not in "biufMm" or np.ma.is_masked(array):
+        return _from_cells(array.tolist())
+    single, array = array.dtype == np.float32 and array.ndim == 1, widen(np.asarray(array))
+    present = array == array if array.ndim == 1 else np.ones(len(array), bool)
+    # Indexing copies, so later changes to the user's array cannot reach the index.
+    return replace(Column.of_present(array[present], present), single=single)
+
+
+def _from_cells(cells: list[Any]) -> Column:
+    types = set(map(type, cells)) - {type(None)}
+    if types and all(issubclass(kind, datetime) for kind in types) and (zone := _common_zone(cells)):
+        return replace(_from_array(np.array([plain_cell(cell) for cell in cells], "M8[us]")), zone=zone)
+    if not types <= {str, int, bool}:
+        cells = [plain_cell(cell) for cell in cells]
+        types = set(map(type, cells)) - {type(None)}
+
+    if types == {str}:
+        values, codes = factorize(cells)
+        return Column(objects(values), codes).keep(np.array([value is not None for value in values]))
+    present = np.array([cell is not None for cell in cells], bool)
+    filled = [cell for cell in cells if cell is not None]
+    if types == {bool} or types == {float} or (types and types <= {int, float} and _fit_floats(filled)):
+        return Column.of_present(np.array(filled), present)
+    if types == {np.ndarray} and len({(cell.dtype, cell.shape) for cell in filled}) == 1:
+        stacked = np.stack(filled)
+        if stacked.dtype.kind in "biuf":
+            return Column.of_present(stacked, present)
+    return _from_objects(Column.of_present(objects(filled), present), types)
+
+
+def _common_zone(times: list[Any]) -> str | None:
+    """The zone that these times are all in; UTC if they have other zones; None if any has none."""
+    zones = {time.tzinfo for time in times if plain_cell(time) is not None}
+    if None in zones or not zones:
+        return None
+    zone = zones.pop()
+    if zones:
+        return "UTC"
+    return timezone(zone.utcoffset(None)).tzname(None) if isinstance(zone, timezone) else getattr(zone, "key", "UTC")
+
+
+def _fit_floats(numbers: list[Any]) -> bool:
+    return bool(max(numbers) <= _EXACT_IN_FLOAT and min(numbers) >= -_EXACT_IN_FLOAT)
+
+
+def _from_objects(column: Column, types: set[type]) -> Column:
+    """Merge equal scalars, tuples, and lists of text such as paths. Other objects each keep their own code."""
+    cells = column.values
+    items = {str, int, float} if types == {tuple} else {str}
+    if types <= {list, tuple} and all(type(item) in items for cell in cells for item in cell):
+        _, codes = factorize(map(tuple, cells))
+    elif any(kind.__hash__ is None or issubclass(kind, tuple) for kind in types):
+        return column
+    else:
+        # The type is part of the key because True equals 1.
+        _, codes = factorize(zip(map(type, cells), cells, strict=True))
+    _, firsts = np.unique(codes, return_index=True)
+    return Column(cells[firsts], np.append(codes, np.int32(-1))[column.codes])

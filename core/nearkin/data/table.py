@@ -1,0 +1,142 @@
+"""A table of any library, converted once."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+from narwhals.dependencies import is_dask_dataframe
+
+from nearkin.data.arrays import Ints, Mask
+from nearkin.data.cells import text
+from nearkin.data.column import MISSING, Cells, Column, objects
+from nearkin.data.encoded import size_of
+from nearkin.data.intake import concat_columns, to_column
+from nearkin.errors import NearkinError, brief, require_known, unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: dict[str, Column]
+    size: int
+    labels: Column | None = None
+    """A pandas frame's index, unless it is the default one."""
+    labels_name: str | None = None
+
+    @classmethod
+    def of(cls, source: Any) -> Self:
+        """A table from a pandas, polars or Arrow frame, a dict of lists, or a list of dicts."""
+        if isinstance(source, cls):
+            return source
+        if isinstance(source, Mapping):
+            return cls._of_columns(source.items())
+        if isinstance(source, Sequence) and all(isinstance(record, Mapping) for record in source):
+            names = dict.fromkeys(name for record in source for name in record)
+            return cls._of_columns((name, [record.get(name) for record in source]) for name in names)
+        if is_dask_dataframe(source):
+            source = source.compute() if has_ids(source) else source.compute().reset_index(drop=True)
+        try:
+            frame = nw.from_native(source, pass_through=True)
+        except nw.exceptions.DuplicateError as error:
+            raise NearkinError(f"Some columns share a name. Rename them. {error}") from None
+        if isinstance(frame, nw.LazyFrame):
+            frame = frame.collect()
+        if not isinstance(frame, nw.DataFrame):
+            raise NearkinError(
+                f"This is of type {type(source).__name__}, and not a table. Give a pandas, polars or Arrow frame, "
+                "a dict of lists, a list of dicts, or nk.read(path)."
+            )
+        table = cls._of_columns((series.name, series) for series in frame.iter_columns())
+        name = getattr(nw.maybe_get_index(frame), "name", None)
+        return cls(table.columns, table.size, _labels(frame), None if name is None else str(name))
+
+    @classmethod
+    def _of_columns(cls, named: Iterable[tuple[Any, Any]]) -> Self:
+        columns: dict[str, Column] = {}
+        for name, cells in named:
+            if str(name) in columns:
+                raise NearkinError(f"Two columns are named {brief(str(name))}. Rename one.")
+            try:
+                columns[str(name)] = to_column(cells)
+            except NearkinError as error:
+                raise NearkinError(f"Column {brief(name)}: {error}") from None
+        size = Counter(map(len, columns.values())).most_common(1)[0][0] if columns else 0
+        for name, column in columns.items():
+            if len(column) != size:
+                raise NearkinError(
+                    f"Column {brief(name)} has {len(column)} cells and another has {size}. Pad the gaps with None."
+                )
+        return cls(columns, size)
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self.columns:
+            raise unknown("column", name, self.columns)
+        return self.columns[name]
+
+    def with_columns(self, names: Iterable[str]) -> Self:
+        """The table with an empty column for each of `names` that it lacks."""
+        empty = Column(objects([]), np.full(self.size, MISSING, np.int32))
+        return replace(self, columns=dict.fromkeys(names, empty) | self.columns)
+
+    def take(self, rows: Ints | Mask) -> Self:
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        labels = None if self.labels is None else self.labels.take(rows)
+        return replace(self, columns=columns, size=len(np.arange(self.size)[rows]), labels=labels)
+
+    def select(self, names: Iterable[str], rows: Ints) -> dict[str, Column]:
+        return {name: self[name].take(rows) for name in names}
+
+    @classmethod
+    def concat(cls, tables: Sequence[Self]) -> Self:
+        """The first table's columns, with the rows of all."""
+        tables = [table.with_columns(tables[0].columns) if at else table for at, table in enumerate(tables)]
+        columns = {}
+        for name in tables[0].columns:
+            columns[name] = column = concat_columns([table[name] for table in tables])
+            if column.order is not None:
+                require_known(
+                    f"category of the ordered column {name!r}:",
+                    map(text, column.values.tolist()),
+                    [*map(text, column.order)],
+                )
+        return cls(columns, sum(table.size for table in tables))
+
+    def __sizeof__(self) -> int:
+        """Roughly, so that Dask moves work to a large table and not the table to the work."""
+        return sum(size_of(column.values) + column.codes.nbytes for column in self.columns.values())
+
+    def cells(self, names: Sequence[str], keep_gaps: bool = False) -> Column:
+        """What a field reads: one column, or several as a matrix of numbers or as `Cells`.
+
+        A row with a gap in any of them is missing, unless `keep_gaps` passes the gap on as None.
+        """
+        columns = [self[name] for name in names]
+        if len(columns) == 1:
+            return columns[0]
+        present: Mask = (np.logical_or if keep_gaps else np.logical_and).reduce([c.present for c in columns])
+        if not keep_gaps and all(c.values.ndim == 1 and c.values.dtype.kind in "biuf" for c in columns):
+            return Column.of_present(np.column_stack([c.values[c.codes[present]] for c in columns]), present)
+
+        columns = [column.take(present).distinct() for column in columns]
+        combinations = Column.of_present(np.column_stack([c.codes for c in columns]), present).distinct()
+        parts = (Column(c.values, codes) for c, codes in zip(columns, combinations.values.T, strict=True))
+        return Column(objects([Cells(row) for row in zip(*parts, strict=True)]), combinations.codes)
+
+
+def require_rows(count: int) -> None:
+    if not count:
+        raise NearkinError("The table is empty. Give one with at least one row.")
+
+
+def has_ids(dask_frame: Any) -> bool:
+    """Whether a Dask frame's index means something. Otherwise it starts again in each partition."""
+    return dask_frame.index.name is not None or bool(dask_frame.known_divisions)
+
+
+def _labels(frame: nw.DataFrame[Any]) -> Column | None:
+    index = nw.maybe_get_index(frame)
+    if index is None or (index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))):
+        return None
+    return to_column(index.to_series())

@@ -1,1 +1,0 @@
-"""Fits a stack to a table, and answers questions about its rows."""

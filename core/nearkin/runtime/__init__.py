@@ -1,0 +1,1 @@
+"""What long work needs from the machine, whatever it computes."""

@@ -1,0 +1,132 @@
+"""Threads, interruption, progress and memory: what long work needs, whatever it computes."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import islice
+from numbers import Integral
+from typing import TypeAlias, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from nearkin.errors import NearkinError, brief
+from nearkin.runtime.interrupts import stop_when
+
+T = TypeVar("T")
+
+Progress: TypeAlias = bool | Callable[[int, int], None]
+"""True for a bar on a terminal, or a function that is told how many items are done, and of how many."""
+
+
+class _OneBlasThread:
+    """Keeps BLAS from starting threads under ours. Its setting is process-wide, so the last one out restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.restore_original_limits()
+
+    @cached_property
+    def _controller(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+
+_one_blas_thread = _OneBlasThread()
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not isinstance(threads, Integral) or threads < 1:
+        raise NearkinError(f"`threads` is a whole number from 1 up, or None for all cores, not {brief(threads)}.")
+    return int(threads)
+
+
+def in_chunks(
+    work: Callable[[int, int], tuple[T, int]], total: int, size: int, threads: int, progress: Progress = False
+) -> Iterator[T]:
+    """The results of `work(start, stop)` over `range(total)`, in order, with few of them held at once.
+
+    `work` also returns where it stopped, which may be early to keep its result small.
+    """
+
+    def in_worker(start: int, stop: int) -> tuple[T, int]:
+        with _one_blas_thread:
+            return work(start, stop)
+
+    spans = ((start, min(start + size, total)) for start in range(0, total, size))
+    with reporter(progress, total) as report:
+        if threads == 1 or total <= size:
+            for start, stop in spans:
+                while start < stop:
+                    result, start = work(start, stop)
+                    report(start)
+                    yield result
+            return
+        abandoned = threading.Event()
+        pool = ThreadPoolExecutor(threads, "nearkin", stop_when, (abandoned,))
+        try:
+            running = deque((pool.submit(in_worker, *span), span[1]) for span in islice(spans, 2 * threads))
+            while running:
+                future, stop = running.popleft()
+                result, reached = future.result()
+                if reached < stop:
+                    running.appendleft((pool.submit(in_worker, reached, stop), stop))
+                elif span := next(spans, None):
+                    running.append((pool.submit(in_worker, *span), span[1]))
+                report(reached)
+                yield result
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def reporter(progress: Progress, total: int) -> Iterator[Callable[[int], None]]:
+    if callable(progress):
+        yield lambda done: progress(done, total)
+    elif not progress:
+        yield lambda done: None
+    else:
+        from rich.console import Console
+        from rich.progress import Progress as Bar
+
+        console = Console(stderr=True)
+        with Bar(console=console, transient=True, redirect_stdout=False, disable=not console.is_interactive) as bar:
+            task = bar.add_task("Comparing", total=total)
+            yield lambda done: bar.update(task, completed=done)
+
+
+def memory_budget(memory: int | None = None) -> int:
+    """The bytes that one result may take: as given, or else two thirds of what is free."""
+    if memory is None:
+        import psutil
+
+        return int(psutil.virtual_memory().available * 2 // 3)
+    if not isinstance(memory, int | float) or not memory > 0:
+        raise NearkinError(f"`memory` is a positive number of bytes, not {brief(memory)}.")
+    return int(memory)
+
+
+def require_memory(needed: float, what: str, advice: str, memory: int | None = None) -> None:
+    """Refuse work whose result would not fit."""
+    if needed > (budget := memory_budget(memory)):
+        raise NearkinError(f"{what} would take {_size(needed)} of memory, and the budget is {_size(budget)}. {advice}")
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.3g} MB"

@@ -1,0 +1,1 @@
+"""Scores given pairs of rows, field by field."""

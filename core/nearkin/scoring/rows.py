@@ -1,0 +1,31 @@
+"""Rows whose fields are encoded: an index's own, or queries."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearkin.data.arrays import Ints, Mask
+from nearkin.data.encoded import size_of
+from nearkin.data.ids import Ids
+from nearkin.scoring.field import EncodedField
+
+
+@dataclass(eq=False)
+class Rows:
+    fields: tuple[EncodedField, ...]
+    """In the order of the stack's leaves."""
+    ids: Ids
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __sizeof__(self) -> int:
+        return sum(size_of(field.values) + field.codes.nbytes for field in self.fields) + size_of(self.ids.values)
+
+    def symmetric_in(self, fields: Iterable[int]) -> bool:
+        return all(self.fields[field].metric.symmetric for field in fields)
+
+    def presence(self, rows: Ints | None = None) -> Mask:
+        """Which fields these rows have, or all, with a row of the result per field."""
+        return np.array([field.present if rows is None else field.codes[rows] >= 0 for field in self.fields])

@@ -1,0 +1,171 @@
+"""Kernels that build the tree."""
+
+from typing import Any
+
+import numpy as np
+
+from nearkin.data.arrays import Array, Floats, Ints, Mask
+from nearkin.runtime.jit import inlined, jit
+from nearkin.search.blocks.program import WIDTH
+
+FARTHEST = 1e18
+"""Scaled values are clipped here, which only shortens distances and keeps their squares finite in float32."""
+_GAP = np.float32(2 * FARTHEST)
+_SAMPLE = 96
+_SMALLEST_BLOCK = WIDTH // 4
+
+
+@jit
+def scaled(exact: Floats, centers: Floats, rates: Floats) -> Array:
+    """Values in units of their scale, with a gap as the largest of all so that it sorts last."""
+    points = np.empty(exact.shape, np.float32)
+    for row in range(exact.shape[0]):
+        for column in range(exact.shape[1]):
+            value = (exact[row, column] - centers[column]) * rates[column]
+            points[row, column] = max(-FARTHEST, min(value, FARTHEST)) if value == value else _GAP
+    return points
+
+
+@jit
+def cut(points: Array, order: Ints, start: int, stop: int, parts: int, weights: Floats) -> Ints:
+    """Split the largest piece of a span again and again, and give the bounds of the pieces."""
+    cuts = np.empty(parts + 1, np.int64)
+    cuts[0], cuts[1] = start, stop
+    keys = np.empty(stop - start, np.float32)
+    for count in range(1, parts):
+        largest = 0
+        for piece in range(count):
+            if cuts[piece + 1] - cuts[piece] > cuts[largest + 1] - cuts[largest]:
+                largest = piece
+        rows = order[cuts[largest] : cuts[largest + 1]]
+        if len(rows) <= WIDTH:
+            return cuts[: count + 1]
+        for piece in range(count, largest, -1):
+            cuts[piece + 1] = cuts[piece]
+        cuts[largest + 1] = cuts[largest] + _split(points, rows, keys, weights)
+    return cuts
+
+
+@inlined
+def _split(points: Array, rows: Ints, keys: Array, weights: Floats) -> int:
+    """Reorder rows about the column where they differ most, and give the size of the first part."""
+    size = len(rows)
+    column, by_gaps = _widest(points, rows, weights)
+    for place in range(size):
+        keys[place] = points[rows[place], column]
+    middle = (size + WIDTH) // (2 * WIDTH) * WIDTH  # Whole blocks on the left waste no lanes.
+    low, high = 0, size
+    while True:
+        pivot = _GAP if by_gaps else keys[low + (high - low) * 5 // 13]
+        below, above = _partition(keys, rows, low, high, pivot)
+        if by_gaps:
+            if _SMALLEST_BLOCK <= below <= size - _SMALLEST_BLOCK:
+                return below
+            by_gaps = False
+        if middle < below:
+            high = below
+        elif middle >= above:
+            low = above
+        else:
+            break
+    # A cut through many equal values would leave that value in the ranges of both parts.
+    if above - below >= _SMALLEST_BLOCK:
+        if below >= _SMALLEST_BLOCK and (middle - below <= above - middle or size - above < _SMALLEST_BLOCK):
+            return below
+        if size - above >= _SMALLEST_BLOCK:
+            return above
+    return middle
+
+
+@inlined
+def _widest(points: Array, rows: Ints, weights: Floats) -> tuple[int, bool]:
+    """The column that loses the most similarity between sampled rows, and whether that is through its gaps."""
+    count = min(len(rows) // 2, _SAMPLE)
+    best, best_loss, best_by_gaps = 0, -1.0, False
+    for column in range(points.shape[1]):
+        loss, gaps = 0.0, 0
+        for draw in range(count):
+            place = draw * (len(rows) // 2) // count
+            a, b = points[rows[place], column], points[rows[len(rows) - 1 - place * 7 % (len(rows) // 2)], column]
+            loss += min(abs(a - b), 1.0)
+            gaps += (a == _GAP) + (b == _GAP)
+        # One gap among present values leaves a column without a bound, so gaps are set apart early.
+        by_gaps = min(gaps, 2 * count - gaps) * len(rows) >= 2 * count * _SMALLEST_BLOCK
+        loss = weights[column] * (count if by_gaps else loss)
+        if loss > best_loss:
+            best, best_loss, best_by_gaps = column, loss, by_gaps
+    return best, best_by_gaps
+
+
+@inlined
+def _partition(keys: Array, rows: Ints, low: int, high: int, pivot: Any) -> tuple[int, int]:
+    """Order a span into less than, equal to and greater than `pivot`, and give the bounds of the middle."""
+    below = low
+    for place in range(low, high):
+        key, row = keys[place], rows[place]
+        keys[place], rows[place] = keys[below], rows[below]
+        keys[below], rows[below] = key, row
+        below += key < pivot
+    above = below
+    for place in range(below, high):
+        key, row = keys[place], rows[place]
+        keys[place], rows[place] = keys[above], rows[above]
+        keys[above], rows[above] = key, row
+        above += key == pivot
+    return below, above
+
+
+@jit
+def fill_pages(points: Array, order: Ints, spans: Ints, children: Ints, highs: Ints, ranges: Array) -> Ints:
+    """Fill the tree's `ranges`, and give its `firsts`.
+
+    A lane whose rows all lack a column has NaN there. One where only some do has an endless range.
+    """
+    pages, columns = len(spans), points.shape[1]
+    firsts = np.full((pages, WIDTH), -1, np.int32)
+    for page in range(pages - 1, -1, -1):
+        if not children[page, 1]:
+            for lane in range(spans[page, 1] - spans[page, 0]):
+                firsts[page, lane] = row = order[spans[page, 0] + lane]
+                for column in range(columns):
+                    if points[row, column] != _GAP:
+                        ranges[page, column, lane] = points[row, column]
+        for lane in range(children[page, 1]):
+            child = children[page, 0] + lane
+            lanes = children[child, 1] or spans[child, 1] - spans[child, 0]
+            firsts[page, lane] = _earliest(firsts[child])
+            for column in range(columns):
+                low, high, gaps = np.inf, -np.inf, 0
+                for inner in range(lanes):
+                    if np.isnan(ranges[child, column, inner]):
+                        gaps += 1
+                    else:
+                        low = min(low, ranges[child, column, inner])
+                        high = max(high, ranges[highs[child], column, inner])
+                if gaps < lanes:
+                    ranges[page, column, lane] = -np.inf if gaps else low
+                    ranges[highs[page], column, lane] = np.inf if gaps else high
+    return firsts
+
+
+@jit
+def filtered(firsts: Ints, children: Ints, allowed: Mask) -> Ints:
+    """`firsts` over the allowed rows alone, which empties the lanes that have none."""
+    kept = np.full(firsts.shape, -1, np.int32)
+    for page in range(len(firsts) - 1, -1, -1):
+        for lane in range(children[page, 1] or WIDTH):
+            row = firsts[page, lane]
+            if children[page, 1]:
+                kept[page, lane] = _earliest(kept[children[page, 0] + lane])
+            elif row >= 0 and allowed[row]:
+                kept[page, lane] = row
+    return kept
+
+
+@inlined
+def _earliest(rows: Ints) -> int:
+    earliest = -1
+    for row in rows:
+        if row >= 0 and (earliest < 0 or row < earliest):
+            earliest = row
+    return earliest

@@ -1,0 +1,1 @@
+"""How an index holds its rows."""

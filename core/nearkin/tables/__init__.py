@@ -1,1 +1,0 @@
-"""Takes in tables of any library, and hands them back."""

@@ -13,6 +13,7 @@ from nearkin.data.cells import digest, label, plain_cell, text
 from nearkin.data.column import Cells, Column, factorize, objects
 from nearkin.data.encoded import Bundle, Encoded, Ragged, concat_encoded
 from nearkin.data.intake import to_column
+from nearkin.data.numerals import is_code, to_number
 from nearkin.errors import CellError, brief, each, require, unknown
 from nearkin.registry import AnyMetric
 from nearkin.runtime.interrupts import checkpoint
@@ -53,6 +54,7 @@ __all__ = [
     "encode_column",
     "factorize",
     "fit_column",
+    "is_code",
     "jit",
     "label",
     "median_magnitude",
@@ -62,5 +64,6 @@ __all__ = [
     "require",
     "text",
     "to_column",
+    "to_number",
     "unknown",
 ]

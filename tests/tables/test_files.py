@@ -62,7 +62,7 @@ SAVED = {
     "spaces after quotes": CLEAN.replace('Jr"', 'Jr"  '),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "padded with NUL": CLEAN.replace("José", "José\0\0"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     **{name: EUROPEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]},
 }
 
@@ -175,7 +175,7 @@ def test_doubtful_rows_and_names_are_kept_and_reported(read, content, warning, e
         ("a.csv", CLEAN, {"id": 0}, "`id`"),
         ("a.csv", CLEAN, {"encoding": 1252}, "`encoding`"),
         ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(600), {}, "not a workbook"),
-        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], {}, "cut short"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cut short"),
         ("a.parquet", CLEAN, {}, "not a whole Parquet file"),
         ("a.xlsx", CLEAN, {}, "not a workbook"),
         ("a.jsonl", '{"a": 1}\n\n{"a": 2,}\n', {}, "Line 3 is not valid JSON"),

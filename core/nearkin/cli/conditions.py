@@ -14,6 +14,7 @@ import numpy as np
 from nearkin.data.arrays import Array, Mask
 from nearkin.data.cells import label, plain_cell, text
 from nearkin.data.column import Column
+from nearkin.data.numerals import to_number
 from nearkin.data.table import Table
 from nearkin.data.types import as_written, in_zone
 from nearkin.errors import NearkinError, NearkinWarning, brief, unknown
@@ -40,8 +41,8 @@ def parse_weights(settings: Iterable[str]) -> dict[str, float]:
     for setting in settings:
         name, sign, number = setting.rpartition("=")
         try:
-            weights[_unquoted(name)] = float(number if sign else "")
-        except ValueError:
+            weights[_unquoted(name)] = float(_number(number if sign else ""))
+        except NearkinError:
             raise NearkinError(f"--weight takes FIELD=NUMBER, such as mileage=2, not {brief(setting)}.") from None
     return weights
 
@@ -184,9 +185,9 @@ def _truth(written: str) -> bool:
 
 
 def _number(written: str) -> float:
-    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", written):
+    if (number := to_number(written)) is None:
         raise NearkinError(f"{brief(written)} is not a number, written like 1234.5.")
-    return int(written) if re.fullmatch(r"[-+]?\d{1,40}", written) else float(written)
+    return number
 
 
 def _moment(written: str) -> date:

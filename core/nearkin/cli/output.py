@@ -18,6 +18,7 @@ from nearkin.cli.terminal import Strip, show_table
 from nearkin.data.cells import plain_cell, text
 from nearkin.data.column import Column, python_values
 from nearkin.data.intake import to_column
+from nearkin.data.numerals import to_number
 from nearkin.data.types import as_written
 from nearkin.results.display import cell_text, printable, score_text
 
@@ -30,7 +31,6 @@ Chunk: TypeAlias = Mapping[str, Any]
 
 _SCORES = ("score", "coverage")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 _TERMINAL_CODE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]|\r(?!\n)")
 
 
@@ -117,7 +117,11 @@ def _csv_text(cell: Any) -> str:
         return _json_text(cell)
     cell = _TERMINAL_CODE.sub(lambda found: printable(found[0]), cell)
     # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first.
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    return f"'{cell}" if _FORMULA.match(cell) and not _is_finite_number(cell) else cell
+
+
+def _is_finite_number(cell: str) -> bool:
+    return cell == cell.strip() and (number := to_number(cell)) is not None and math.isfinite(number)
 
 
 def _json_text(cell: Any) -> str:

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import Cells, Floats, plain_cell
+from nearkin.kit import Cells, Floats, plain_cell, to_number
 
 LISTS = (list, tuple, np.ndarray)
 
-_READABLE = (float, int, str, Real, Decimal)
+_READABLE = (float, int, Real, Decimal)
 _STRING = "|".join(rf"{quote}(?:[^{quote}\\]|\\[\\'nrtxuU])*+{quote}" for quote in "'\"")
 _PYTHON_LITERAL = re.compile(rf"(?:[][(){{}},:\s]|(?:{_STRING}|-?\d[-+\d.e]*+|None|nan|True|False)(?=\s*[])}},:]))++")
 """Every item ends at a comma or a bracket. Python would join the items of a printed array, as in ['tea' 'jam']."""
@@ -49,13 +49,12 @@ def as_number(item: Any) -> float | None:
     item = plain_cell(item)
     if item is None or is_blank(item):
         return math.nan
-    # Python reads "1_0" as 10, which nobody else does.
-    if not isinstance(item, _READABLE) or (isinstance(item, str) and "_" in item):
+    if isinstance(item, str):
+        item = math.nan if item.strip().lower() == "nan" else to_number(item)
+    if not isinstance(item, _READABLE):
         return None
     try:
         return float(item)
-    except ValueError:
-        return None
     except OverflowError:
         return math.inf
 

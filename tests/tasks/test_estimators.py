@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
-from sklearn.utils import estimator_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import nearkin as nk
 from nearkin.sklearn import StackClassifier, StackTransformer
@@ -17,20 +17,9 @@ pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.EfficiencyWar
 
 
 @pytest.mark.parametrize("estimator", [StackClassifier, StackTransformer])
-@pytest.mark.parametrize(
-    "check",
-    [
-        "estimator_cloneable",
-        "no_attributes_set_in_init",
-        "estimators_overwrite_params",
-        "estimators_unfitted",
-        "n_features_in_after_fitting",
-        "methods_subset_invariance",
-        "fit_idempotent",
-    ],
-)
-def test_scikit_learns_conventions_hold(estimator, check):
-    getattr(estimator_checks, f"check_{check}")(estimator.__name__, estimator())
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_own_checks_pass(estimator):
+    check_estimator(estimator())
 
 
 def test_a_pipeline_of_arrays_equals_manhattan_neighbours(blobs):

@@ -180,11 +180,16 @@ def _has_names(X: Any) -> bool:
 
 def _table(X: Any) -> Table:
     """Without a frame's index, which resampling may have repeated."""
-    if _has_names(X):
-        return replace(Table.of(X), labels=None)
     if issparse(X):
         raise NearkinError("X is sparse, which a stack does not read. Give the raw columns, or a dense array.")
+    if _has_names(X):
+        return replace(Table.of(X), labels=None)
     array = np.asarray(X, object if isinstance(X, list | tuple) else None)
     if array.ndim != 2:
         raise NearkinError(f"X is a table or a 2-D array, and this has {array.ndim} dimensions. Reshape your data.")
+    # scikit-learn's checks look for the wording of these two.
+    if not array.shape[1]:
+        raise NearkinError(f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required. Give columns.")
+    if array.dtype.kind == "c":
+        raise NearkinError("Complex data not supported. Give the real and imaginary parts as columns of their own.")
     return Table.of({f"x{number}": column for number, column in enumerate(array.T)})

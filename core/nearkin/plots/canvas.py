@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from nearkin.data.arrays import Floats
 from nearkin.errors import NearkinError, require
 from nearkin.results.display import cell_text
+from nearkin.runtime.writing import whole_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,10 +60,10 @@ def save(ax: Axes, path: str | PathLike[str]) -> None:
     """Write a picture in the format that its name ends in, such as .png, .svg or .pdf, and close it."""
     figure: Any = ax.figure
     try:
-        figure.savefig(path, dpi=150)
-    except OSError as error:
-        raise NearkinError(f"Cannot write the picture {path}: {error.strerror}.") from None
-    except ValueError as error:
-        raise NearkinError(f"Cannot write the picture {path}: {error}") from None
+        with whole_file(path, "the picture") as file:
+            try:
+                figure.savefig(file, format=Path(path).suffix[1:] or None, dpi=150)
+            except ValueError as error:
+                raise NearkinError(f"Cannot write the picture {path}: {error}") from None
     finally:
         require("matplotlib.pyplot", "plot").close(figure)

@@ -1,16 +1,15 @@
 """A search of many queries that is ready to run, and the three ways to take its result."""
 
-import shutil
-import uuid
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from nearkin.errors import NearkinError
 from nearkin.results.matches import Matches
 from nearkin.runtime.workers import thread_count
+from nearkin.runtime.writing import whole_file, whole_folder
 from nearkin.search.options import BatchOptions
 from nearkin.search.request import HITS_PER_CHUNK, Hits, Request, Searcher
 from nearkin.search.running import collect, stream
@@ -29,35 +28,21 @@ class Job(ABC):
 
     def write(self, folder: str | PathLike[str]) -> int:
         """Write a new folder of Parquet files. It gets its name only once it is whole."""
-        target = Path(folder).absolute()
-        draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}")
-        try:
-            if target.exists() and (not target.is_dir() or any(target.iterdir())):
-                raise NearkinError(f"{folder} exists already. Name a new or empty folder.")
-            draft.mkdir(parents=True)
-            count = self.write_parts(draft)
-            if target.exists():
-                target.rmdir()
-            draft.rename(target)
-        except OSError as error:
-            raise NearkinError(f"Cannot write to {folder}: {error}") from None
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-        return count
+        with whole_folder(folder) as draft:
+            return self.write_parts(draft)
 
 
 def write_part(matches: Matches, folder: Path, number: int) -> None:
     """Write one file, or replace it whole if a task runs twice. Names sort in the order of the queries."""
     import polars as pl
 
-    path = folder / f"part-{number:08}.parquet"
-    draft = path.with_name(f".{path.name}")
     frame = matches.to_polars()
     # Parquet has no type for ids such as UUIDs, and an empty result needs the type that a full one would have.
     untyped = [column for column in frame if column.dtype in (pl.Object, pl.Null)]
     frame = frame.with_columns(pl.Series(column.name, list(map(str, column)), pl.String) for column in untyped)
-    frame.write_parquet(draft)
-    draft.replace(path)
+    frame.write_parquet(content := io.BytesIO())  # Polars would report a full disk as a fault of the format.
+    with whole_file(folder / f"part-{number:08}.parquet", "the results") as file:
+        file.write(content.getbuffer())
 
 
 def to_matches(request: Request, hits: Hits) -> Matches:

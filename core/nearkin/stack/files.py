@@ -13,6 +13,7 @@ import tomli_w
 
 from nearkin.errors import NearkinError, brief
 from nearkin.files.source import File
+from nearkin.runtime.writing import whole_file
 
 
 def read_spec(path: str | PathLike[str]) -> Any:
@@ -42,10 +43,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def write_spec(path: str | PathLike[str], spec: dict[str, Any], reasons: Mapping[str, str]) -> None:
     text = to_json(spec) if _is_json(path) else to_toml(spec, reasons)
-    try:
-        Path(path).expanduser().write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise NearkinError(f"Cannot write the stack file {path}: {error.strerror}.") from None
+    with whole_file(path, "the stack file") as file:
+        file.write(text.encode())
 
 
 def to_json(spec: dict[str, Any]) -> str:

@@ -5,6 +5,9 @@ import pytest
 
 import nearkin as nk
 from nearkin.tasks import thresholds
+from nearkin.tasks.groups import renumbered
+from nearkin.tasks.linking import linked
+from nearkin.tasks.space import Space
 
 LINE = nk.Stack({"x": "numeric"})
 
@@ -16,6 +19,22 @@ def test_groups_follow_chains():
     assert found.keep.tolist() == [True, True, True, False, False, False]
     assert len(found.pairs) == 3
     assert found.summary == "5 rows in 2 groups, the largest of 3"
+
+
+@pytest.mark.parametrize(("metric", "cell", "other"), [("numeric", 1.0, 2.0), ("jaccard", [1, 2], [3])])
+def test_many_equal_rows_are_grouped_without_listing_their_pairs(metric, cell, other):
+    found = nk.duplicates(nk.Stack({"x": metric}).fit({"x": [cell] * 50_000 + [other]}), 0.99)
+    assert np.bincount(found.labels).tolist() == [50_000, 1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_equal_rows_group_as_if_all_their_pairs_were_listed(seed):
+    cells = np.random.default_rng(seed).choice([0, 1, 2, np.nan], (3, 60))
+    index = nk.Stack(dict.fromkeys("abc", "numeric")).fit(dict(zip("abc", cells, strict=True)))
+    found, pairs = nk.duplicates(index, 0.9), index.join(None, 0.9)
+    assert list(found.pairs) == list(pairs)
+    expected = renumbered(linked(Space.of(index, {}), pairs.query_rows, pairs.rows, pairs.scores))
+    assert found.labels.tolist() == expected.tolist()
 
 
 def test_a_row_of_gaps_is_nobodys_duplicate(bridged):

@@ -1,7 +1,8 @@
 """Duplicates: the rows that are one thing, and help in picking the threshold."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -11,6 +12,8 @@ from nearkin.errors import NearkinError
 from nearkin.index.index import Index
 from nearkin.results.display import Tabular, score_text
 from nearkin.results.matches import Matches
+from nearkin.search.options import checked_share
+from nearkin.tasks.copies import originals
 from nearkin.tasks.groups import members, renumbered
 from nearkin.tasks.linking import linked
 from nearkin.tasks.space import Space, TaskOptions
@@ -28,8 +31,12 @@ class Duplicates(Tabular):
     labels: Ints
     """One per row, in row order. Rows that are one thing share a label, and any other row has its own."""
     ids: Array
-    pairs: Matches
-    """The pairs that reach the threshold."""
+    _join: Callable[[], Matches]
+
+    @cached_property
+    def pairs(self) -> Matches:
+        """The pairs that reach the threshold. Equal rows make so many that they are listed only on request."""
+        return self._join()
 
     @property
     def groups(self) -> list[list[Any]]:
@@ -69,8 +76,12 @@ def duplicates(index: Index, threshold: float | None = None, **options: Unpack[T
     space = Space.of(index, options)
     if threshold is None:
         raise NearkinError("Give a threshold from 0 to 1. nearkin.tasks.thresholds(index) helps in picking one.")
-    pairs = space.pairs(threshold)
-    return Duplicates(renumbered(linked(space, pairs.query_rows, pairs.rows, pairs.scores)), space.index.ids, pairs)
+    kept, places = np.unique(originals(space, checked_share("threshold", threshold, 0)), return_inverse=True)
+    distinct = space.take(kept)
+    pairs = distinct.pairs(threshold)
+    labels = renumbered(linked(distinct, pairs.query_rows, pairs.rows, pairs.scores)[places])
+    join = partial(Matches.concat, [pairs]) if distinct is space else partial(space.pairs, threshold)
+    return Duplicates(labels, space.index.ids, join)
 
 
 class Outcome(NamedTuple):

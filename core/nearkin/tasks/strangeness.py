@@ -12,6 +12,7 @@ from nearkin.index.index import Index
 from nearkin.results.display import Tabular, score_text
 from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.space import Neighbors, Space, TaskOptions
+from nearkin.tasks.ties import Neighborhoods
 
 Method: TypeAlias = Literal["knn", "lof"]
 
@@ -90,19 +91,21 @@ def _scored(space: Space, k: int, method: Method) -> tuple[Floats, Neighbors]:
     check_choice("method", method, Method)
     if len(space) < 2:
         raise NearkinError("A row is only strange beside others, and the index has one row. Add some.")
-    neighbors = space.neighbors(min(whole_number("k", k), len(space) - 1))
-    return 1.0 - neighbors.scores[:, -1] if method == "knn" else _local_factors(neighbors), neighbors
+    k = min(whole_number("k", k), len(space) - 1)
+    if method == "knn":
+        neighbors = space.neighbors(k)
+        return 1.0 - neighbors.scores[:, -1], neighbors
+    around = Neighborhoods(space, k)
+    return _local_factors(around), around.nearest
 
 
-def _local_factors(neighbors: Neighbors) -> Floats:
-    distances = 1.0 - neighbors.scores
-    radii = distances[:, -1]
+def _local_factors(around: Neighborhoods) -> Floats:
+    radii = 1.0 - around.nearest.scores[:, -1]
     # More than k equal rows would be infinitely dense, and all the rows near them infinitely strange.
     radii = np.maximum(radii, radii[radii > 0].min(initial=1.0) / 2)
-    densities = 1.0 / np.maximum(distances, radii[neighbors.rows]).mean(axis=1)
-    around = np.where(neighbors.found, densities[neighbors.rows], np.median(densities))
-    factors: Floats = around.mean(axis=1) / densities
-    return factors
+    densities = 1.0 / around.mean(lambda rows, scores: np.maximum(1.0 - scores, radii[rows]))
+    with_nobody = np.append(densities, np.median(densities))
+    return around.mean(lambda rows, _: with_nobody[rows]) / densities
 
 
 def _blame(space: Space, neighbors: Neighbors, rows: Ints) -> Floats:

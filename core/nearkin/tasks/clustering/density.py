@@ -5,6 +5,7 @@ import numpy as np
 from nearkin.data.arrays import Floats, Ints
 from nearkin.tasks.groups import NOISE, connected
 from nearkin.tasks.space import Space
+from nearkin.tasks.ties import cells, first_copies
 
 _LINKS_HELD = 1 << 18
 
@@ -41,21 +42,14 @@ def dense_groups(space: Space, threshold: float, k: int) -> Ints:
 
 def knee(space: Space, k: int) -> float:
     """The threshold at which the rows' sorted scores with their k-th neighbours bend towards the stragglers'."""
-    distinct = space.take(_first_copies(space))  # Repeats say nothing of how far apart neighbours are.
+    # Repeats say nothing of how far apart neighbours are.
+    distinct = space.take(np.unique(first_copies(cells(space, np.arange(len(space))))))
     scores: Floats = np.sort((distinct if len(distinct) > k else space).neighbors(k).scores[:, -1])
     scores = scores[scores > 0]
     if not len(scores):
         return 1.0
     above_chord = scores - np.linspace(scores[0], scores[-1], len(scores))
     return float(scores[above_chord.argmax()])
-
-
-def _first_copies(space: Space) -> Ints:
-    """The ascending positions of the rows whose cells no earlier row repeats."""
-    table = space.index.corpus.table
-    names = {name for field in space.fields.values() for name in field.columns}
-    codes = np.column_stack([table[name].distinct().codes for name in names])
-    return np.sort(np.unique(codes, axis=0, return_index=True)[1])
 
 
 class _Groups:

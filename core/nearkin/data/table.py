@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_dask_dataframe
 
-from nearkin.data.arrays import Ints, Mask
+from nearkin.data.arrays import Array, Ints, Mask
 from nearkin.data.cells import text
 from nearkin.data.column import MISSING, Cells, Column, objects
 from nearkin.data.encoded import size_of
@@ -116,13 +116,21 @@ class Table:
         if len(columns) == 1:
             return columns[0]
         present: Mask = (np.logical_or if keep_gaps else np.logical_and).reduce([c.present for c in columns])
-        if not keep_gaps and all(c.values.ndim == 1 and c.values.dtype.kind in "biuf" for c in columns):
+        if not keep_gaps and _make_a_matrix([column.values for column in columns]):
             return Column.of_present(np.column_stack([c.values[c.codes[present]] for c in columns]), present)
 
         columns = [column.take(present).distinct() for column in columns]
         combinations = Column.of_present(np.column_stack([c.codes for c in columns]), present).distinct()
         parts = (Column(c.values, codes) for c, codes in zip(columns, combinations.values.T, strict=True))
         return Column(objects([Cells(row) for row in zip(*parts, strict=True)]), combinations.codes)
+
+
+def _make_a_matrix(arrays: Sequence[Array]) -> bool:
+    """Whether these are numbers that one dtype holds, with no long integer rounded to a float."""
+    if not all(array.ndim == 1 and array.dtype.kind in "biuf" for array in arrays):
+        return False
+    integers = [array for array in arrays if array.dtype.kind in "iu" and array.size]
+    return np.result_type(*arrays).kind != "f" or all(a.min() >= -(2**53) and a.max() <= 2**53 for a in integers)
 
 
 def require_rows(count: int) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import nearkin as nk
 from nearkin.kit import Array, Bundle, CellError, Floats, Ragged, Stats, brief, checkpoint, each
 from nearkin_plugins.common.cells import as_numbers
+from nearkin_plugins.common.digits import require_digits
 from nearkin_plugins.common.transport import least_work, require_solvable
 from nearkin_plugins.distributions.cells import Masses
 
@@ -36,6 +37,7 @@ class EuclideanSpace:
         if not points.size or not (np.abs(points) < _LARGEST_COORDINATE).all():
             raise nk.NearkinError(f"The points {brief(written)} need finite coordinates.")
         points = points.reshape(len(points), -1)
+        require_digits(written, points)
         order = np.lexsort(points.T)
         return Masses(points[order], weights[order])
 

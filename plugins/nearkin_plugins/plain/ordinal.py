@@ -18,6 +18,7 @@ from nearkin.kit import (
     label,
     plain_cell,
     text,
+    to_number,
     unknown,
 )
 from nearkin_plugins.plain.labels import Labelled
@@ -118,7 +119,6 @@ class Ordinal(Labelled):
 
 
 def _number(level: Any) -> float:
-    try:
-        return float(level)
-    except ValueError:
-        raise nk.NearkinError(f"{brief(level)} is not a number, so list the levels in `order`, lowest first.") from None
+    if (number := to_number(level)) is None:
+        raise nk.NearkinError(f"{brief(level)} is not a number, so list the levels in `order`, lowest first.")
+    return number

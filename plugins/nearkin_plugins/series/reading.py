@@ -7,6 +7,7 @@ import numpy as np
 import nearkin as nk
 from nearkin.kit import Array, CellError, Cells, Column, Floats, Mask, Ragged, Stats, brief
 from nearkin_plugins.common.cells import LISTS, as_numbers, from_text, is_blank, lacks_a_column
+from nearkin_plugins.common.digits import is_long, require_digits
 
 _LARGEST = 1e100
 """Sums of squared differences must not overflow."""
@@ -39,10 +40,13 @@ class SeriesMetric(nk.Metric):
             position, channel = np.argwhere(~valid)[0]
             fault = "a gap (NaN)" if np.isnan(points[position, channel]) else "a number beyond 1e100"
             raise nk.NearkinError(f"The series has {fault} at position {position}. Fill it in, or drop that point.")
+        require_digits(cell, points)
         return points
 
     def read(self, column: Column) -> Column:
         values = column.values
+        if values.dtype.kind in "iu" and is_long(values):
+            return column.map(self.parse)
         if values.ndim in (2, 3) and values.size and values.dtype.kind in "biuf" and self._valid(values).all():
             return Column(values.astype(np.float64, copy=False).reshape(*values.shape[:2], -1), column.codes)
         return column.map(self.parse)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Array, Bundle, CandidateIndex, CellError, Column, Floats, Ints, Mask, Stats
+from nearkin_plugins.common.digits import counted_from, origin_between
 from nearkin_plugins.vectors.arithmetic import blockwise, distances, dots, norms, project
 from nearkin_plugins.vectors.distance_indexes import distance_index
 from nearkin_plugins.vectors.reading import VectorMetric
@@ -32,21 +33,31 @@ class _Moments(NamedTuple):
 class _Whitened(VectorMetric, nk.Distance):
     """Works in coordinates in which the fitted rows have mean 0 and the identity as their covariance."""
 
+    by_differences = True
+
     def learn(self, column: Column) -> Stats:
         return self.merge([self.summarize(column)]) if len(column) else {}
 
-    def summarize(self, column: Column) -> _Moments:
-        if (dimensions := super().learn(column)["dimensions"]) > _MOST_DIMENSIONS:
+    def summarize(self, column: Column) -> tuple[list[int], _Moments]:
+        """A base, and the moments of the rows counted from it."""
+        stats = super().learn(column)
+        if (dimensions := stats["dimensions"]) > _MOST_DIMENSIONS:
             raise nk.NearkinError(
                 f"A covariance of {dimensions:,} dimensions is beyond the limit of {_MOST_DIMENSIONS:,}. "
                 "Reduce the vectors first, or use `euclidean` or `cosine`."
             )
-        return _moments(self.ordered_rows(column))
+        return stats.get("base", [0] * dimensions), _moments(self.with_stats(stats).ordered_rows(column))
 
-    def merge(self, summaries: Sequence[_Moments]) -> Stats:
-        if len(lengths := sorted({len(part.low) for part in summaries})) > 1:
+    def merge(self, summaries: Sequence[tuple[list[int], _Moments]]) -> Stats:
+        if len(lengths := sorted({len(base) for base, _ in summaries})) > 1:
             raise nk.NearkinError(f"Some partitions have vectors of {lengths[0]} numbers and others of {lengths[1]}.")
-        return {"dimensions": lengths[0], **_whitening(_pooled(summaries))}
+        bases = np.array([base for base, _ in summaries], object)
+        base = list(map(origin_between, bases.min(axis=0), bases.max(axis=0)))
+        parts = [
+            part._replace(low=part.low + shift, high=part.high + shift)
+            for (_, part), shift in zip(summaries, counted_from(base, bases), strict=True)
+        ]
+        return {"dimensions": lengths[0], **_whitening(_pooled(parts)), **({"base": base} if any(base) else {})}
 
     def whitened(self, rows: Floats) -> Floats:
         origin, units, axes = (self.learned(statistic) for statistic in ("origin", "units", "axes"))
@@ -116,7 +127,8 @@ class LocalMahalanobis(_Whitened):
         stats = super().learn(column)
         if not stats:
             return stats
-        points = self.with_stats(stats).whitened(self.ordered_rows(column))
+        fitted = self.with_stats(stats)
+        points = fitted.whitened(fitted.ordered_rows(column))
         labels = _clusters(points, min(self.regions, len(points) // (2 * points.shape[1])))
         groups = [points[labels == label] for label in np.unique(labels)]
         centers = np.array([group.mean(axis=0) for group in groups])

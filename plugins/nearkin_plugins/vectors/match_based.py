@@ -26,6 +26,8 @@ class MatchBased(VectorMetric):
     buckets: int | None = Field(default=None, ge=1, le=10_000)
     p: float = Field(default=1.0, gt=0)
 
+    by_differences = True
+
     @property
     def effort(self) -> float:
         return 4 * super().effort
@@ -35,7 +37,7 @@ class MatchBased(VectorMetric):
         if not stats:
             return stats
         buckets = self.buckets or max(2, math.ceil(stats["dimensions"] / 2))
-        rows, shares = self.matrix(column.values), np.linspace(0, 1, buckets + 1)
+        rows, shares = self.with_stats(stats).matrix(column.values), np.linspace(0, 1, buckets + 1)
         # Sorting first is much quicker than letting `quantile` select many ranks.
         return {**stats, "edges": np.array([np.quantile(np.sort(x[column.codes]), shares) for x in rows.T])}
 

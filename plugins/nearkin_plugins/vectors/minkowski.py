@@ -5,6 +5,7 @@ from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Array, CandidateIndex, Column, Floats, Mask, Ragged, Stats, Suggestion
+from nearkin_plugins.common.digits import require_digits
 from nearkin_plugins.common.guessing import number_lists
 from nearkin_plugins.vectors.arithmetic import distances, norms
 from nearkin_plugins.vectors.distance_indexes import distance_index
@@ -14,6 +15,7 @@ from nearkin_plugins.vectors.reading import VectorMetric
 class _Norm(VectorMetric, nk.Distance):
     pad: bool = False
 
+    by_differences = True
     length_advice = "Give every vector the same length, or set `pad` to add zeros."
 
     if TYPE_CHECKING:
@@ -38,13 +40,17 @@ class _Norm(VectorMetric, nk.Distance):
     def encode(self, values: Array) -> Floats | Ragged:
         if not self.pad:
             return self.matrix(values)
+        # Padding adds zeros, so no base can be taken off.
+        for vector in values if values.dtype.kind != "f" else ():
+            if vector.dtype.kind != "f":
+                require_digits(vector, vector.astype(np.float64)[None])
         if values.ndim == 2:
-            return Ragged.of_lengths(values.ravel(), np.full(len(values), values.shape[1]))
+            return Ragged.of_lengths(values.ravel().astype(np.float64), np.full(len(values), values.shape[1]))
         return Ragged.of(values.tolist(), np.float64)
 
     def to_average(self, values: Array) -> Floats:
         if not self.pad:
-            return self.matrix(values)
+            return super().to_average(values)
         longest = max(map(len, values))
         return np.array([_padded(vector, longest) for vector in values])
 

@@ -8,6 +8,7 @@ import numpy as np
 import nearkin as nk
 from nearkin.kit import Array, CellError, Column, Floats, Mask, Stats, brief
 from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_text, is_blank, lacks_a_column
+from nearkin_plugins.common.digits import counted_from, exact_items, is_long, origin_between
 from nearkin_plugins.vectors.arithmetic import blockwise
 
 
@@ -16,6 +17,8 @@ class VectorMetric(nk.Metric):
 
     largest: ClassVar[float] = 1e300
     length_advice: ClassVar[str] = "Give every vector the same length."
+    by_differences: ClassVar[bool] = False
+    """Whether only the differences between vectors matter. Long integers are then counted from a fitted `base`."""
 
     symmetric = True
     identity = True
@@ -32,12 +35,18 @@ class VectorMetric(nk.Metric):
         vector = self._numbers(items)
         if vector is None or vector.ndim != 1:
             vector = np.array([self._number(item, position) for position, item in enumerate(items)])
-        return vector if self.has_value(vector[None])[0] else None
+        if not self.has_value(vector[None])[0]:
+            return None
+        return exact_items(items) if self.by_differences and is_long(vector) else vector
 
     def read(self, column: Column) -> Column:
         rows = self._numbers(column.values)
         if rows is None or rows.ndim > 2:
             return column.map(self.parse)
+        if self.by_differences and column.values.dtype.kind != "f" and is_long(rows):
+            if column.values.dtype == object:
+                return column.map(self.parse)
+            rows = column.values
         rows = rows if rows.ndim == 2 else rows[:, None]
         return Column(rows, column.codes).keep(blockwise(self.has_value, rows))
 
@@ -51,11 +60,11 @@ class VectorMetric(nk.Metric):
         if not len(column):
             return {}
         if column.values.ndim == 2:
-            return {"dimensions": column.values.shape[1]}
+            return {"dimensions": column.values.shape[1], **_base(column.values)}
         lengths = [len(vector) for vector in column]
         usual = Counter(lengths).most_common(1)[0][0]
         self._check_lengths(lengths, usual)
-        return {"dimensions": usual}
+        return {"dimensions": usual, **_base(column.values)}
 
     def encode(self, values: Array) -> Any:
         return self.matrix(values)
@@ -69,13 +78,11 @@ class VectorMetric(nk.Metric):
 
     def to_average(self, values: Array) -> Floats:
         """Parsed values as the rows whose mean stands for them."""
-        return self.matrix(values)
+        return self._rows(values).astype(np.float64, copy=False)
 
     def matrix(self, values: Array) -> Floats:
         """Parsed values as the rows of a matrix, which is not a copy if they already were."""
-        lengths = [values.shape[1]] if values.ndim == 2 else [len(vector) for vector in values]
-        self._check_lengths(lengths, self.stats.get("dimensions", lengths[0]))
-        return np.ascontiguousarray(values if values.ndim == 2 else values.tolist(), np.float64)
+        return np.ascontiguousarray(counted_from(self.stats.get("base", 0), self._rows(values)))
 
     def ordered_rows(self, column: Column) -> Floats:
         """A column's vectors in an order that depends on their content alone, so that sums over them do too."""
@@ -86,6 +93,11 @@ class VectorMetric(nk.Metric):
             return self.stats[statistic]
         except KeyError:
             raise nk.NearkinError("The column was empty when it was fitted. Fit again, with some vectors.") from None
+
+    def _rows(self, values: Array) -> Array:
+        lengths = [values.shape[1]] if values.ndim == 2 else [len(vector) for vector in values]
+        self._check_lengths(lengths, self.stats.get("dimensions", lengths[0]))
+        return values if values.ndim == 2 else np.array(values.tolist())
 
     def _check_lengths(self, lengths: list[int], expected: int) -> None:
         for position, length in enumerate(lengths):
@@ -108,3 +120,12 @@ class VectorMetric(nk.Metric):
         if abs(number) > self.largest:
             raise nk.NearkinError(f"Position {position} holds {brief(item)}, beyond {self.largest:g}. Scale it down.")
         return number
+
+
+def _base(vectors: Array) -> Stats:
+    """Where to count each dimension from, if any holds long integers."""
+    if all(vector.dtype.kind == "f" for vector in (vectors if vectors.ndim == 1 else [vectors])):
+        return {}
+    rows = vectors if vectors.ndim == 2 else np.array(vectors.tolist())
+    base = list(map(origin_between, rows.min(axis=0).tolist(), rows.max(axis=0).tolist()))
+    return {"base": base} if any(base) else {}

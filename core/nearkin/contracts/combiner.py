@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import numpy as np
 
 from nearkin.contracts.component import Component
+from nearkin.contracts.shortcuts import Shortcuts
 from nearkin.data.arrays import Floats
 
 Fold: TypeAlias = Literal["mean", "max", "min", "noisy_or"]
@@ -21,6 +22,10 @@ class Combiner(Component):
     """The default for searches. Set it to 0 if a gap can never raise a score."""
     fold: ClassVar[Fold | None] = None
     """Which of the tuned path's four compiled formulas `combine` is, if any."""
+
+    _shortcuts: ClassVar[Shortcuts] = Shortcuts(
+        scorers=("combine",), steps=(), claims=("fold", "floors", "contributions", "min_coverage")
+    )
 
     @abstractmethod
     def combine(self, scores: Floats, weights: Floats) -> Floats:

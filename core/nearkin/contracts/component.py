@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import PydanticSerializationError
 
+from nearkin.contracts.shortcuts import Shortcuts
 from nearkin.errors import NearkinError, brief, unknown
 
 
@@ -22,6 +23,19 @@ class Component(BaseModel):
     )
 
     name: ClassVar[str]
+
+    _shortcuts: ClassVar[Shortcuts]
+    _withdrawn: ClassVar[frozenset[str]] = frozenset()
+
+    def __init_subclass__(cls, keep_shortcuts: bool = False, **settings: Any) -> None:
+        """With `keep_shortcuts`, a subclass says that its parent's shortcuts hold for its own scores too."""
+        super().__init_subclass__(**settings)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, keep_shortcuts: bool = False, **settings: Any) -> None:
+        # By now pydantic has taken the options out of the class, so a new default does not look like an override.
+        super().__pydantic_init_subclass__(**settings)
+        cls._withdrawn = cls._shortcuts.withdraw(cls, keep_shortcuts)
 
     def __init__(self, /, **options: Any) -> None:
         if not hasattr(self, "name"):

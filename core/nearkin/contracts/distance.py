@@ -8,7 +8,7 @@ from pydantic import Field
 from nearkin.contracts.difference import along_curve
 from nearkin.contracts.fitting import repositioned
 from nearkin.contracts.metric import Metric, Stats
-from nearkin.data.arrays import SLACK, Floats
+from nearkin.data.arrays import COARSE_SLACK, Floats
 from nearkin.errors import CellError
 
 
@@ -21,6 +21,12 @@ class Distance(Metric):
 
     scale: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     curve: Literal["inverse", "heat"] = "inverse"
+
+    def __init_subclass__(cls, **settings: Any) -> None:
+        super().__init_subclass__(**settings)
+        if cls.similarity_many is not Distance.similarity_many and cls.similarity_at is Distance.similarity_at:
+            # The triangle inequality bounds distances, and the curve no longer says what similarity those have.
+            cls.triangle = False  # type: ignore[method-assign, assignment]
 
     def lower_bounds(self, a: Any, others: Any) -> Floats | None:
         """Distances that `others` do not fall below, if those are much cheaper than the real ones."""
@@ -48,9 +54,11 @@ class Distance(Metric):
         distances = np.asarray(distances, np.float64)
         with np.errstate(over="ignore"):
             scaled = distances / self.fitted_scale
-        if (negative := scaled < -SLACK).any():
-            position = int(np.argmax(negative))
-            raise CellError(f"The metric {self.name!r} gave a negative distance, {distances[position]}.", position)
+        if (scaled < 0).any():
+            if (negative := np.maximum(distances, scaled) < -COARSE_SLACK).any():
+                position = int(np.argmax(negative))
+                raise CellError(f"The metric {self.name!r} gave a negative distance, {distances[position]}.", position)
+            scaled = np.maximum(scaled, 0.0)
         return along_curve(self.curve, scaled)
 
     def distance_at(self, similarities: Floats) -> Floats:
@@ -64,11 +72,18 @@ class Distance(Metric):
         return self.similarity_at(self.measure_many(a, others))
 
     def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
+        # Floors become limits through `distance_at`, which knows only the two curves above.
+        if not self._may_use("measure_within") or type(self).similarity_at is not Distance.similarity_at:
+            return self.similarity_many(a, others)
         return self.similarity_at(self.measure_within(a, others, self.distance_at(floors)))
 
     def upper_bounds(self, a: Any, others: Any) -> Floats | None:
-        bounds = self.lower_bounds(a, others)
+        bounds = self.lower_bounds(a, others) if self._may_use("lower_bounds") else None
         return None if bounds is None else self.similarity_at(np.maximum(bounds, 0.0))
+
+    def _may_use(self, helper: str) -> bool:
+        """Whether a shortcut on distances was written for this measure, and the similarity follows from that."""
+        return helper not in self._withdrawn and type(self).similarity_many is Distance.similarity_many
 
 
 def median_magnitude(metric: Metric, sample: Any) -> float:

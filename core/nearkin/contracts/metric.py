@@ -11,8 +11,9 @@ from nearkin.contracts.candidates import CandidateIndex, Signatures
 from nearkin.contracts.component import Component
 from nearkin.contracts.difference import Difference
 from nearkin.contracts.fitting import fit_column
+from nearkin.contracts.shortcuts import Shortcuts
 from nearkin.contracts.suggestion import Suggestion
-from nearkin.data.arrays import SLACK, Array, Floats
+from nearkin.data.arrays import COARSE_SLACK, Array, Floats
 from nearkin.data.cells import text
 from nearkin.data.column import Column
 from nearkin.data.encoded import Encoded
@@ -81,16 +82,22 @@ class Metric(Component):
         triangle: ClassVar[bool] = False
         effort: ClassVar[float] = 10.0
 
+    _shortcuts: ClassVar[Shortcuts] = Shortcuts(
+        scorers=("measure", "measure_many", "similarity_many"),
+        steps=("encode", "distance_many", "similarity_at"),
+        claims=(
+            *("symmetric", "identity", "triangle", "difference"),
+            *("upper_bounds", "similarity_above", "similarity_pairs", "candidate_index", "approximate_index"),
+        ),
+        helpers=("lower_bounds", "measure_within"),
+        harmless=("centroid", "items_of", "align"),
+    )
+
     def __init_subclass__(cls, **settings: Any) -> None:
         """Refuse an override that would hold for the metric alone, and be passed over in an index."""
         super().__init_subclass__(**settings)
         if "similarity" in vars(cls):
             raise TypeError(f"{cls.__name__} must define similarity_many, from which `similarity` follows.")
-        scores_anew = not {"measure", "measure_many", "similarity_many"}.isdisjoint(vars(cls))
-        if scores_anew and "difference" not in vars(cls) and cls.difference is not Metric.difference:
-            raise TypeError(
-                f"{cls.__name__} changes its scores, so it must define `difference` too, or set it to None."
-            )
 
     # Using a metric alone
 
@@ -224,7 +231,7 @@ class Metric(Component):
             raise NearkinError(f"The metric {self.name!r} gave scores of shape {result.shape} for {count} values.")
         if not count or (result.min() >= 0 and result.max() <= 1):
             return result
-        valid = (result >= -SLACK) & (result <= 1 + SLACK) | (self.abstains & np.isnan(result))
+        valid = (result >= -COARSE_SLACK) & (result <= 1 + COARSE_SLACK) | (self.abstains & np.isnan(result))
         if not valid.all():
             position = int(np.argmin(valid))
             remedy = _IF_NAN if np.isnan(result[position]) else _IF_UNBOUNDED

@@ -15,3 +15,6 @@ DECIMALS = 12
 
 SLACK = 1e-9
 """How far a bound may fall short of the score that it bounds, through rounding."""
+
+COARSE_SLACK = 1e-5
+"""The same for a metric's own figures, which it may have computed in float32."""

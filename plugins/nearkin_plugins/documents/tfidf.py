@@ -20,7 +20,7 @@ _STRENGTH = 2.9
 """Below the offers for lists and mappings, which read as long text when they are written in JSON."""
 
 
-class Tfidf(SparseMetric):
+class Tfidf(SparseMetric, keep_shortcuts=True):
     """The cosine of two texts' token weights, `f(count) * log(n / n_i)`, where `n_i` of `n` fitted rows have token i.
 
     - `damping` is f: "log" for `log(1 + count)`, "sqrt", or "none".

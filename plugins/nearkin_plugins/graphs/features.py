@@ -30,7 +30,7 @@ class FeatureMetric(GraphMetric, SparseMetric):
     effort = 0.8
 
 
-class OneByOne(FeatureMetric):
+class OneByOne(FeatureMetric, keep_shortcuts=True):
     """Finds the features of each graph on its own."""
 
     def features(self, graph: Bundle) -> Ints:

@@ -5,7 +5,7 @@ from nearkin.kit import Bundle, Floats, Ints
 from nearkin_plugins.graphs.matching import MatchingMetric, unshared
 
 
-class GraphEdit(MatchingMetric):
+class GraphEdit(MatchingMetric, keep_shortcuts=True):
     """The fewest edits that turn one graph into another. To add, remove or relabel a node or an edge is one edit.
 
     A loop is an edge. The similarity is 1 minus the measure over all the nodes and edges of both graphs. Cells are as

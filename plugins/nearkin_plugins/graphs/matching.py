@@ -101,9 +101,12 @@ class MatchingMetric(GraphMetric):
         return Bundle(**vars(graphs), node_counts=_counts(graphs.nodes), bond_counts=_counts(graphs.bonds))
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        return self.similarity_above(a, others, np.zeros(len(others)))
+        return self._similarities(a, others, np.zeros(len(others)))
 
     def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
+        return self._similarities(a, others, floors)
+
+    def _similarities(self, a: Any, others: Any, floors: Floats) -> Floats:
         wholes = np.maximum(self.wholes(a, others), 1)
         limits = np.floor((1.0 - np.clip(floors, 0.0, 1.0) + SLACK) * wholes)
         return np.maximum(1.0 - self.losses(a, others, limits) / wholes, 0.0)

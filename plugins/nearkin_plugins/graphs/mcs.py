@@ -7,7 +7,7 @@ from nearkin.kit import Bundle, Floats, Ints
 from nearkin_plugins.graphs.matching import MatchingMetric, unshared
 
 
-class Mcs(MatchingMetric):
+class Mcs(MatchingMetric, keep_shortcuts=True):
     """The nodes in the largest common induced subgraph, which need not be connected.
 
     Matched nodes have equal labels, and so do the edges between them. The similarity is the measure over the larger

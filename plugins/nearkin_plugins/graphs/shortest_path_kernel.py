@@ -4,7 +4,7 @@ from nearkin.kit import Bundle, Ints
 from nearkin_plugins.graphs.features import OneByOne, joined, scrambled
 
 
-class ShortestPathKernel(OneByOne):
+class ShortestPathKernel(OneByOne, keep_shortcuts=True):
     """The shortest-path kernel, normalised: the cosine of the counts of (label, label, steps apart).
 
     Every connected pair of different nodes counts once. A graph with no such pair counts its nodes' labels instead.

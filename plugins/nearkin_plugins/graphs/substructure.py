@@ -12,7 +12,7 @@ from nearkin_plugins.graphs.features import OneByOne, joined, scrambled
 _MOST_EXTENSIONS = 2_000_000
 
 
-class Substructure(OneByOne):
+class Substructure(OneByOne, keep_shortcuts=True):
     """The cosine of the counts of small labelled pieces: the connected induced subgraphs of up to `size` nodes.
 
     Two pieces are the same if they are isomorphic. Cells are as for `wl_kernel`. The pieces of each size come from

@@ -8,7 +8,7 @@ from nearkin_plugins.graphs.cells import arcs, is_graph, packed
 from nearkin_plugins.graphs.features import FeatureMetric, joined
 
 
-class WlKernel(FeatureMetric):
+class WlKernel(FeatureMetric, keep_shortcuts=True):
     """The Weisfeiler-Lehman subtree kernel, normalised: the cosine of the counts of nodes' neighbourhoods.
 
     Each of the `iterations` renames every node after its label and the labels of its neighbours and edges. The

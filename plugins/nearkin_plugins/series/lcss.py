@@ -37,7 +37,8 @@ class Lcss(BandedMetric):
         return self._common_lengths(a, others, np.zeros(len(others)))
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        return self.similarity_above(a, others, np.zeros(len(others)))
+        similarities: Floats = self.measure_many(a, others) / np.maximum(len(a), others.lengths)
+        return similarities
 
     def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
         longer: Floats = np.maximum(len(a), others.lengths)

@@ -13,7 +13,7 @@ from nearkin_plugins.sets.minhash import MinHash, banded, permutations_for
 _SEPARATORS = "|;"
 
 
-class Jaccard(OfItems, SparseMetric):
+class Jaccard(OfItems, SparseMetric, keep_shortcuts=True):
     """The items that two sets share, over the items that either has. Two empty sets score 1.
 
     A cell is a list, a set, a mapping (of which the items with a positive amount count), JSON text of those, or
@@ -52,7 +52,7 @@ class Jaccard(OfItems, SparseMetric):
         return None
 
 
-class BagJaccard(OfItems, SparseMetric):
+class BagJaccard(OfItems, SparseMetric, keep_shortcuts=True):
     """Jaccard for items with amounts: the sum of the smaller amounts, over the sum of the larger.
 
     With `union="sum"` it is over the sum of both bags, so equal bags score 1/2, empty ones too.

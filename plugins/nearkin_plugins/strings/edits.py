@@ -4,7 +4,7 @@ from nearkin.kit import Floats, Ints
 from nearkin_plugins.strings.sequence import SequenceMetric, share
 
 
-class Indel(SequenceMetric):
+class Indel(SequenceMetric, keep_shortcuts=True):
     """The fewest insertions and deletions that turn one text, or list of tokens, into another.
 
     The similarity is 1 minus that over the sum of the lengths. `fold` ignores letter case and surrounding
@@ -21,7 +21,7 @@ class Indel(SequenceMetric):
         return share(2 * shared, length + lengths)
 
 
-class Damerau(SequenceMetric):
+class Damerau(SequenceMetric, keep_shortcuts=True):
     """The fewest insertions, deletions, substitutions and swaps of neighbours, in text or lists of tokens.
 
     Swapped symbols may be edited again, unlike in optimal string alignment. The similarity is 1 minus the
@@ -39,7 +39,7 @@ class Damerau(SequenceMetric):
         return 0.006 * length**2
 
 
-class Lcs(SequenceMetric):
+class Lcs(SequenceMetric, keep_shortcuts=True):
     """The length of the longest subsequence that two texts, or lists of tokens, have in common.
 
     The similarity is that over the longer length. `fold` ignores letter case and surrounding spaces. A pair
@@ -55,7 +55,7 @@ class Lcs(SequenceMetric):
     triangle = True
 
 
-class Hamming(SequenceMetric):
+class Hamming(SequenceMetric, keep_shortcuts=True):
     """The number of positions at which two texts, or lists of tokens, differ. Any overhang differs.
 
     The similarity is 1 minus that over the longer length. `fold` ignores letter case and surrounding spaces.

@@ -8,7 +8,7 @@ _PREFIX_WEIGHT = 0.1
 _BOOST_FROM = 0.7 - 1e-9
 
 
-class Jaro(SequenceMetric):
+class Jaro(SequenceMetric, keep_shortcuts=True):
     """How many symbols of two short texts, or lists of tokens, match nearby and in order.
 
     With `m` matches within half the longer length, of which `t` pairs are out of order, the measure and the
@@ -29,7 +29,7 @@ class Jaro(SequenceMetric):
         return np.where((shared > 0) | (length + lengths == 0), in_order, 0.0)
 
 
-class JaroWinkler(Jaro):
+class JaroWinkler(Jaro, keep_shortcuts=True):
     """`jaro`, with a bonus for a common start, which suits people's names.
 
     A Jaro similarity above 0.7 gains a tenth of what it lacks for each of up to four leading symbols that

@@ -23,7 +23,7 @@ _MOST_LABELS = 200
 _FEWEST_NAMES = 5
 
 
-class Levenshtein(SequenceMetric):
+class Levenshtein(SequenceMetric, keep_shortcuts=True):
     """The least cost of the edits that turn one text, or list of tokens, into another.
 
     `insert`, `delete` and `substitute` are positive costs, which may be fractions; the dearest edit may cost

@@ -10,10 +10,10 @@ def __getattr__(name: str) -> type[Metric] | list[str]:
         return __dir__()
     if name.startswith("_"):
         raise AttributeError(name)
-    shelf = installed().metrics
-    for entry in shelf.entries:
+    catalog = installed().metrics
+    for entry in catalog.entries:
         if entry.cls.__name__ == name:
-            return shelf[entry.cls.name].cls
+            return catalog[entry.cls.name].cls
     raise AttributeError(str(unknown("metric", name, __dir__())))
 
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import nearkin as nk
@@ -60,12 +61,24 @@ def test_a_broken_plugin_is_reported_and_the_others_work(install_plugins, module
         nk.metric("other")
 
 
-def test_two_claims_to_a_name_fail_only_when_it_is_used(install_plugins):
-    install_plugins(rival=plugin("nominal"))
+def test_two_outside_claims_to_a_name_fail_only_when_it_is_used(install_plugins):
+    install_plugins(one=plugin("nominal"), rival=plugin("nominal"))
     assert nk.metric("numeric").similarity(1, 1) == 1
-    for use in (lambda: nk.metric("nominal"), lambda: metrics.Nominal):
-        with pytest.raises(nk.NearkinError, match=r"nearkin_plugins\.plain.* and rival"):
+    for use in (lambda: nk.metric("nominal"), lambda: metrics.Outsider):
+        with pytest.raises(nk.NearkinError, match=r"claimed by one .* and rival"):
             use()
+
+
+@pytest.mark.parametrize("module", ["a_loaded_first", "z_loaded_last"])
+def test_an_outside_metric_replaces_the_built_in_of_its_name(install_plugins, tmp_path, module):
+    install_plugins(**{module: plugin("cosine")})
+    stack = nk.Stack({"x": "cosine"})
+    db = nk.connect(tmp_path / "team.db")
+    db.save_stack("mine", stack)
+    assert db.load_stack("mine").fit({"x": [[1, 9], [1, -9]]}).similarity(0, 1) == 1
+    # A guess must not choose the built-in either, since its name would load as the other.
+    embeddings = np.random.default_rng(0).normal(size=(30, 64)).tolist()
+    assert nk.Stack.infer({"x": embeddings}).to_dict()["fields"]["x"]["metric"] != "cosine"
 
 
 @pytest.mark.parametrize(

@@ -28,17 +28,27 @@ class Entry(Generic[C]):
     package: str
     package_version: str
 
+    @property
+    def built_in(self) -> bool:
+        return self.package == "nearkin"
+
     def __str__(self) -> str:
         return f"{self.plugin} (package {self.package})"
 
 
-class Shelf(Generic[C]):
+class Catalog(Generic[C]):
     """The metrics, or the combiners, by name."""
 
     def __init__(self, kind: str, failures: dict[str, str]) -> None:
         self.kind = kind
         self.entries: list[Entry[C]] = []
         self._failures = failures
+
+    def add(self, entries: Iterable[Entry[C]]) -> None:
+        """An outside plugin replaces a built-in of its name, so that a new built-in never breaks a program."""
+        offered = [*self.entries, *entries]
+        taken = {entry.cls.name for entry in offered if not entry.built_in}
+        self.entries = [entry for entry in offered if not (entry.built_in and entry.cls.name in taken)]
 
     def __getitem__(self, name: str) -> Entry[C]:
         claims = {entry.cls: entry for entry in self.entries if entry.cls.name == name}
@@ -57,8 +67,8 @@ class Registry:
 
     def __init__(self, points: Iterable[EntryPoint]) -> None:
         self.failures: dict[str, str] = {}
-        self.metrics = Shelf[Metric]("metric", self.failures)
-        self.combiners = Shelf[Combiner]("combiner", self.failures)
+        self.metrics = Catalog[Metric]("metric", self.failures)
+        self.combiners = Catalog[Combiner]("combiner", self.failures)
         self._manager = pluggy.PluginManager("nearkin")
         self._manager.add_hookspecs(hooks)
         for point in sorted(points, key=lambda point: point.value):
@@ -85,8 +95,8 @@ class Registry:
             self._manager.unregister(name=point.value)
             raise
         origin = (point.value, point.dist.name, point.dist.version) if point.dist else (point.value, "", "")
-        self.metrics.entries += [Entry(cls, *origin) for cls in metrics]
-        self.combiners.entries += [Entry(cls, *origin) for cls in combiners]
+        self.metrics.add(Entry(cls, *origin) for cls in metrics)
+        self.combiners.add(Entry(cls, *origin) for cls in combiners)
 
     def _offered(self, hook: str, others: set[Any], base: type[C]) -> list[type[C]]:
         classes = [cls for offer in self._manager.subset_hook_caller(hook, others)() for cls in offer]

@@ -9,7 +9,7 @@ from nearkin.contracts.metric import Metric
 from nearkin.database import Need
 from nearkin.errors import NearkinError, brief
 from nearkin.registry import installed
-from nearkin.registry.catalog import Shelf
+from nearkin.registry.catalog import Catalog
 from nearkin.stack.field import nested_metrics
 from nearkin.stack.spec import StackSpec
 
@@ -68,13 +68,13 @@ def _need(kind: str, component: Metric | Combiner) -> Need:
             f"The {kind} {type(component).__name__} comes from no installed plugin, so nobody could load it. "
             "Offer it through the `nearkin` entry-point group, under a name of its own."
         )
-    entry = _shelf(kind)[component.name]
+    entry = _catalog(kind)[component.name]
     return Need(kind, component.name, entry.package, entry.package_version)
 
 
 def _offered(kind: str, name: Any) -> list[type[Metric | Combiner]]:
-    return [entry.cls for entry in _shelf(kind).entries if entry.cls.name == name] if name else []
+    return [entry.cls for entry in _catalog(kind).entries if entry.cls.name == name] if name else []
 
 
-def _shelf(kind: str) -> Shelf[Any]:
+def _catalog(kind: str) -> Catalog[Any]:
     return installed().metrics if kind == "metric" else installed().combiners

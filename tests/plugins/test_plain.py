@@ -65,11 +65,18 @@ def test_a_lookup_is_mirrored_unless_both_directions_are_given():
 
 
 @given(st.lists(st.lists(st.sampled_from("ab"), min_size=1, max_size=4), min_size=2, max_size=6))
-def test_hierarchy_counts_steps_to_the_common_ancestor_in_ragged_trees(paths):
+def test_hierarchy_counts_the_levels_below_the_common_ancestor_in_uneven_trees(paths):
     a, b = paths[:2]
     shared = max(depth for depth in range(min(len(a), len(b)) + 1) if a[:depth] == b[:depth])
-    expected = (max(len(a), len(b)) - shared) / max(map(len, paths))
+    height = max(map(len, paths))
+    expected = 0 if a == b else (height - shared) / height
     assert Hierarchy(paths=paths).measure(a, b) == Hierarchy().fit(paths).measure(a, b) == expected
+
+
+def test_unrelated_top_nodes_are_further_apart_than_a_node_and_its_grandchild():
+    metric = Hierarchy(paths=[["food", "dairy", "feta"], ["toys"]])
+    assert metric.measure("food", "toys") == 1
+    assert metric.measure("food", "feta") == pytest.approx(2 / 3)
 
 
 def test_a_name_means_a_leaf_before_an_inner_node():

@@ -26,7 +26,7 @@ class Emd(nk.Distance):
     distances instead: it is fitted on the labels, and is needed where they are not numbers.
 
     Two cases have closed forms, which take about a microsecond a pair or less: points on a line without `partial`,
-    and fitted labels in nested groups (`nominal`, or the leaves of a `hierarchy` of even depth). The rest need the
+    and fitted labels in nested groups (`nominal`, or the nodes of a `hierarchy`). The rest need the
     `transport` extra and take 0.1 ms a pair or more, so searches first rule out rows by their centroids or
     cheapest routes. There, the points of one cell times those of the other may be at most 4 million.
 

@@ -37,8 +37,9 @@ class _Name(NamedTuple):
 class Hierarchy(Labelled):
     """Nodes of a tree, such as products in categories in departments.
 
-    The measure is the number of steps from the deeper node up to the lowest common ancestor, over the tree's
-    height. The similarity is 1 minus that. The root is implied, and the tree may be ragged.
+    The measure is 0 for equal nodes. For others it is the number of levels below their lowest common ancestor,
+    over the tree's height. For two leaves of an even tree, that counts the steps up to the ancestor. The
+    similarity is 1 minus the measure. The root is implied, and the tree may be uneven.
 
     The tree is `paths`, each from the top level down; or `tree`, the name of a stored one; or, with neither,
     the paths in the field's own `columns`. A cell is a path or a node's name. Nodes are whole paths, so two
@@ -95,8 +96,9 @@ class Hierarchy(Labelled):
         return np.array(each(self._ancestors, values), np.int64).reshape(len(values), self._height)
 
     def measure_many(self, a: Any, others: Any) -> Floats:
-        # A code stands for a whole path, so two rows differ at just the levels below their common ancestor.
-        measures: Floats = (others != a).sum(axis=1) / self._height
+        # A code stands for a whole path, so two rows first differ just below their lowest common ancestor.
+        below = np.logical_or.accumulate(others != a, axis=1)
+        measures: Floats = below.sum(axis=1) / self._height
         return measures
 
     def similarity_many(self, a: Any, others: Any) -> Floats:

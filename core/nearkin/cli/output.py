@@ -17,6 +17,7 @@ import typer
 from nearkin.cli.terminal import Strip, show_table
 from nearkin.data.cells import plain_cell, text
 from nearkin.data.column import Column, python_values
+from nearkin.data.frames import gathered
 from nearkin.data.intake import to_column
 from nearkin.data.numerals import to_number
 from nearkin.data.types import as_written
@@ -107,7 +108,7 @@ def _series(column: Column, as_text: Callable[[Any], str]) -> pl.Series:
         series = pl.Series(values)
     else:
         series = pl.Series([as_text(value) for value in python_values(values)], dtype=pl.String)
-    return series.gather(pl.Series(column.codes).replace(-1, None))
+    return gathered(series, column)
 
 
 def _csv_text(cell: Any) -> str:
@@ -145,6 +146,6 @@ def _plain(cell: Any) -> Any:
         return {str(key): _plain(value) for key, value in cell.items()}
     if isinstance(cell, list | tuple | Set | np.ndarray):
         return [_plain(item) for item in (sorted(cell, key=str) if isinstance(cell, Set) else cell)]
-    if isinstance(cell, timedelta):
-        return cell / timedelta(days=1)
+    if isinstance(cell, timedelta | np.timedelta64):
+        return float(cell / timedelta(days=1))
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)

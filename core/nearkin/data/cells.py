@@ -16,10 +16,14 @@ from narwhals.dependencies import get_pandas
 from nearkin.errors import NearkinError, brief
 
 _PLAIN_TYPES = frozenset({str, int, bool, list, dict})
+_FINER_UNITS = ("ns", "ps", "fs", "as")
 
 
 def plain_cell(cell: Any) -> Any:
-    """A cell without its storage type: Python scalars, 64-bit arrays, and None for every kind of gap."""
+    """A cell without its storage type: Python scalars, 64-bit arrays, and None for every kind of gap.
+
+    Python has no type for a time or a duration with nanoseconds, so that stays numpy's.
+    """
     if cell is None or type(cell) in _PLAIN_TYPES:
         return cell
     if isinstance(cell, (float, np.floating)):
@@ -27,7 +31,8 @@ def plain_cell(cell: Any) -> Any:
     if isinstance(cell, np.ndarray) and np.ma.is_masked(cell):
         return cell.tolist()
     if isinstance(cell, np.datetime64 | np.timedelta64 | np.ndarray):
-        return widen(np.asarray(cell)).item() if cell.ndim == 0 else widen(np.asarray(cell))
+        array = widen(np.asarray(cell))
+        return array if array.ndim else array[()] if has_nanoseconds(array) else array.item()
     if isinstance(cell, np.generic):
         return cell.item()
     if isinstance(cell, Decimal) and cell.is_nan():
@@ -45,11 +50,22 @@ def plain_cell(cell: Any) -> Any:
 
 
 def widen(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    """An array in the one dtype of its kind, so that no arithmetic on it overflows or truncates."""
+    """An array in the one dtype of its kind, so that no arithmetic on it overflows or truncates.
+
+    Times and durations count microseconds, unless that would round one of them.
+    """
     if array.dtype in (np.uint64, np.dtype("M8[D]")):
         return array
     widest = {"f": "f8", "i": "i8", "u": "i8", "M": "M8[us]", "m": "m8[us]"}.get(array.dtype.kind)
-    return array.astype(widest, copy=False) if widest else array
+    wide = array.astype(widest, copy=False) if widest else array
+    if array.dtype.kind in "Mm" and np.datetime_data(array.dtype)[0] in _FINER_UNITS and (wide < array).any():
+        return array.astype(f"{array.dtype.kind}8[ns]", copy=False)
+    return wide
+
+
+def has_nanoseconds(array: np.ndarray[Any, Any]) -> bool:
+    """Whether `tolist` would turn an array's times or durations into integers."""
+    return array.dtype.kind in "Mm" and np.datetime_data(array.dtype)[0] == "ns"
 
 
 def text(cell: Any) -> str:
@@ -59,7 +75,7 @@ def text(cell: Any) -> str:
     if isinstance(cell, bool | np.bool_):
         return str(cell)
     if isinstance(cell, np.datetime64 | np.timedelta64):
-        return text(plain_cell(cell))
+        return str(plain) if isinstance(plain := plain_cell(cell), np.generic) else text(plain)
     if isinstance(cell, Real | Decimal):
         return str(int(cell)) if math.isfinite(cell) and cell == int(cell) else str(float(cell))  # type: ignore[arg-type]
     if isinstance(cell, datetime) and cell.time() == time():
@@ -91,7 +107,7 @@ def digest(value: Any) -> bytes:
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         content = f"a{value.dtype.str}{value.shape}".encode() + value.tobytes()
     elif isinstance(value, np.generic):
-        return digest(value.item())
+        return digest(array if has_nanoseconds(array := np.asarray(value)) else value.item())
     elif value is None or isinstance(value, Real | Decimal | bytes | date | time | timedelta):
         content = b"r" + repr(value).encode()
     elif isinstance(value, list | tuple | np.ndarray):

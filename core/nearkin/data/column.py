@@ -10,10 +10,13 @@ from typing import Any, Self
 import numpy as np
 
 from nearkin.data.arrays import Array, Ints, Mask
-from nearkin.data.cells import digest
+from nearkin.data.cells import digest, has_nanoseconds, plain_cell
 from nearkin.errors import each
 
 MISSING = -1
+EXACT_IN_FLOAT = 2**53
+_FEW = 16
+"""With this many values to each row that is taken, sorting the rows' codes beats a pass over the values."""
 
 
 class Cells(tuple[Any, ...]):
@@ -27,7 +30,9 @@ def objects(values: Sequence[Any]) -> Array:
 
 def python_values(values: Array) -> list[Any]:
     """Scalars as Python objects, and the rows of a matrix as arrays."""
-    return values.tolist() if values.ndim == 1 else list(values)
+    if values.ndim != 1:
+        return list(values)
+    return list(map(plain_cell, values)) if has_nanoseconds(values) else values.tolist()
 
 
 def concat_codes(parts: Sequence[Any]) -> Ints:
@@ -42,7 +47,7 @@ def concat_exactly(arrays: Sequence[Array]) -> Array:
     arrays = [array for array in arrays if len(array)] or arrays[:1]
     if len({array.dtype for array in arrays}) == 1:
         return np.concatenate(arrays)
-    return objects([value for array in arrays for value in array.tolist()])
+    return objects([value for array in arrays for value in python_values(array)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +101,26 @@ class Column:
         """How many rows hold each of `values`."""
         return np.bincount(self.codes[self.present], minlength=len(self.values))
 
+    @cached_property
+    def types(self) -> frozenset[type]:
+        """The Python types of its cells."""
+        return frozenset(map(type, self.values if self.values.dtype == object else python_values(self.values[:1])))
+
+    @cached_property
+    def fits_floats(self) -> bool:
+        """Whether its numbers, which are whole, could all be floats without rounding."""
+        return bool(int(self.values.min()) >= -EXACT_IN_FLOAT and int(self.values.max()) <= EXACT_IN_FLOAT)
+
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
 
     def take(self, rows: Ints | Mask | slice) -> Self:
         """The column of these rows alone."""
         codes = self.codes[rows]
+        if len(codes) * _FEW < len(self.values):
+            kept = np.unique(codes[codes != MISSING])
+            codes = np.where(codes == MISSING, MISSING, kept.searchsorted(codes)).astype(np.int32)
+            return type(self)(self.values[kept], codes, self.order, self.zone, self.single)
         used = np.zeros(len(self.values) + 1, bool)
         used[codes] = True
         return replace(self, codes=codes).keep(used[:-1])

@@ -12,7 +12,8 @@ import numpy as np
 
 from nearkin.data.cells import text
 from nearkin.data.column import Column, python_values
-from nearkin.data.types import named_zone
+from nearkin.data.intake import to_column
+from nearkin.data.zones import polars_zone, zone_of
 from nearkin.errors import require
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def giving_way(columns: Mapping[str, Any], taken: Collection[str]) -> dict[str, 
 
 
 def to_polars(columns: Mapping[str, Column]) -> pl.DataFrame:
+    """This uses no expression, and so no thread of polars, which a forked child would wait for in vain."""
     import polars as pl
 
     return pl.DataFrame([_polars_series(column).alias(name) for name, column in columns.items()])
@@ -47,13 +49,21 @@ def _polars_series(column: Column) -> pl.Series:
     values = pl.Series(column.values) if column.values.dtype != object else _polars_objects(column.values.tolist())
     if column.single:
         values = values.cast(pl.Float32)
-    if column.zone and values.dtype == pl.Datetime:
-        values = values.dt.replace_time_zone("UTC").dt.convert_time_zone(named_zone(column.zone).key)
+    if column.zone and isinstance(values.dtype, pl.Datetime):
+        values = values.cast(pl.Datetime(values.dtype.time_unit, polars_zone(column.zone)))
     if column.order and values.dtype == pl.String and set(values) <= set(column.order):
         values = values.cast(pl.Enum(column.order))
     if not len(values):
-        return values.extend_constant(None, len(column))
-    return values.gather(pl.Series(column.codes).replace(-1, None))
+        return pl.Series([None] * len(column), dtype=values.dtype)
+    return gathered(values, column)
+
+
+def gathered(values: pl.Series, column: Column) -> pl.Series:
+    """The cells of a column, from a series that stands for its `values`."""
+    import polars as pl
+
+    codes = pl.Series(np.maximum(column.codes, 0).astype(np.uint32))
+    return values.gather(codes if column.complete else codes.scatter(np.flatnonzero(~column.present), None))
 
 
 def _polars_objects(cells: list[Any]) -> pl.Series:
@@ -62,6 +72,8 @@ def _polars_objects(cells: list[Any]) -> pl.Series:
     types = set(map(type, cells))
     if types == {date, datetime}:
         return pl.Series(np.array(cells, "M8[us]"))
+    if types & {np.datetime64, np.timedelta64} and (typed := to_column(cells)).values.dtype != object:
+        return pl.Series(typed.values)
     if len(types) > 1 and all(issubclass(kind, str | int | float | Decimal | date | timedelta) for kind in types):
         return pl.Series([text(cell) for cell in cells])
     if types == {str}:
@@ -89,7 +101,9 @@ def _pandas_series(pandas: Any, column: Column) -> Any:
     if values.ndim > 1 or not len(values):
         return pandas.Series([*python_values(values), None], dtype=object).take(column.codes).to_numpy()
     if column.zone and values.dtype.kind == "M":
-        return pandas.array(values).tz_localize("UTC").tz_convert(column.zone).take(column.codes, allow_fill=True)
+        return (
+            pandas.array(values).tz_localize("UTC").tz_convert(zone_of(column.zone)).take(column.codes, allow_fill=True)
+        )
     # Nullable arrays keep integers exact where there are gaps.
     series = pandas.Series(values.astype(np.float32) if column.single else values).infer_objects()
     array = pandas.array(series.to_numpy()) if series.dtype.kind in "biu" and not column.complete else series.array

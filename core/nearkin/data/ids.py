@@ -1,6 +1,7 @@
 """The ids of a table's rows."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,13 +11,15 @@ from typing import Any, Self
 import numpy as np
 
 from nearkin.data.arrays import Array, Ints
-from nearkin.data.cells import plain_cell, text
+from nearkin.data.cells import has_nanoseconds, plain_cell, text
 from nearkin.data.column import concat_exactly, objects
 from nearkin.data.table import Table
 from nearkin.data.types import as_written
 from nearkin.errors import NearkinError, brief
 
 _MOST_IDS_TO_SUGGEST_FROM = 20_000
+_WHOLE = re.compile(r"(0|-?[1-9]\d{0,30})(?:\.0+)?")
+_MOST_ZEROS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,8 @@ class Ids:
             raise NearkinError(f"Row {row} has no id in {where}. Fill it in, or use other ids.")
         if cells.values.ndim != 1 or not all(kind.__hash__ for kind in _types(cells.values)):
             raise NearkinError(f"The ids in {where} must be single values, such as numbers or text.")
+        if has_nanoseconds(cells.values):
+            return cls(objects(list(cells)), column)
         return cls((as_written(cells) if cells.zone else cells).values[cells.codes], column)
 
     def check_unique(self, offset: int = 0) -> None:
@@ -77,7 +82,7 @@ class Ids:
         return type(self)(self.values[rows], self.column, self.issued)
 
     def row(self, id: Any) -> int:
-        if (row := self.find(id)) is None:
+        if (row := self.lookup(id)) is None:
             raise NearkinError(f"No row has the id {brief(id)}. {self._advice(id)}")
         return row
 
@@ -95,6 +100,15 @@ class Ids:
         except TypeError:
             raise NearkinError(f"{brief(id)} is neither an id nor a record, which is a dict of columns.") from None
         return self._rows_by_text.get(text(id)) if found is None and not isinstance(id, tuple) else found
+
+    def lookup(self, id: Any) -> int | None:
+        """As `find`, or else the one row whose id is the same whole number, written with or without a ".0"."""
+        if (row := self.find(id)) is not None or isinstance(id, tuple) or not (whole := _WHOLE.fullmatch(text(id))):
+            return row
+        rows = {self.find(int(whole[1]))}
+        if self.values.dtype == object:
+            rows |= {self.find(f"{whole[1]}.{'0' * zeros}") for zeros in range(1, _MOST_ZEROS)}
+        return found.pop() if len(found := rows - {None}) == 1 else None
 
     def _advice(self, id: Any) -> str:
         if self.issued is not None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import datetime, timedelta
 from typing import Any
 
 import narwhals as nw
@@ -11,10 +11,11 @@ from narwhals.dependencies import get_pyarrow
 
 from nearkin.data.arrays import Array
 from nearkin.data.cells import plain_cell, widen
-from nearkin.data.column import Column, concat_codes, factorize, objects
+from nearkin.data.column import EXACT_IN_FLOAT, Column, concat_codes, factorize, objects
+from nearkin.data.zones import zone_name
 from nearkin.errors import NearkinError, brief
 
-_EXACT_IN_FLOAT = 2**53
+_TIME_TYPES = {"M": (np.datetime64, datetime), "m": (np.timedelta64, timedelta)}
 
 
 def to_column(cells: Any) -> Column:
@@ -41,18 +42,21 @@ def concat_columns(columns: Sequence[Column]) -> Column:
         joined = _from_cells([cell for column in columns for cell in column])
     else:
         joined = Column(np.concatenate(filled), concat_codes(columns))
-    if columns[0].zone and set(map(type, joined.values)) <= {datetime}:
+    first = next((column for column in columns if len(column.values)), columns[0])
+    zone = columns[0].zone or first.zone
+    if zone and joined.values.dtype == object and joined.types <= {datetime}:
         joined = replace(joined, values=joined.values.astype("M8[us]"))
     single = bool(filled) and all(column.single for column in columns if len(column.values))
-    return replace(joined, order=columns[0].order, zone=columns[0].zone, single=single)
+    return replace(joined, order=columns[0].order, zone=zone, single=single)
 
 
 def _from_series(series: nw.Series[Any]) -> Column:
-    dtype = series.dtype
+    dtype, native = series.dtype, series.to_native()
+    if series.implementation.is_pandas() and (zone := getattr(native.dtype, "tz", None)) is not None:
+        # Narwhals takes the text of any zone for its name.
+        return replace(to_column(native.dt.tz_convert(None)), zone=zone_name(zone))
     if isinstance(dtype, nw.Datetime) and dtype.time_zone:
-        return replace(
-            _from_series(series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)), zone=dtype.time_zone
-        )
+        return replace(_spread(_from_array(series.drop_nulls().to_numpy()), series), zone=dtype.time_zone)
     if _is_plain_number(dtype) or dtype in (nw.Boolean, nw.Datetime, nw.Duration):
         # Nulls go first: they would turn integers into floats.
         return _spread(_from_array(series.drop_nulls().to_numpy()), series)
@@ -63,7 +67,6 @@ def _from_series(series: nw.Series[Any]) -> Column:
         if dtype.inner.is_float() or all(np.asarray(part).dtype.kind in "iu" for part in parts):
             return _spread(_from_array(lists), series)
 
-    native = series.to_native()
     if series.implementation.is_pandas() and str(native.dtype).startswith("dictionary<"):
         return to_column(get_pyarrow().array(native))  # Pandas cannot tell the levels of an Arrow categorical.
     cells = series.to_list()
@@ -111,11 +114,14 @@ def _from_array(array: Array) -> Column:
 def _from_cells(cells: list[Any]) -> Column:
     types = set(map(type, cells)) - {type(None)}
     if types and all(issubclass(kind, datetime) for kind in types) and (zone := _common_zone(cells)):
-        return replace(_from_array(np.array([plain_cell(cell) for cell in cells], "M8[us]")), zone=zone)
+        return replace(_from_array(_time_array([plain_cell(cell) for cell in cells], "M")), zone=zone)
     if not types <= {str, int, bool}:
         cells = [plain_cell(cell) for cell in cells]
         types = set(map(type, cells)) - {type(None)}
 
+    for kind, (fine, coarse) in _TIME_TYPES.items():
+        if fine in types and types <= {fine, coarse}:
+            return _from_array(_time_array(cells, kind))
     if types == {str}:
         values, codes = factorize(cells)
         return Column(objects(values), codes).keep(np.array([value is not None for value in values]))
@@ -132,17 +138,26 @@ def _from_cells(cells: list[Any]) -> Column:
 
 def _common_zone(times: list[Any]) -> str | None:
     """The zone that these times are all in; UTC if they have other zones; None if any has none."""
-    zones = {time.tzinfo for time in times if plain_cell(time) is not None}
-    if None in zones or not zones:
+    # Some kinds of zone have no hash.
+    zones = {id(time.tzinfo): time.tzinfo for time in times if plain_cell(time) is not None}.values()
+    if not zones or any(zone is None for zone in zones):
         return None
-    zone = zones.pop()
-    if zones:
-        return "UTC"
-    return timezone(zone.utcoffset(None)).tzname(None) if isinstance(zone, timezone) else getattr(zone, "key", "UTC")
+    names = set(map(zone_name, zones))
+    return names.pop() if len(names) == 1 else "UTC"
+
+
+def _time_array(cells: list[Any], kind: str) -> Array:
+    """Plain times ("M") or durations ("m") in the unit that holds them all."""
+    coarse = np.array(cells, f"{kind}8[us]")
+    if not any(isinstance(cell, np.generic) for cell in cells):
+        return coarse
+    if (far := np.abs(coarse.view(np.int64)) > 2**63 // 1000).any():
+        raise NearkinError(f"{brief(cells[far.argmax()])} is out of range among values with nanoseconds. Round those.")
+    return np.array(cells, f"{kind}8[ns]")
 
 
 def _fit_floats(numbers: list[Any]) -> bool:
-    return bool(max(numbers) <= _EXACT_IN_FLOAT and min(numbers) >= -_EXACT_IN_FLOAT)
+    return bool(max(numbers) <= EXACT_IN_FLOAT and min(numbers) >= -EXACT_IN_FLOAT)
 
 
 def _from_objects(column: Column, types: set[type]) -> Column:

@@ -10,11 +10,12 @@ import numpy as np
 from narwhals.dependencies import is_dask_dataframe
 
 from nearkin.data.arrays import Array, Ints, Mask
-from nearkin.data.cells import text
 from nearkin.data.column import MISSING, Cells, Column, objects
 from nearkin.data.encoded import size_of
 from nearkin.data.intake import concat_columns, to_column
-from nearkin.errors import NearkinError, brief, require_known, unknown
+from nearkin.data.types import require_levels
+from nearkin.errors import NearkinError, brief, unknown
+from nearkin.runtime.forks import with_polars
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,9 @@ class Table:
         except nw.exceptions.DuplicateError as error:
             raise NearkinError(f"Some columns share a name. Rename them. {error}") from None
         if isinstance(frame, nw.LazyFrame):
-            frame = frame.collect()
+            frame = (
+                nw.from_native(with_polars(_collected, source)) if frame.implementation.is_polars() else frame.collect()
+            )
         if not isinstance(frame, nw.DataFrame):
             raise NearkinError(
                 f"This is of type {type(source).__name__}, and not a table. Give a pandas, polars or Arrow frame, "
@@ -83,7 +86,7 @@ class Table:
     def take(self, rows: Ints | Mask) -> Self:
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         labels = None if self.labels is None else self.labels.take(rows)
-        return replace(self, columns=columns, size=len(np.arange(self.size)[rows]), labels=labels)
+        return replace(self, columns=columns, size=len(np.broadcast_to(0, self.size)[rows]), labels=labels)
 
     def select(self, names: Iterable[str], rows: Ints) -> dict[str, Column]:
         return {name: self[name].take(rows) for name in names}
@@ -92,15 +95,9 @@ class Table:
     def concat(cls, tables: Sequence[Self]) -> Self:
         """The first table's columns, with the rows of all."""
         tables = [table.with_columns(tables[0].columns) if at else table for at, table in enumerate(tables)]
-        columns = {}
-        for name in tables[0].columns:
-            columns[name] = column = concat_columns([table[name] for table in tables])
-            if column.order is not None:
-                require_known(
-                    f"category of the ordered column {name!r}:",
-                    map(text, column.values.tolist()),
-                    [*map(text, column.order)],
-                )
+        columns = {name: concat_columns([table[name] for table in tables]) for name in tables[0].columns}
+        for name, column in columns.items():
+            require_levels(column, column, name)
         return cls(columns, sum(table.size for table in tables))
 
     def __sizeof__(self) -> int:
@@ -141,6 +138,10 @@ def require_rows(count: int) -> None:
 def has_ids(dask_frame: Any) -> bool:
     """Whether a Dask frame's index means something. Otherwise it starts again in each partition."""
     return dask_frame.index.name is not None or bool(dask_frame.known_divisions)
+
+
+def _collected(lazy: Any) -> Any:
+    return lazy.collect()
 
 
 def _labels(frame: nw.DataFrame[Any]) -> Column | None:

@@ -1,45 +1,26 @@
 """Cells as they were written, where a column holds them in another form, and added cells in a column's type."""
 
 import re
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
-from zoneinfo import ZoneInfo
+from uuid import UUID
 
 import numpy as np
 
 from nearkin.data.cells import plain_cell, text
-from nearkin.data.column import Column, objects
+from nearkin.data.column import Column, objects, python_values
 from nearkin.data.intake import to_column
+from nearkin.data.numerals import is_code, to_number
+from nearkin.data.zones import zone_of
+from nearkin.errors import NearkinError, brief, require_known
 
-_OFFSET = re.compile(r"(?:UTC)?([-+])(\d\d):(\d\d)")
-_ZONES_BY_OFFSET = {
-    "-09:30": "Pacific/Marquesas",
-    "+04:30": "Asia/Kabul",
-    "+05:30": "Asia/Kolkata",
-    "+05:45": "Asia/Kathmandu",
-    "+06:30": "Asia/Yangon",
-    "+08:45": "Australia/Eucla",
-    "+09:30": "Australia/Darwin",
-}
-"""Zones that keep all year an offset that is no whole number of hours."""
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
-"""Not a code such as 007."""
-
-
-def named_zone(zone: str) -> ZoneInfo:
-    """A column's zone by a name that polars knows, which a bare offset lacks. UTC if there is none."""
-    if offset := _OFFSET.fullmatch(zone):
-        sign, hours, minutes = offset.groups()
-        # The names in Etc count westward.
-        whole = f"Etc/GMT{-int(sign + hours):+}"
-        zone = whole if minutes == "00" else _ZONES_BY_OFFSET.get(f"{sign}{hours}:{minutes}", "UTC")
-    with suppress(KeyError, ValueError, OSError):
-        return ZoneInfo(zone)
-    return ZoneInfo("UTC")
+_FLAGS = {"true": True, "1": True, "false": False, "0": False}
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
 
 def as_written(column: Column) -> Column:
@@ -47,54 +28,145 @@ def as_written(column: Column) -> Column:
     if column.single:
         return Column(column.values.astype(np.float32).astype(str).astype(np.float64), column.codes)
     if column.zone and column.values.dtype.kind == "M":
-        zone = named_zone(column.zone)
-        times = [time.replace(tzinfo=UTC).astimezone(zone) for time in column.values.tolist()]
-        return Column(objects(times), column.codes)
+        zone = zone_of(column.zone)
+        moments = column.values.astype("M8[us]").tolist()
+        return Column(objects([moment.replace(tzinfo=UTC).astimezone(zone) for moment in moments]), column.codes)
     return column
 
 
-def in_zone(time: date, zone: str) -> Any:
+def in_zone(day: date, zone: str) -> Any:
     """A day's start or a time as a column holds it. One with no zone of its own is taken to be in this one."""
-    moment = time if isinstance(time, datetime) else datetime(time.year, time.month, time.day)
-    return plain_cell(moment if moment.tzinfo else moment.replace(tzinfo=named_zone(zone)))
+    moment = day if isinstance(day, datetime) else datetime(day.year, day.month, day.day)
+    return plain_cell(moment if moment.tzinfo else moment.replace(tzinfo=zone_of(zone)))
 
 
-def in_type_of(model: Column, added: Column) -> Column:
-    """Cells for a column of numbers or times, in that column's type if they all fit it.
+def in_type_of(model: Column, added: Column, name: str | None = None) -> Column:
+    """Cells in the type of a column, such as 12 for "12", or as they are if one does not fit.
 
-    Otherwise one record with "12" or "2024-03-01" would make a column of mixed types, which filters see as text.
+    Give the column's `name` where they are to join it. A misfit is then an error, since one record could leave a
+    column of mixed types, and change what filters make of every other row. Whole numbers may be joined by fractions,
+    and days by times of day, since each old cell keeps its value.
     """
-    if model.values.ndim != 1 or added.values.ndim != 1 or not len(model.values):
-        return added
-    kind, typed = type(model.values[:1].tolist()[0]), object not in (model.values.dtype, added.values.dtype)
-    with suppress(ValueError, OverflowError):
-        if kind in (date, datetime) and not added.zone and (model.zone or not typed):
-            return to_column([_as_time(cell, model.zone) for cell in added])
-        if kind in (int, float, Decimal) and not typed:
-            added = to_column([_as_number(cell, kind) for cell in added])
-    values = added.values
-    if model.single and values.dtype.kind in "if" and np.all(np.abs(values) <= np.finfo(np.float32).max):
-        return replace(added, values=values.astype(np.float32).astype(np.float64), single=True)
-    if kind is int and values.dtype.kind == "f" and np.all(np.abs(values) < 2**63) and not np.any(values % 1):
-        return replace(added, values=values.astype(np.int64), single=False)
+    if len(model.values) and len(added.values) and not _is_alike(model, added):
+        try:
+            added = _converted(model, added)
+        except NearkinError as error:
+            if name is not None:
+                raise NearkinError(f"Column {brief(name)}: {error}") from None
+    if name is not None:
+        require_levels(model, added, name)
     return added
 
 
-def _as_time(cell: Any, zone: str | None) -> Any:
-    if isinstance(cell, str):
-        written = cell.strip()
-        if written and not _DAY.match(written):
-            raise ValueError(cell)
-        cell = (date if _DAY.fullmatch(written) else datetime).fromisoformat(written) if written else None
-    return in_zone(cell, zone) if zone and isinstance(cell, date) else plain_cell(cell)
+def require_levels(model: Column, added: Column, name: str) -> None:
+    if model.order is not None:
+        levels = [*map(text, model.order)]
+        require_known(f"category of the ordered column {name!r}:", map(text, python_values(added.values)), levels)
 
 
-def _as_number(cell: Any, kind: type) -> Any:
-    if cell is None or not (written := text(cell).strip()):
-        return None
-    if not _NUMBER.fullmatch(written):
+def _is_alike(model: Column, added: Column) -> bool:
+    """Whether there is nothing to convert, as far as that shows without a pass over the model."""
+    ours, theirs = model.values, added.values
+    if ours.dtype != theirs.dtype or ours.ndim != theirs.ndim or model.single != added.single:
+        return False
+    return bool(model.zone) == bool(added.zone) and (ours.dtype != object or added.types <= {type(ours[0])})
+
+
+def _converted(model: Column, added: Column) -> Column:
+    rule = next((rule for types, rule in _RULES if model.types <= types), None)
+    if rule is None:  # Its types are mixed already, or are ones that only a metric understands.
+        return added
+    holds, convert = rule
+    cells = []
+    for cell in python_values((as_written(added) if added.single or convert is _as_text else added).values):
+        blank = isinstance(cell, str) and not cell.strip() and convert is not _as_text
+        try:
+            cells.append(None if blank else convert(cell, model, added))
+        except (ValueError, ArithmeticError):
+            raise NearkinError(f"{brief(cell)} does not fit among {holds}. Mend it, or leave the cell empty.") from None
+    column = _typed_like(model, cells)
+    return replace(column, codes=np.append(column.codes, np.int32(-1))[added.codes])
+
+
+def _typed_like(model: Column, cells: list[Any]) -> Column:
+    """In the model's own array where that is exact, so that joining the two is a plain copy."""
+    column, dtype = to_column(cells), model.values.dtype
+    if model.single:
+        return replace(column, values=column.values.astype(np.float32).astype(np.float64), single=True)
+    if model.values.ndim == 2:
+        with suppress(ValueError):  # Of several lengths.
+            matrix = np.array(cells)
+            if matrix.shape[1:] == model.values.shape[1:] and np.can_cast(matrix.dtype, dtype):
+                return to_column(matrix.astype(dtype))
+    elif column.types == model.types and (dtype.kind in "iuf" or column.types == {date}):
+        column = replace(column, values=column.values.astype(dtype))
+    return replace(column, zone=model.zone)
+
+
+def _as_number(cell: Any, model: Column, _: Column) -> Any:
+    number = to_number(cell) if isinstance(cell, str) and not is_code(cell) else cell
+    if not isinstance(number, int | float | Decimal):
         raise ValueError(cell)
-    number = cell if isinstance(cell, Decimal) else Decimal(written)
-    if kind is Decimal:
-        return number
-    return int(number) if number == int(number) and (kind is int or int(number) != float(number)) else float(number)
+    if Decimal in model.types:
+        return Decimal(cell if isinstance(cell, str | int) else str(cell))
+    if float not in model.types and number % 1 == 0:
+        whole = int(Decimal(cell))
+        if model.values.dtype != object:
+            model.values.dtype.type(whole)  # Raises where it is out of range.
+        return whole
+    rounded = float(number)
+    if (isinstance(number, int) and rounded != number) or (model.single and np.inf > abs(rounded) > _LARGEST_SINGLE):
+        raise ValueError(cell)
+    if float not in model.types and not model.fits_floats:
+        raise ValueError(cell)
+    return rounded
+
+
+def _as_flag(cell: Any, *_: Column) -> bool:
+    if (flag := _FLAGS.get(text(cell).strip().lower())) is None:
+        raise ValueError(cell)
+    return flag
+
+
+def _as_text(cell: Any, *_: Column) -> str:
+    if not isinstance(cell, str | int | float | Decimal | date | time | UUID):
+        raise ValueError(cell)
+    return cell if isinstance(cell, str) else text(cell)
+
+
+def _as_moment(cell: Any, model: Column, added: Column) -> Any:
+    if isinstance(cell, str) and _DAY.match(written := cell.strip()):
+        cell = datetime.fromisoformat(written)
+    zone = None if added.zone else model.zone
+    if isinstance(cell, np.datetime64):
+        coarse = cell.astype("M8[us]")
+        return cell + (np.datetime64(in_zone(coarse.item(), zone)) - coarse) if zone else cell
+    if not isinstance(cell, date):
+        raise ValueError(cell)
+    moment = in_zone(cell, zone or "UTC")
+    return moment.date() if model.types == {date} and moment.time() == time() else moment
+
+
+def _as_one_of(*types: type, parse: Callable[[str], Any] | None = None) -> Callable[..., Any]:
+    def convert(cell: Any, *_: Column) -> Any:
+        if parse and isinstance(cell, str):
+            return parse(cell.strip())
+        if not isinstance(cell, types) or isinstance(cell, str):
+            raise ValueError(cell)
+        return cell
+
+    return convert
+
+
+_RULES: list[tuple[set[type], tuple[str, Callable[..., Any]]]] = [
+    ({str}, ("texts", _as_text)),
+    ({bool}, ("true and false", _as_flag)),
+    ({int}, ("whole numbers", _as_number)),
+    ({int, float, Decimal}, ("numbers", _as_number)),
+    ({date, datetime, np.datetime64}, ("dates", _as_moment)),
+    ({timedelta, np.timedelta64}, ("durations", _as_one_of(timedelta, np.timedelta64))),
+    ({time}, ("times of day", _as_one_of(time, parse=time.fromisoformat))),
+    ({UUID}, ("UUIDs", _as_one_of(UUID, parse=UUID))),
+    ({list, tuple, set, frozenset, dict, np.ndarray}, ("lists, sets and mappings", _as_one_of(Collection))),
+]
+"""For a column whose types are all among some: what it holds, and what turns a cell into that or raises."""

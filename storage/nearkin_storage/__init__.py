@@ -10,8 +10,8 @@ from nearkin.database import Database
 @nk.hookimpl(trylast=True)
 def nearkin_store(target: Any) -> Database | None:
     # Every run loads this module, and most never connect.
-    from sqlalchemy import URL, Engine
+    from sqlalchemy import URL, Connection, Engine
 
     from nearkin_storage.database import SqlDatabase
 
-    return SqlDatabase(target) if isinstance(target, str | PathLike | URL | Engine) else None
+    return SqlDatabase(target) if isinstance(target, str | PathLike | URL | Engine | Connection) else None

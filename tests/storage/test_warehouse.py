@@ -189,7 +189,7 @@ def test_sqlite_cells_that_belie_their_type_are_kept(sqlite_url):
         connection.exec_driver_sql("CREATE TABLE t (who INT, ok BOOLEAN, day DATE, price NUMERIC(5, 2))")
         connection.exec_driver_sql("INSERT INTO t VALUES (1, 'no', '', 1.239), (1, 'yes', '2024-01-02', '1,500')")
     db = nk.connect(sqlite_url)
-    assert db.read("t").rows() == [(1, "no", "", "1.239"), (1, "yes", "2024-01-02", "1,500")]
+    assert db.read("t").rows() == [(1, "no", None, "1.239"), (1, "yes", date(2024, 1, 2), "1,500")]
     with pytest.raises(nk.NearkinError, match="'price' holds '1,500'"):
         db.roll_up("t", "who", "ok", amount="price")
 
@@ -252,10 +252,35 @@ def test_facts_that_cannot_be_rolled_up(shop, sql, row, options, message):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("kind", ["FLOAT", "NUMERIC(10, 2)"])
+@pytest.mark.parametrize("kind", ["FLOAT", "REAL", "NUMERIC(10, 2)"])
 def test_an_item_that_was_refunded_in_full_is_left_out(db, sql, kind, sign):
     sql(f"CREATE TABLE paid (who INTEGER, sku TEXT, price {kind})")
     for price in (1.1, 2.2, -3.3):
         sql(f"INSERT INTO paid VALUES (1, 'tea', {sign * price})")
+    for price in (1234567.89, -1234000, -567.89):
+        sql(f"INSERT INTO paid VALUES (1, 'van', {sign * price})")
     sql("INSERT INTO paid VALUES (1, 'jam', 0.01)")
     assert db.roll_up("paid", "who", "sku", amount="price")["sku"].to_list() == [{"jam": 0.01}]
+
+
+def test_sqlite_blanks_are_gaps_in_every_column_but_text(sqlite_url):
+    engine = sa.create_engine(sqlite_url, poolclass=sa.NullPool)
+    with engine.begin() as connection:
+        connection.exec_driver_sql("CREATE TABLE t (id INT, price NUMERIC, day DATE, ok BOOLEAN, none REAL, word TEXT)")
+        connection.exec_driver_sql(
+            "INSERT INTO t VALUES (1, 2.5, '2024-01-02', 1, '', 'a'), (1, ' ', '', '', '', 'a'), (2, 1, '', 0, '', '')"
+        )
+    db, table = nk.connect(sqlite_url), sa.Table("t", sa.MetaData(), autoload_with=engine)
+    rows = [
+        (1, 2.5, date(2024, 1, 2), True, None, "a"),
+        (1, None, None, None, None, "a"),
+        (2, 1, None, False, None, ""),
+    ]
+    assert db.read("t").rows() == db.read(table).rows() == db.read(sa.select(table)).rows() == rows
+    assert db.read(sa.text("SELECT price FROM t").columns())["price"].to_list() == [2.5, None, 1]
+    assert db.roll_up("t", "id", "word", amount="price").rows()[0] == (1, {"a": 2.5})
+
+    other = table.alias()
+    query = sa.select(table.c.id, other.c.id, sa.func.max(table.c.price), table.c.day.label("when")).order_by("when")
+    query = query.join_from(table, other, table.c.id == other.c.id)
+    assert db.read(query).columns == ["id", "id_1", "max_1", "when"]

@@ -16,7 +16,6 @@ from nearkin.data.arrays import Array, Ints
 from nearkin.data.encoded import Encoded
 from nearkin_storage.cache.keys import KEY, short_hash
 from nearkin_storage.packing import pack, unpack
-from nearkin_storage.sql.link import fetch_in_binary
 from nearkin_storage.sql.schema import CHUNK_BYTES, cache, now
 
 _SEGMENT_BYTES = 2**18
@@ -65,7 +64,6 @@ def delete(connection: sa.Connection, recipe: str, names: Sequence[str]) -> None
 
 def look_up(connection: sa.Connection, recipe: str, wanted: Array) -> tuple[list[tuple[Ints, Encoded]], list[str]]:
     """The cached batches for sorted, distinct keys, each with its keys' positions; and any damaged segments."""
-    fetch_in_binary(connection)
     hits, damaged = _locate(connection, recipe, wanted)
     found = []
     for hit, data in _fetch(connection, recipe, hits):

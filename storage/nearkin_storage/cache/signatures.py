@@ -20,9 +20,10 @@ from nearkin.errors import NearkinError, NearkinWarning, brief
 from nearkin_storage.cache import segments
 from nearkin_storage.cache.keys import KEY, column_key, recipe_of, value_keys
 from nearkin_storage.sql.link import Linked
-from nearkin_storage.sql.schema import cache, now
+from nearkin_storage.sql.postgres import fetching_in_binary
+from nearkin_storage.sql.schema import byte_length, cache, now
 
-_BYTES = sa.func.sum(sa.func.length(cache.c.value_keys) + sa.func.length(cache.c.data))
+_BYTES = sa.func.sum(byte_length(cache.c.value_keys) + byte_length(cache.c.data))
 _SAVED_AT = sa.func.max(cache.c.saved_at)
 
 
@@ -43,7 +44,7 @@ class SignatureCache(Linked):
 
     def cache_info(self) -> list[Cached]:
         groups = (cache.c.metric, cache.c.content, cache.c.recipe)
-        query = sa.select(*groups, sa.func.sum(sa.func.length(cache.c.value_keys)), _BYTES, _SAVED_AT).group_by(*groups)
+        query = sa.select(*groups, sa.func.sum(byte_length(cache.c.value_keys)), _BYTES, _SAVED_AT).group_by(*groups)
         return [
             Cached(metric, content, recipe, key_bytes // KEY.itemsize, size, saved_at.replace(tzinfo=UTC))
             for metric, content, recipe, key_bytes, size, saved_at in self._cache_rows(query)
@@ -65,7 +66,7 @@ class SignatureCache(Linked):
             if total > (keep_bytes or 0) and (older_than is None or now() - row.saved_at > older_than)
         )
         if doomed:
-            with self._link.writing("cache") as connection:
+            with self._link.writing("cache", upgrade=False) as connection:
                 for recipe, group in groupby(doomed, lambda segment: segment[0]):
                     segments.delete(connection, recipe, [name for _, name, _ in group])
         return sum(size for _, _, size in doomed)
@@ -73,7 +74,7 @@ class SignatureCache(Linked):
     def _cache_rows(self, query: Any) -> list[Any]:
         """The groups of a query, newest first."""
         with self._link.reading() as connection:
-            present = self._link.has_schema(connection)
+            present = self._link.revision(connection)
             return list(connection.execute(query.order_by(_SAVED_AT.desc()))) if present else []
 
     def _cached(
@@ -99,7 +100,7 @@ class SignatureCache(Linked):
         if len(fresh) or damaged:
             with _only_warning(metric):
                 cut = segments.cut(keys[fresh], found[-1][1][np.argsort(order)]) if len(fresh) else []
-                with self._link.writing("cache", hurried=True) as connection:
+                with self._link.writing("cache", hurried=True, upgrade=False) as connection:
                     segments.delete(connection, recipe, damaged)
                     segments.write(connection, recipe, {"metric": metric.name, "content": content}, cut)
 
@@ -111,7 +112,10 @@ class SignatureCache(Linked):
         if self._link.absent:
             return [], []
         with self._link.reading(hurried=True) as connection:
-            return segments.look_up(connection, recipe, keys) if self._link.has_schema(connection) else ([], [])
+            if not self._link.revision(connection):
+                return [], []
+            with fetching_in_binary(connection):
+                return segments.look_up(connection, recipe, keys)
 
 
 @contextmanager

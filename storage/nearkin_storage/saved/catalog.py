@@ -44,7 +44,7 @@ class Catalog(Linked):
         if kind not in get_args(Kind):
             raise unknown("kind", kind, get_args(Kind))
         with self._link.reading() as connection:
-            if not self._link.has_schema(connection):
+            if not self._link.revision(connection):
                 return []
             rows = connection.execute(_SUMMARY.where(_live(kind), *conditions).order_by(versions.c.version))
             with refusing_damage(f"The list of saved versions in {self._link.label}"):
@@ -81,7 +81,7 @@ class Catalog(Linked):
 
     def _find(self, connection: sa.Connection, kind: Kind, name: str, version: int | None) -> Saved:
         name, version = split_reference(name, version)
-        if not self._link.has_schema(connection):
+        if not self._link.revision(connection):
             raise unknown(kind, name, [])
         named = _live(kind) & (versions.c.name == name)
         numbers = connection.scalars(sa.select(versions.c.version).where(named).order_by(versions.c.version)).all()

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from nearkin.errors import NearkinError, brief
 from nearkin.registry import metric
 from nearkin_storage.saved.catalog import Catalog, refusing_damage
+from nearkin_storage.warehouse.cells import amounts_of
 from nearkin_storage.warehouse.tables import column_of, source_of
 
 
@@ -32,7 +33,9 @@ class Graphs(Catalog):
     ) -> int:
         with self._link.reading() as connection:
             rows = source_of(connection, table)
-            columns = [column_of(rows, column) for column in (source, target, cost) if column is not None]
+            columns = [column_of(rows, source), column_of(rows, target)]
+            if cost is not None:
+                columns.append(amounts_of(connection, column_of(rows, cost)).numbers)
             edges = [tuple(edge) for edge in connection.execute(sa.select(*columns).order_by(*columns))]
         if costless := [edge[:2] for edge in edges if cost is not None and edge[2] is None]:
             raise NearkinError(f"The edges {brief(costless)} have no {cost}. Fill it in, or leave them out.")

@@ -14,7 +14,7 @@ from nearkin_storage.packing import unpack
 from nearkin_storage.saved.catalog import Catalog, Saved, refusing_damage, split_reference
 from nearkin_storage.saved.needs import check_installed, needs_of
 from nearkin_storage.saved.snapshot import pack_index, restore_index
-from nearkin_storage.sql.link import fetch_in_binary
+from nearkin_storage.sql.postgres import fetching_in_binary
 from nearkin_storage.sql.schema import CHUNK_BYTES, chunks, versions
 
 
@@ -45,7 +45,7 @@ class Indexes(Catalog):
             raise NearkinError(f"Say which version of the index {brief(name)} to delete, as NAME@VERSION.")
         if number not in [about.version for about in self.history(name, "index")]:
             raise NearkinError(f"The index {brief(name)} has no version {number}. Name one from its history.")
-        with self._link.writing(f"index {name}") as connection:
+        with self._link.writing(f"index {name}", upgrade=False) as connection:
             connection.execute(chunks.delete().filter_by(name=name, version=number))
             emptied = versions.update().values(content=None)
             connection.execute(emptied.filter_by(kind="index", name=name, version=number))
@@ -71,11 +71,11 @@ def _read_chunks(connection: sa.Connection, saved: Saved) -> Array:
     if len(starts) != len(checksums):
         raise ValueError("its size is wrong")
     data = np.empty(size, np.uint8)
-    fetch_in_binary(connection)
     # A query for each chunk keeps the driver from holding a second copy of them all.
     query = sa.select(chunks.c.data).filter_by(name=saved.about.name, version=saved.about.version)
     query = query.filter_by(part=sa.bindparam("part"))
-    with ThreadPoolExecutor(1) as checker:  # Checking a chunk takes as long as fetching the next.
+    # Checking a chunk takes as long as fetching the next.
+    with fetching_in_binary(connection), ThreadPoolExecutor(1) as checker:
         found = [
             checker.submit(_place, connection.scalar(query, {"part": part}), data[start : start + CHUNK_BYTES])
             for part, start in enumerate(starts)

@@ -20,15 +20,18 @@ _CAUSES = {
     ("SQLITE_CANTOPEN",): "cannot be opened. Check that it is a file, in a folder that exists and that you may use",
     ("SQLITE_FULL", "53100"): "is on a full disk. Free some space, and try again",
     ("SQLITE_IOERR", "58030"): "could not be read or written. Check that its disk is not full or failing",
+    ("22P05", "UnicodeEncodeError"): "has an encoding that lacks one of these characters. Use others, or use UTF8",
+    ("22021",): "holds text that is not UTF-8. End the URL with its encoding, such as ?client_encoding=latin1",
 }
 _UNREACHABLE = "cannot be reached. Check that its server is running, and the address, user and password"
 
 
-def explain(error: sa.exc.SQLAlchemyError, url: sa.URL) -> DatabaseFault:
+def explain(error: sa.exc.SQLAlchemyError | UnicodeEncodeError, url: sa.URL) -> DatabaseFault:
     original = getattr(error, "orig", None) or error
     code = getattr(original, "sqlite_errorname", None) or getattr(original, "sqlstate", None) or ""
     of_a_server = url.get_backend_name() != "sqlite" and isinstance(error, sa.exc.OperationalError)
     otherwise = _UNREACHABLE if of_a_server and (not code or code.startswith(("08", "57P"))) else "refused a request"
+    code = code or type(original).__name__
     cause = next((cause for codes, cause in _CAUSES.items() if code.startswith(codes)), otherwise)
 
     detail = str(original).partition("\n")[0]

@@ -1,27 +1,33 @@
-"""Transactions that mean the same on SQLite and PostgreSQL, and on an engine that a user has set up."""
+"""Transactions that mean the same on every database, and that never end one of the caller's."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 import sqlalchemy as sa
 
-from nearkin.data.cells import digest
 from nearkin.errors import brief
-from nearkin_storage.sql import schema
+from nearkin_storage.sql import postgres, schema, sqlite
 from nearkin_storage.sql.faults import DatabaseFault, explain
-from nearkin_storage.sql.targets import PATIENCE_SECONDS, Target, file_of, label_of, to_engine
+from nearkin_storage.sql.targets import Target, file_of, label_of, to_engine
 
 _HURRIED_MILLISECONDS = 1000
+_DIALECTS = {"sqlite": sqlite, "postgresql": postgres}
 
 
 class Link:
     """Opens transactions. A `hurried` one is for work that can be done without, so it waits little for a lock."""
 
     def __init__(self, target: Target) -> None:
-        self._engine = to_engine(target)
-        self._file = file_of(self._engine.url)
-        self.label = label_of(self._engine.url)
+        self._callers = target if isinstance(target, sa.Connection) else None
+        self._engine = engine = to_engine(target)
+        self._dialect = _DIALECTS.get(engine.dialect.name)
+        self._file = file_of(engine.url)
+        self.label = label_of(engine.url)
+        # Threads take turns where they would share a connection, or where we know of no lock in the database.
+        shared = self._callers is not None or isinstance(engine.pool, sa.StaticPool) or self._dialect is None
+        self._turn: AbstractContextManager[Any] = threading.RLock() if shared else nullcontext()
 
     @property
     def absent(self) -> bool:
@@ -40,38 +46,97 @@ class Link:
             yield connection
 
     @contextmanager
-    def writing(self, subject: str, hurried: bool = False) -> Iterator[sa.Connection]:
-        """A transaction on our tables, made if need be, which no other writer of `subject` overlaps."""
+    def writing(self, subject: str, hurried: bool = False, upgrade: bool = True) -> Iterator[sa.Connection]:
+        """A transaction on our tables, made if need be, which no other writer of `subject` overlaps.
+
+        An upgrade locks out colleagues who have an older release, so a writer that can do without one says so.
+        """
         with self._transaction(True, hurried) as connection:
-            if not self.has_schema(connection):
-                _lock(connection, "schema")
+            revision = self.revision(connection)
+            if revision is None or (upgrade and revision != schema.REVISION):
+                self._lock(connection, "schema")
                 schema.migrate(connection)
-            _lock(connection, subject)
+            self._lock(connection, subject)
             yield connection
 
-    def has_schema(self, connection: sa.Connection) -> bool:
-        """Whether our tables exist. A schema that this release does not know is an error."""
+    def revision(self, connection: sa.Connection) -> str | None:
+        """The version of our tables; None if there are none. One that this release does not know is an error."""
         revision = schema.revision_of(connection)
-        if revision not in (None, schema.REVISION):
+        if revision is not None and revision not in schema.REVISIONS:
             raise DatabaseFault(
                 f"{self.label} has schema version {brief(revision)}, which is newer than this release's "
                 f"{schema.REVISION}. Upgrade nearkin."
             )
-        return revision is not None
+        return revision
+
+    def _lock(self, connection: sa.Connection, subject: str) -> None:
+        if self._dialect is postgres:  # SQLite has one writer at a time already.
+            postgres.lock(connection, subject)
 
     @contextmanager
     def _transaction(self, write: bool, hurried: bool) -> Iterator[sa.Connection]:
         try:
-            with self._engine.connect() as connection, ExitStack() as on_exit:
-                if connection.dialect.name == "postgresql":
-                    _begin_postgres(connection, write, hurried)
-                elif connection.dialect.name == "sqlite":
-                    _begin_sqlite(connection, write, hurried, on_exit)
+            with self._turn, self._begin(write, hurried) as connection:
+                yield connection
+        except (sa.exc.SQLAlchemyError, UnicodeEncodeError) as error:
+            raise explain(error, self._engine.url) from None
+
+    def _begin(self, write: bool, hurried: bool) -> AbstractContextManager[sa.Connection]:
+        if self._callers is not None and _in_transaction(self._callers):
+            return self._within(self._callers, write)
+        if (driver := self._driver_at_work()) is None:
+            return self._of_our_own(write, hurried)
+        if self._dialect is sqlite and not write:
+            return sqlite.looking_through(driver, self._engine).connect()
+        raise DatabaseFault(
+            f"{self.label} has one connection, and you have a transaction open on it. Commit that first, or give "
+            "nk.connect the connection, to work inside your transaction."
+        )
+
+    @contextmanager
+    def _of_our_own(self, write: bool, hurried: bool) -> Iterator[sa.Connection]:
+        patience, begun = _HURRIED_MILLISECONDS if hurried else None, False
+        try:
+            with (
+                self._engine.connect() as connection,
+                self._dialect.transaction(connection, write, patience) if self._dialect else connection.begin(),
+            ):
+                begun = True
                 yield connection
                 if write:
                     connection.commit()
-        except sa.exc.SQLAlchemyError as error:
-            raise explain(error, self._engine.url) from None
+        except BaseException:
+            if write and begun and self._dialect:
+                with suppress(sa.exc.SQLAlchemyError), self._engine.connect() as connection:
+                    self._dialect.reclaim(connection)
+            raise
+
+    @contextmanager
+    def _within(self, connection: sa.Connection, write: bool) -> Iterator[sa.Connection]:
+        """A savepoint, so that a failure undoes our work and none of the caller's."""
+        if write and self._dialect is sqlite:
+            sqlite.begin(connection, write)
+        with connection.begin_nested() if self._dialect else nullcontext():
+            yield connection
+
+    def _driver_at_work(self) -> Any:
+        """The connection that the pool would give us, if it is the caller's too and they have a transaction open."""
+        pool = self._engine.pool
+        if isinstance(pool, sa.StaticPool):
+            driver: Any = pool.connection.driver_connection  # To check it out and in would roll it back.
+        elif isinstance(pool, sa.SingletonThreadPool):
+            lent = pool.connect()
+            driver = lent.driver_connection
+            lent.close()
+            if not lent.is_valid:  # Nobody else had it.
+                return None
+        else:
+            return None
+        if self._dialect is sqlite:
+            return driver if sqlite.is_at_work(driver) else None
+        if self._dialect is postgres and hasattr(driver, "info"):
+            return driver if driver.info.transaction_status else None
+        return None if isinstance(pool, sa.StaticPool) else driver
 
 
 class Linked:
@@ -81,40 +146,12 @@ class Linked:
         self._link = Link(target)
 
 
-def fetch_in_binary(connection: sa.Connection) -> None:
-    """For the rest of a transaction that reads our bytes, which PostgreSQL would otherwise send as hexadecimal."""
-    if connection.dialect.driver == "psycopg":
-        from psycopg.pq import Format
-
-        @sa.event.listens_for(connection, "before_cursor_execute")
-        def ask(_connection: sa.Connection, cursor: Any, *_: Any) -> None:
-            cursor.format = Format.BINARY
-
-
-def _begin_sqlite(connection: sa.Connection, write: bool, hurried: bool, on_exit: ExitStack) -> None:
+def _in_transaction(connection: sa.Connection) -> bool:
+    """Whether the caller has begun a transaction, which a driver that commits each statement only pretends to do."""
+    if not connection.in_transaction():
+        return False
     driver: Any = connection.connection.driver_connection
-    if hurried:
-        (patience,) = driver.execute("PRAGMA busy_timeout").fetchone()
-        driver.execute(f"PRAGMA busy_timeout = {min(patience, _HURRIED_MILLISECONDS)}")
-        on_exit.callback(lambda: connection.invalidated or driver.execute(f"PRAGMA busy_timeout = {patience}"))
-    connection.begin()
-    # The driver would begin nothing for a SELECT or for DDL. A writer that took its lock late would fail at once.
-    if not driver.in_transaction:
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
-
-
-def _begin_postgres(connection: sa.Connection, write: bool, hurried: bool) -> None:
-    # A writer must see what was committed while it waited for its lock.
-    connection.execution_options(isolation_level="READ COMMITTED" if write else "REPEATABLE READ")
-    if not write:
-        connection.execution_options(postgresql_readonly=True)
-    patience = _HURRIED_MILLISECONDS if hurried else PATIENCE_SECONDS * 1000
-    limit = sa.select(sa.func.set_config("lock_timeout", str(patience), True))
-    connection.execute(limit.where(sa.func.current_setting("lock_timeout") == "0"))
-
-
-def _lock(connection: sa.Connection, subject: str) -> None:
-    """SQLite has one writer at a time already."""
-    if connection.dialect.name == "postgresql":
-        key = int.from_bytes(digest(["nearkin", subject])[:8], signed=True)
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(key, sa.BigInteger))))
+    autocommits = getattr(driver, "autocommit", False) is True
+    if connection.dialect.name == "sqlite":
+        return bool(driver.in_transaction or not (autocommits or driver.isolation_level is None))
+    return not autocommits

@@ -1,11 +1,17 @@
 """Our tables as they are today, and the way to them from an empty database."""
 
-import threading
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql.base import PGDialect
+from sqlalchemy.ext.compiler import compiles
 
-REVISION = "1"
+from nearkin.errors import NearkinError
+from nearkin_storage.sql.migrations import STEPS
+
+REVISIONS = tuple(str(number + 1) for number in range(len(STEPS)))
+REVISION = REVISIONS[-1]
 CHUNK_BYTES = 2**20
 """Drivers fail on very large values, so bytes are stored in parts of this size."""
 
@@ -52,7 +58,18 @@ cache = sa.Table(
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
-_alembic_lock = threading.Lock()  # Alembic's context is global to the process.
+
+class byte_length(sa.FunctionElement[int]):
+    """The size of a binary value."""
+
+    type = sa.BigInteger()
+    inherit_cache = True
+
+
+@compiles(byte_length)
+def _byte_length(element: byte_length, compiler: Any, **options: Any) -> str:
+    name = "length" if compiler.dialect.name == "sqlite" else "octet_length"
+    return f"{name}({compiler.process(element.clauses, **options)})"
 
 
 def now() -> datetime:
@@ -60,18 +77,34 @@ def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
+def translated(connection: sa.Connection, schema: str | None = None) -> str | None:
+    """A schema's real name. Queries follow an engine's `schema_translate_map`, but inspection and ALTER do not."""
+    real: str | None = (connection.get_execution_options().get("schema_translate_map") or {}).get(schema, schema)
+    return real
+
+
 def revision_of(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table(revisions.name):
+    if not sa.inspect(connection).has_table(revisions.name, translated(connection)):
         return None
     revision: str | None = connection.scalar(sa.select(revisions.c.version_num))
     return revision
 
 
 def migrate(connection: sa.Connection) -> None:
-    """Bring the tables up to date. The caller has locked other processes out."""
-    with _alembic_lock:
-        from alembic import command, config
+    """Bring the tables up to date. The caller has locked other writers out.
 
-        settings = config.Config(attributes={"connection": connection})
-        settings.set_main_option("script_location", "nearkin_storage.sql:migrations")
-        command.upgrade(settings, REVISION)
+    Alembic's commands would replace its global `op` and `context`, and so break a migration that is calling us.
+    """
+    from alembic.migration import MigrationContext
+    from alembic.operations import Operations
+
+    # Alembic knows few dialects, and others, such as DuckDB's, derive from one that it knows.
+    dialect = PGDialect() if isinstance(connection.dialect, PGDialect) else connection.dialect  # type: ignore[no-untyped-call]
+    try:
+        operations = Operations(MigrationContext(dialect, connection, {}))
+    except KeyError:
+        raise NearkinError(f"nearkin cannot save to {dialect.name}. Use SQLite, PostgreSQL or DuckDB.") from None
+    done = int(revision_of(connection) or 0)
+    for step in STEPS[done:]:
+        step(operations, translated(connection))
+    connection.execute((revisions.update() if done else revisions.insert()).values(version_num=REVISION))

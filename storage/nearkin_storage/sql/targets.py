@@ -1,6 +1,7 @@
 """From a path or a URL to an engine, with no password shown on the way."""
 
 import re
+from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 
 from nearkin.errors import NearkinError, require
 
-Target: TypeAlias = str | PathLike[str] | sa.URL | sa.Engine
+Target: TypeAlias = str | PathLike[str] | sa.URL | sa.Engine | sa.Connection
 
 PATIENCE_SECONDS = 30
 _CONNECT_SECONDS = 10
@@ -28,7 +29,12 @@ _BAD_URL = (
 
 
 def to_engine(target: Target) -> sa.Engine:
+    if isinstance(target, sa.Connection):
+        translation = target.get_execution_options().get("schema_translate_map")
+        return to_engine(target.engine.execution_options(schema_translate_map=translation))
     if isinstance(target, sa.Engine):
+        if _in_shared_memory(target.url):
+            _lasting_engine(target.url).connect().close()
         return target
     url = _to_url(target)
     try:
@@ -67,14 +73,30 @@ def _to_url(target: str | PathLike[str] | sa.URL) -> sa.URL:
 
 
 def _in_memory(url: sa.URL) -> bool:
-    return url.database in (None, "", ":memory:")
+    name = (url.database or "").removeprefix("file:" if "uri" in url.query else "")
+    return name in ("", ":memory:") or url.query.get("mode") == "memory" or url.query.get("vfs") == "memdb"
+
+
+def _in_shared_memory(url: sa.URL) -> bool:
+    shared = url.query.get("cache") == "shared" or url.query.get("vfs") == "memdb"
+    return url.get_backend_name() == "sqlite" and _in_memory(url) and shared
+
+
+def _memory_engine(url: sa.URL) -> sa.Engine:
+    """The one connection is the database, so threads take turns with it."""
+    shared = {"check_same_thread": False}
+    return sa.create_engine(url, poolclass=sa.QueuePool, pool_size=1, max_overflow=0, connect_args=shared)
+
+
+@cache
+def _lasting_engine(url: sa.URL) -> sa.Engine:
+    """A shared database in memory goes with its last connection, so one is kept for as long as the process."""
+    return _memory_engine(url)
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
     if _in_memory(url):
-        # The one connection is the database, so threads take turns with it.
-        shared = {"check_same_thread": False}
-        return sa.create_engine(url, poolclass=sa.QueuePool, pool_size=1, max_overflow=0, connect_args=shared)
+        return _lasting_engine(url) if _in_shared_memory(url) else _memory_engine(url)
     if file := file_of(url):
         url = url.set(database=str(file.expanduser().absolute()))
     engine = _unpooled(url, timeout=PATIENCE_SECONDS)
@@ -91,9 +113,10 @@ def _server_engine(url: sa.URL) -> sa.Engine:
     if url.drivername not in _SERVED_BY_PSYCOPG:
         return _unpooled(url)
     require("psycopg", "postgres")
-    return _unpooled(url.set(drivername="postgresql+psycopg"), connect_timeout=_CONNECT_SECONDS)
+    # The server converts from its own encoding. Otherwise SQL_ASCII would give bytes, and LATIN1 garble JSON.
+    return _unpooled(url.set(drivername="postgresql+psycopg"), connect_timeout=_CONNECT_SECONDS, client_encoding="utf8")
 
 
-def _unpooled(url: sa.URL, **defaults: int) -> sa.Engine:
+def _unpooled(url: sa.URL, **defaults: int | str) -> sa.Engine:
     arguments = {name: value for name, value in defaults.items() if name not in url.query}
     return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, connect_args=arguments)

@@ -16,6 +16,7 @@ from nearkin.data.intake import to_column
 from nearkin.database import Tree
 from nearkin.errors import NearkinError, brief, unknown
 from nearkin_storage.saved.hierarchies import Hierarchies
+from nearkin_storage.warehouse.cells import amounts_of, columns_of
 from nearkin_storage.warehouse.tables import checked_names, column_of, source_of
 from nearkin_storage.warehouse.trees import Path, node_name, shown
 
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
 
 Bag = dict[str, float]
 
-_ROUNDING = 1e-12
-
 
 class Facts(Hierarchies):
     def read(self, table: Any) -> pl.DataFrame:
@@ -33,10 +32,8 @@ class Facts(Hierarchies):
             if not isinstance(table, sa.SelectBase):
                 source = source_of(connection, table)
                 table = sa.select(source).order_by(*source.primary_key)
-            result = connection.execute(table)
-            names, rows = list(result.keys()), result.all()
-        checked_names("select", names)
-        return _frame({name: [row[place] for row in rows] for place, name in enumerate(names)})
+            names, columns = columns_of(connection, table)
+        return _frame(dict(zip(checked_names("select", names), columns, strict=True)))
 
     def roll_up(
         self,
@@ -77,10 +74,10 @@ class Facts(Hierarchies):
             if amount is None:
                 total: Any = sa.func.count()
                 turnover: Any = sa.literal_column("0")
+                rounding = 0.0
             else:
-                _refuse_text(connection, column_of(source, amount))
-                total = sa.func.sum(column_of(source, amount))
-                turnover = sa.func.sum(sa.func.abs(column_of(source, amount)))
+                amounts, rounding = amounts_of(connection, column_of(source, amount))
+                total, turnover = sa.func.sum(amounts), sa.func.sum(sa.func.abs(amounts))
             query = sa.select(*groups, total, turnover).where(groups[0].is_not(None))
             query = query.group_by(*groups).order_by(*groups)
             rows = connection.execute(query).all()
@@ -88,7 +85,7 @@ class Facts(Hierarchies):
         names = {cell: node_name(cell) for cell in {row[1] for row in rows}}
         for owner, cell, total, turnover in rows:
             items = bags.setdefault(owner, {})
-            if (name := names[cell]) and not _cancels(total, turnover):
+            if (name := names[cell]) and not _cancels(total, turnover, rounding):
                 if not isinstance(total, int | float | Decimal) or not 0 < float(total) < math.inf:
                     raise NearkinError(
                         f"The {amount} of {item} {brief(cell)} for {by} {brief(owner)} adds up to {brief(total)}, "
@@ -98,17 +95,9 @@ class Facts(Hierarchies):
         return bags
 
 
-def _cancels(total: Any, turnover: Any) -> bool:
+def _cancels(total: Any, turnover: Any, rounding: float) -> bool:
     """Whether amounts add up to 0. In floats, a purchase and its refund may leave a trace."""
-    return abs(total) < _ROUNDING * float(turnover) if isinstance(total, float) and total else bool(total == 0)
-
-
-def _refuse_text(connection: sa.Connection, amounts: sa.ColumnElement[Any]) -> None:
-    """SQLite sums "n/a" as 0 and "1,500" as 1, where other databases refuse."""
-    if connection.dialect.name == "sqlite":
-        stray = sa.select(sa.cast(amounts, sa.Text)).where(sa.cast(amounts, sa.Numeric) != amounts)
-        if (cell := connection.scalar(stray.limit(1))) is not None:
-            raise NearkinError(f"The column {brief(amounts.key)} holds {brief(cell)}, which is no number. Mend it.")
+    return abs(total) < rounding * float(turnover) if isinstance(total, float) and total else bool(total == 0)
 
 
 def _paths_of(names: Iterable[str], tree: Tree, item: str) -> dict[str, Path]:

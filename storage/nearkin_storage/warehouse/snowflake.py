@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from nearkin.errors import NearkinError, brief, unknown
+from nearkin_storage.sql.schema import translated
 from nearkin_storage.warehouse.tables import column_of, reflect
 
 
@@ -60,7 +61,7 @@ class Snowflake:
         if not isinstance(self._source, sa.Table):
             return {}
         inspector, found = sa.inspect(self._connection), defaultdict(list)
-        start = (self._source.schema, self._source.name)
+        start = (translated(self._connection, self._source.schema), self._source.name)
         visits: dict[tuple[str | None, str], int] = defaultdict(int)
         waiting: deque[tuple[Route, list[tuple[str | None, str]]]] = deque([((), [start])])
         while waiting:

@@ -1,15 +1,13 @@
 """A user's table or select, as something to select from."""
 
-import json
-from collections.abc import Callable
-from datetime import date, datetime
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql.base import PGInspector
-from sqlalchemy.types import TypeEngine
 
 from nearkin.errors import NearkinError, brief, unknown
+from nearkin_storage.sql.schema import translated
+from nearkin_storage.warehouse.cells import loosened
 
 
 def source_of(connection: sa.Connection, table: Any) -> sa.FromClause:
@@ -21,22 +19,24 @@ def source_of(connection: sa.Connection, table: Any) -> sa.FromClause:
     if not isinstance(table, str):
         raise NearkinError(f"Give a table's name or an SQLAlchemy select, not a {type(table).__name__}.")
     inspector = sa.inspect(connection)
-    if table in (own := _names(inspector, None)):
-        return reflect(connection, None, table)
+    if table in (own := _names(inspector, home := translated(connection))):
+        return reflect(connection, home, table)
     schema, _, name = table.partition(".")
-    if schema not in inspector.get_schema_names():
+    if (home := translated(connection, schema)) not in inspector.get_schema_names():
         raise unknown("table", table, own)
-    if name not in (others := _names(inspector, schema)):
+    if name not in (others := _names(inspector, home)):
         raise unknown("table", table, (f"{schema}.{other}" for other in others))
-    return reflect(connection, schema, name)
+    return reflect(connection, home, name)
 
 
 def reflect(connection: sa.Connection, schema: str | None, name: str) -> sa.Table:
     """A table's columns and primary key. Full reflection fails on some foreign keys that SQLite accepts."""
     inspector = sa.inspect(connection)
+    if schema is None and translated(connection):
+        schema = inspector.default_schema_name  # This name is real already, and must not be translated.
     key = inspector.get_pk_constraint(name, schema)["constrained_columns"]
     columns = (
-        sa.Column(column["name"], _loose(column["type"]) if connection.dialect.name == "sqlite" else column["type"])
+        sa.Column(column["name"], loosened(connection, column["type"]) or column["type"])
         for column in inspector.get_columns(name, schema)
     )
     return sa.Table(name, sa.MetaData(), *columns, sa.PrimaryKeyConstraint(*key), schema=schema)
@@ -61,35 +61,3 @@ def _names(inspector: sa.Inspector, schema: str | None) -> list[str]:
     if isinstance(inspector, PGInspector):
         names += inspector.get_materialized_view_names(schema) + inspector.get_foreign_table_names(schema)
     return names
-
-
-class _Loose(sa.types.UserDefinedType[Any]):
-    """Converts the cells that it can, and leaves the others as they are."""
-
-    cache_ok = True
-
-    def __init__(self, convert: Callable[[Any], Any]) -> None:
-        self.convert = convert
-
-    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Callable[[Any], Any]:
-        def process(cell: Any) -> Any:
-            try:
-                return self.convert(cell)
-            except (ValueError, TypeError, KeyError):
-                return cell
-
-        return process
-
-
-_CONVERSIONS: dict[type, Callable[[Any], Any]] = {
-    sa.Date: date.fromisoformat,
-    sa.DateTime: datetime.fromisoformat,
-    sa.Boolean: {0: False, 1: True}.__getitem__,
-    sa.JSON: json.loads,
-}
-
-
-def _loose(declared: TypeEngine[Any]) -> TypeEngine[Any]:
-    """SQLite enforces no declared type. To trust one would round numbers, read "no" as true, and fail on blanks."""
-    loose = (_Loose(convert) for kind, convert in _CONVERSIONS.items() if isinstance(declared, kind))
-    return next(loose, sa.types.NullType())

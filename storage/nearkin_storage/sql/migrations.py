@@ -1,13 +1,17 @@
-"""Create the tables of versions, index chunks and cached signatures."""
+"""The steps from each version of the schema to the next. A released one never changes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
-from alembic import op
 
-revision = "1"
-down_revision = None
+if TYPE_CHECKING:
+    from alembic.operations import Operations
 
 
-def upgrade() -> None:
+def first_tables(op: Operations, schema: str | None) -> None:
+    op.create_table("nearkin_schema", sa.Column("version_num", sa.String(32), primary_key=True))
     op.create_table(
         "nearkin_versions",
         sa.Column("kind", sa.String(16), primary_key=True),
@@ -39,3 +43,6 @@ def upgrade() -> None:
         sa.Column("value_keys", sa.LargeBinary, nullable=False),
         sa.Column("data", sa.LargeBinary, nullable=False),
     )
+
+
+STEPS = (first_tables,)

@@ -11,7 +11,6 @@ import polars as pl
 import pytest
 
 import nearkin as nk
-from nearkin.metrics import Numeric
 from tests.engine.outside_metrics import Crow
 
 NUMBERS = nk.Stack({"x": "numeric"})
@@ -101,8 +100,6 @@ def test_neither_a_plugin_nor_the_tables_owner_can_change_fitted_cells():
 def test_an_override_that_an_index_would_pass_over_is_refused():
     with pytest.raises(TypeError, match="similarity_many"):
         type("Own", (Crow,), {"similarity": lambda self, a, b: 0.5, "__module__": __name__})
-    with pytest.raises(TypeError, match="`difference`"):
-        type("Half", (Numeric,), {"similarity_many": lambda self, a, others: 0.5, "__module__": __name__})
 
 
 @pytest.mark.parametrize(

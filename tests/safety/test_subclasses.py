@@ -63,9 +63,7 @@ def test_a_combiner_subclass_inherits_no_claim_about_gaps_floors_or_parts():
     assert Average().contributions(scores[:, 0], weights).tolist() == [0.2, 0.6]
 
 
-@pytest.mark.parametrize(
-    "parent", [kind for kind in BUILT_INS if kind.name not in ("numeric", "ordinal")], ids=lambda kind: kind.name
-)
+@pytest.mark.parametrize("parent", BUILT_INS, ids=lambda kind: kind.name)
 def test_every_built_in_can_be_turned_around(parent):
     class Backwards(parent):
         def similarity_many(self, a, others):

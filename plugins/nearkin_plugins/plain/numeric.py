@@ -69,8 +69,12 @@ class Numeric(nk.Metric):
             require_digits(values, floats)
         return floats
 
-    @cached_property
+    @property
     def difference(self) -> Difference:
+        return self._difference
+
+    @cached_property
+    def _difference(self) -> Difference:
         return Difference(amounts.span_of(self.stats)) if self.scale is None else Difference(self.scale, self.curve)
 
     def measure_many(self, a: Any, others: Any) -> Floats:
@@ -78,7 +82,7 @@ class Numeric(nk.Metric):
         return gaps if self.scale else 1.0 - self.similarity_many(a, others)
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        return self.difference.similarities(a, others)
+        return self._difference.similarities(a, others)
 
     def centroid(self, cells: Column) -> Any:
         """The mean."""

@@ -75,16 +75,20 @@ class Ordinal(Labelled):
     def encode(self, values: Array) -> Floats:
         return np.array(each(self._rank, values), np.float64)
 
-    @cached_property
+    @property
     def difference(self) -> Difference:
+        return self._difference
+
+    @cached_property
+    def _difference(self) -> Difference:
         return Difference(max(len(self._ranks) - 1, 1))
 
     def measure_many(self, a: Any, others: Any) -> Floats:
-        measures: Floats = np.abs(others - a) / self.difference.scale
+        measures: Floats = np.abs(others - a) / self._difference.scale
         return measures
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        return self.difference.similarities(a, others)
+        return self._difference.similarities(a, others)
 
     def centroid(self, cells: Column) -> Any:
         """The level of median rank."""

@@ -19,7 +19,8 @@ from nearkin.testing.trial import Trial
 def check_metric(metric: Metric, values: Iterable[Any]) -> None:
     """Raise `AssertionError` for any claim of a metric that does not hold on these cells.
 
-    A dozen or two varied cells are enough. Include repeats, near misses and extremes.
+    A dozen or two varied cells are enough. Include repeats, near misses and extremes. Figures must agree to
+    1e-9, or to 1e-5 for a metric that computes in float32.
 
     >>> import nearkin as nk
     >>> check_metric(nk.metric("numeric"), [3, 1, 4, 1, 5, 9])
@@ -35,7 +36,7 @@ def check_metric(metric: Metric, values: Iterable[Any]) -> None:
 
 def _range(trial: Trial) -> None:
     scores = trial.similarities
-    valid = (scores >= -SLACK) & (scores <= 1 + SLACK) | (trial.metric.abstains & np.isnan(scores))
+    valid = (scores >= -trial.slack) & (scores <= 1 + trial.slack) | (trial.metric.abstains & np.isnan(scores))
     trial.require(valid, "a similarity is outside the range [0, 1]", scores)
 
 
@@ -44,12 +45,12 @@ def _properties(trial: Trial) -> None:
     if metric.symmetric:
         trial.require_equal(scores, scores.T, "it declares `symmetric`, but the two directions differ")
     if metric.identity:
-        alike = ~np.eye(len(scores), dtype=bool) | np.isclose(scores, 1, 0, SLACK) | np.isnan(scores)
+        alike = ~np.eye(len(scores), dtype=bool) | np.isclose(scores, 1, 0, trial.slack) | np.isnan(scores)
         trial.require(alike, "it declares `identity`, but a value is not wholly like itself", scores)
     if metric.triangle:
         direct = trial.table(metric.distance_many)
         detour = (direct[:, :, None] + direct[None, :, :]).min(axis=1)
-        holds = direct <= detour * (1 + SLACK) + SLACK
+        holds = direct <= detour * (1 + trial.slack) + trial.slack
         trial.require(holds, "it declares `triangle`, but a distance exceeds a detour", direct, detour)
         trial.require_equal(
             trial.table(lambda a, b: metric.similarity_at(metric.distance_many(a, b))),
@@ -60,11 +61,10 @@ def _properties(trial: Trial) -> None:
 
 def _batches(trial: Trial) -> None:
     metric = trial.metric
-    measures = trial.table(metric.measure_many)
     # A plugin's own `measure` takes encoded values, where a built-in's takes raw cells.
     own = type(metric).measure is not Metric.measure and type(metric).measure_many is Metric.measure_many
     if not own:
-        trial.require_equal(measures, trial.pairwise(metric.measure), "the batch and scalar measures differ")
+        trial.require_equal(trial.measures, trial.pairwise(metric.measure), "the batch and scalar measures differ")
     scalar = trial.pairwise(metric.similarity)
     trial.require_equal(trial.similarities, scalar, "the batch and scalar similarities differ")
     firsts, seconds = np.indices(scalar.shape).reshape(2, -1)
@@ -84,13 +84,13 @@ def _encoding(trial: Trial) -> None:
 def _bounds(trial: Trial) -> None:
     metric, scores = trial.metric, trial.similarities
     if metric.upper_bounds(trial.encoded[0], trial.encoded) is not None:
-        _require_bounds(trial, trial.table(lambda a, b: _or_ones(metric.upper_bounds(a, b), len(b))))
-    for floors in (scores - SLACK, scores / 2, (1 + scores) / 2):
+        _require_bounds(trial, trial.table(lambda a, b: _or_ones(metric.upper_bounds(a, b), len(b))), trial.slack)
+    for floors in (scores, scores / 2, (1 + scores) / 2):
         floors = np.nan_to_num(floors)
-        early = np.array(
-            [metric.similarity_above(trial.encoded[i], trial.encoded, row) for i, row in enumerate(floors)]
-        )
-        honest = np.isclose(early, scores, 0, SLACK, equal_nan=True) | ((scores < floors) & (early < floors + SLACK))
+        # The engine lowers every floor by the slack, too.
+        lowered = enumerate(floors - trial.slack)
+        early = np.array([metric.similarity_above(trial.encoded[i], trial.encoded, row) for i, row in lowered])
+        honest = np.isclose(early, scores, 0, trial.slack, equal_nan=True) | ((scores < floors) & (early < floors))
         trial.require(honest, "it gave up on a value that reaches its floor, or overstated one", early, scores)
 
 
@@ -98,7 +98,8 @@ def _index(trial: Trial) -> None:
     index, scores = trial.metric.candidate_index(trial.encoded), trial.similarities
     if index is None:
         return
-    _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.upper_bounds(a), len(b))))
+    # The engine cannot widen a shortlist, so an index gets no more slack for being in float32.
+    _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.upper_bounds(a), len(b))), SLACK)
     positive = np.sort(scores[scores > 2 * SLACK])
     for floor in positive[np.linspace(0, len(positive) - 1, 5, dtype=int)] if len(positive) else ():
         if (pairs := index.above(trial.encoded, floor - SLACK)) is not None:
@@ -148,9 +149,9 @@ def _require_same(trial: Trial, other: Metric, claim: str) -> None:
     trial.require_equal(scores, trial.similarities, claim)
 
 
-def _require_bounds(trial: Trial, bounds: Floats) -> None:
+def _require_bounds(trial: Trial, bounds: Floats, slack: float) -> None:
     scores = trial.similarities
-    trial.require(~(bounds + SLACK < scores), "a bound is below the similarity that it bounds", bounds, scores)
+    trial.require(~(bounds + slack < scores), "a bound is below the similarity that it bounds", bounds, scores)
 
 
 def _or_ones(bounds: Floats | None, count: int) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 
 from nearkin.contracts.fitting import fit_column
 from nearkin.contracts.metric import Metric
-from nearkin.data.arrays import SLACK, Floats, Mask
+from nearkin.data.arrays import COARSE_SLACK, SLACK, Floats, Mask
+from nearkin.data.encoded import Bundle, Ragged
 from nearkin.data.intake import to_column
 from nearkin.errors import brief
 
@@ -28,6 +29,10 @@ class Trial:
         self.cells = [self.column[row] for row in rows]
         self.encoded = encoding.values[encoding.codes[rows]]
         self.similarities = self.table(self.metric.similarity_many)
+        self.measures = self.table(self.metric.measure_many)
+        coarse = _holds_float32(self.encoded) or _fits_float32(self.measures) or _fits_float32(self.similarities)
+        self.slack = COARSE_SLACK if coarse else SLACK
+        """How far rounding may move one of this metric's figures."""
 
     def table(self, against_all: Callable[[Any, Any], Any]) -> Floats:
         """A batch method's results, with a row per query."""
@@ -49,4 +54,16 @@ class Trial:
             raise AssertionError(f"{self.metric.name}: {claim}: {shown}, for {pair}.")
 
     def require_equal(self, actual: Floats, expected: Floats, claim: str) -> None:
-        self.require(np.isclose(actual, expected, SLACK, SLACK, equal_nan=True), claim, actual, expected)
+        self.require(np.isclose(actual, expected, self.slack, self.slack, equal_nan=True), claim, actual, expected)
+
+
+def _holds_float32(encoded: Any) -> bool:
+    if isinstance(encoded, Bundle | Ragged):
+        return any(map(_holds_float32, vars(encoded).values()))
+    return bool(getattr(encoded, "dtype", None) == np.float32)
+
+
+def _fits_float32(figures: Floats) -> bool:
+    """Whether these came out of float32, whatever type they were returned in. Whole numbers do not tell."""
+    fractions = figures[np.isfinite(figures) & (figures != figures.round())]
+    return len(fractions) > 0 and bool((fractions.astype(np.float32) == fractions).all())

@@ -150,6 +150,9 @@ class Database(Store, Protocol):
     def delete_index(self, name: str, version: int | None = None) -> None:
         """Free the space of one version of an index, which must be named. Its number is never used again."""
 
+    def privately(self) -> Store:
+        """What to give `fit` as `db` for private rows. It reads the cache, and adds nothing to it."""
+
     def cache_info(self) -> list[Cached]:
         """What the cache holds, newest first."""
 
@@ -163,7 +166,7 @@ class Database(Store, Protocol):
 
 
 def connect(target: Any) -> Database:
-    """The database at a path, an SQLAlchemy URL or an engine."""
+    """The database at a path, or an SQLAlchemy URL, engine or connection."""
     store: Database | None = installed().store(target)
     if store is None:
         raise NearkinError(

@@ -83,6 +83,18 @@ def test_codes_in_a_file_of_paths_stay_as_written(team):
     assert nk.connect("team.db").load_hierarchy("book").paths == [["1", "1.1"], ["1", "1.10"]]
 
 
+def test_a_query_adds_to_the_cache_only_when_asked(team):
+    db = nk.connect("team.db")
+    db.save_stack("tags", nk.Stack({"tags": nk.metric("minhash", separator=";")}))
+    Path("mine.csv").write_text("who,tags\n1,red;new\n2,red\n3,old\n")
+    query, before = ("top", "mine.csv", "--id", "who", "--like", 1, "--stack", "tags"), Path("team.db").read_bytes()
+    private = team(*query)
+    assert private.code == team("outliers", "mine.csv", "--stack", "tags", "--db", "team.db").code == 0
+    assert Path("team.db").read_bytes() == before
+    assert team(*query, "--cache").out == private.out
+    assert [cached.entries for cached in db.cache_info()] == [3]
+
+
 def test_the_cache_is_inspected_and_pruned(team):
     nk.Stack({"x": "minhash"}).fit({"x": [["a"], ["b"]]}, db=nk.connect("team.db"))
     (entry,) = team("cache", "info", "--format", "json").json

@@ -127,6 +127,9 @@ class Fitting:
     allow_files: Annotated[
         bool, _option(_DATABASE, None, "Let a stored stack open the files that it names.", "--allow-files")
     ] = False
+    cache: Annotated[
+        bool, _option(_DATABASE, None, "Add these rows' costly signatures to the database's cache.", "--cache")
+    ] = False
 
     def index(self, source: Source, unused: Iterable[str] = ()) -> nk.Index:
         """The stack, fitted. One that has to be guessed leaves out the `unused` columns too."""
@@ -143,8 +146,9 @@ class Fitting:
                 f"{brief(name)} has no weight to set: the guessed stack leaves it out, as {stack.reasons[name]}. "
                 "Save the output of `nearkin infer`, add the field, and give the file to --stack."
             )
+        db = source.db.required("--cache") if self.cache else source.db.optional and source.db.optional.privately()
         with Bar("Fitting"):
-            return stack.with_weights(weights).fit(source.rows, source.id, db=source.db.optional)
+            return stack.with_weights(weights).fit(source.rows, source.id, db=db)
 
 
 @dataclass(kw_only=True)

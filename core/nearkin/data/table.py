@@ -1,7 +1,7 @@
 """A table of any library, converted once."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from narwhals.dependencies import is_dask_dataframe
 
 from nearkin.data.arrays import Array, Ints, Mask
+from nearkin.data.cells import digest
 from nearkin.data.column import MISSING, Cells, Column, objects
 from nearkin.data.encoded import size_of
 from nearkin.data.intake import concat_columns, to_column
@@ -25,6 +26,8 @@ class Table:
     labels: Column | None = None
     """A pandas frame's index, unless it is the default one."""
     labels_name: str | None = None
+    unsaved: frozenset[bytes] = frozenset()
+    """The columns that a saved index left out, as digests of their names, since a name may be private too."""
 
     @classmethod
     def of(cls, source: Any) -> Self:
@@ -75,8 +78,34 @@ class Table:
 
     def __getitem__(self, name: str) -> Column:
         if name not in self.columns:
-            raise unknown("column", name, self.columns)
+            raise self.lacking(name)
         return self.columns[name]
+
+    def lacking(self, name: Any) -> NearkinError:
+        """The error for a name that is none of the columns."""
+        if digest(str(name)) not in self.unsaved:
+            return unknown("column", name, self.columns)
+        return NearkinError(
+            f"The column {brief(name)} was not saved with this index. To keep it, fit the table again and use "
+            f"save_index(..., columns=[{brief(name)}])."
+        )
+
+    def held(self, names: Collection[str]) -> list[str]:
+        """Those of a record's, or of new rows', columns that this table holds.
+
+        A saved index takes the whole rows that it was fitted on, and passes over the columns that it left out.
+        """
+        held = [name for name in names if name in self.columns]
+        for name in names if len(held) < len(names) else ():
+            if name not in self.columns and not (held and digest(str(name)) in self.unsaved):
+                raise self.lacking(name)
+        return held
+
+    def for_saving(self, names: Iterable[str]) -> Self:
+        """The table with these columns alone."""
+        kept = {name: self[name] for name in names}
+        unsaved = self.unsaved | {digest(name) for name in self.columns if name not in kept}
+        return replace(self, columns={name: kept[name] for name in self.columns if name in kept}, unsaved=unsaved)
 
     def with_columns(self, names: Iterable[str]) -> Self:
         """The table with an empty column for each of `names` that it lacks."""
@@ -98,7 +127,7 @@ class Table:
         columns = {name: concat_columns([table[name] for table in tables]) for name in tables[0].columns}
         for name, column in columns.items():
             require_levels(column, column, name)
-        return cls(columns, sum(table.size for table in tables))
+        return cls(columns, sum(table.size for table in tables), unsaved=tables[0].unsaved)
 
     def __sizeof__(self) -> int:
         """Roughly, so that Dask moves work to a large table and not the table to the work."""

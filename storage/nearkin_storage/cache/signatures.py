@@ -1,11 +1,12 @@
 """Costly encodings and statistics, computed once. The cache only saves time, so its faults are warnings."""
 
+import copy
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, timedelta
 from itertools import groupby
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import sqlalchemy as sa
@@ -28,6 +29,13 @@ _SAVED_AT = sa.func.max(cache.c.saved_at)
 
 
 class SignatureCache(Linked):
+    _adds = True
+
+    def privately(self) -> Self:
+        reader = copy.copy(self)
+        reader._adds = False
+        return reader
+
     def cached_encoding(self, metric: Metric, values: Array) -> Encoded:
         def encode(positions: Ints) -> Encoded:
             with repositioned(positions.__getitem__):
@@ -97,7 +105,7 @@ class SignatureCache(Linked):
         order = np.argsort(firsts[fresh])
         if len(fresh):
             found.append((fresh[order], compute(firsts[fresh][order])))
-        if len(fresh) or damaged:
+        if self._adds and (len(fresh) or damaged):
             with _only_warning(metric):
                 cut = segments.cut(keys[fresh], found[-1][1][np.argsort(order)]) if len(fresh) else []
                 with self._link.writing("cache", hurried=True, upgrade=False) as connection:

@@ -1,6 +1,5 @@
 """Transactions that mean the same on every database, and that never end one of the caller's."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from nearkin.errors import brief
+from nearkin.runtime.forks import ForkSafeLock
 from nearkin_storage.sql import postgres, schema, sqlite
 from nearkin_storage.sql.faults import DatabaseFault, explain
 from nearkin_storage.sql.targets import Target, file_of, label_of, to_engine
@@ -27,7 +27,7 @@ class Link:
         self.label = label_of(engine.url)
         # Threads take turns where they would share a connection, or where we know of no lock in the database.
         shared = self._callers is not None or isinstance(engine.pool, sa.StaticPool) or self._dialect is None
-        self._turn: AbstractContextManager[Any] = threading.RLock() if shared else nullcontext()
+        self._turn: AbstractContextManager[Any] = ForkSafeLock() if shared else nullcontext()
 
     @property
     def absent(self) -> bool:

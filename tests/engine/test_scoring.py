@@ -29,7 +29,7 @@ def test_nested_stacks_with_gaps_follow_the_formulas(outer, inner):
     rng = np.random.default_rng(0)
     cells = np.where(rng.random((14, 4)) < 0.35, np.nan, rng.random((14, 4)))
     group = nk.Stack({"a": Numeric(), "b": Numeric()}, {"a": 3, "b": 0.5}, inner)
-    stack = nk.Stack({"group": group, "c": Numeric(), "d": Numeric()}, {"group": 2, "d": 4}, outer)
+    stack = nk.Stack({"group": group, "c": Numeric(), "d": Numeric()}, {"group": 2, "d": 4}, outer, on_gap="skip")
     index = stack.fit(dict(zip("abcd", cells.T, strict=True)))
 
     def score(x, y):
@@ -65,7 +65,7 @@ def test_flower_matches_what_daisy_printed(public_data, variant, flags):
 @pytest.fixture
 def gappy():
     table = {"x": [0, 0, None, 4], "y": [0, None, None, 4], "c": ["r", "r", "r", "g"]}
-    return nk.Stack({"x": "numeric", "y": "numeric", "c": "nominal"}, {"x": 2}).fit(table)
+    return nk.Stack({"x": "numeric", "y": "numeric", "c": "nominal"}, {"x": 2}, on_gap="skip").fit(table)
 
 
 def test_coverage_is_the_weight_compared_over_the_weight_asked(gappy):

@@ -130,10 +130,10 @@ def _explanations(index: nk.Index, matches: nk.Matches, queries: Table) -> Itera
 def _show_explanation(pair: str, explanation: nk.Explanation) -> None:
     print()
     show(f"{pair}: score {score_text(explanation.score)}, coverage {explanation.coverage:.0%}", "bold cyan")
-    field, metric, a, b, similarity, weight, contribution = zip(*explanation, strict=True)
+    field, metric, a, b, _, weight, contribution = zip(*explanation, strict=True)
     names = [strip("field", to_column(field)), strip("metric", to_column(metric))]
     figures = [
-        Strip("similarity", [score_text(score) or "-" for score in similarity], numeric=True),
+        Strip("similarity", [explanation.similarity_text(reason) or "-" for reason in explanation], numeric=True),
         strip("weight", to_column(weight)),
         strip("adds", to_column(contribution), scores=True),
     ]

@@ -131,6 +131,12 @@ class Column:
             return self
         return self._recoded(self.values[wanted], np.where(wanted, np.cumsum(wanted) - 1, MISSING))
 
+    def without_blanks(self) -> Self:
+        """The column with a gap for each cell of blank text."""
+        if self.values.dtype != object:
+            return self
+        return self.keep(np.array([not isinstance(value, str) or bool(value.strip()) for value in self.values], bool))
+
     def distinct(self) -> Self:
         """The same cells, with no number, date or row of a matrix twice in `values`."""
         if self.values.dtype == object or not self.values.size:
@@ -147,7 +153,7 @@ class Column:
     def sample(self, size: int, seed: int = 0) -> Ints:
         """A seeded sample of the rows that have a value, which holds the same cells in any row order."""
         rows = np.flatnonzero(self.present)
-        rows = rows[np.argsort(_content_keys(self.values)[self.codes[rows]], kind="stable")]
+        rows = rows[np.argsort(content_keys(self.values)[self.codes[rows]], kind="stable")]
         if len(rows) <= size:
             return rows
         return rows[np.random.default_rng(seed).choice(len(rows), size, replace=False)]
@@ -157,7 +163,7 @@ class Column:
         return replace(self, values=values, codes=codes)
 
 
-def _content_keys(values: Array) -> Array:
+def content_keys(values: Array) -> Array:
     """Sort keys that depend on each value's content, not on its position."""
     if values.ndim == 2 and values.dtype.itemsize == 8:
         return np.concatenate([_row_hashes(part) for part in np.array_split(values, 1 + values.size // 100_000)])

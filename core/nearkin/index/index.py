@@ -16,7 +16,7 @@ from nearkin.results.explanation import Explanation, Reason
 from nearkin.results.matches import Matches
 from nearkin.results.plan import Plan, Stage
 from nearkin.runtime.workers import Progress, in_chunks, require_memory, thread_count
-from nearkin.scoring.pairs import PairScores, score_pairs
+from nearkin.scoring.pairs import PairScores, score_all, score_pairs
 from nearkin.search import planner
 from nearkin.search.jobs import Job, LocalJob, to_matches
 from nearkin.search.options import BatchOptions, SearchOptions
@@ -25,6 +25,8 @@ from nearkin.search.question import Question
 from nearkin.search.scan import scan_fields
 from nearkin.segments.corpus import Corpus
 from nearkin.stack.spec import StackSpec
+
+_STRIP = 256
 
 
 class Index(Searchable):
@@ -37,6 +39,10 @@ class Index(Searchable):
         super().__init__(stack)
         self.corpus = corpus
         self._changing = threading.Lock()
+
+    @property
+    def _fields(self) -> Any:  # type: ignore[override]
+        return self.corpus.fields
 
     @property
     def ids(self) -> Array:
@@ -83,8 +89,12 @@ class Index(Searchable):
     def explain(self, a: Any, b: Any, *, weights: Weights = None) -> Explanation:
         """`similarity`, with each field's values, similarity, weight and contribution."""
         corpus, scoring = self.corpus, self._weighted(weights)
-        similarities, scores, coverage = score_pairs(scoring, *locate(corpus, a), *locate(corpus, b))
-        contributions = scoring.contributions(similarities, scores[0])
+        (asking, first), (asked, second) = locate(corpus, a), locate(corpus, b)
+        similarities, scores, coverage = score_pairs(scoring, asking, first, asked, second)
+        gaps = asking.presence(first) & ~asked.presence(second)
+        parts = [] if np.isnan(scores[0]) else list(scoring.contributions(similarities, gaps, scores[0]))
+        contributions = {number: amount for number, _, amount in parts}
+        assumed = {corpus.fields[number].name: value for number, value, _ in parts if gaps[number, 0]}
         leaf_weights = self._stack.with_weights(weights or {}).leaf_weights()
         reasons = (
             Reason(
@@ -98,7 +108,7 @@ class Index(Searchable):
             )
             for number, field in enumerate(corpus.fields)
         )
-        return Explanation(float(scores[0]), float(coverage[0]), tuple(reasons))
+        return Explanation(float(scores[0]), float(coverage[0]), tuple(reasons), assumed)
 
     def compare(self, first: Ints, second: Ints, *, weights: Weights = None) -> PairScores:
         """Each field's similarity, and the score, for many pairs of rows given by position."""
@@ -125,10 +135,14 @@ class Index(Searchable):
 
         def fill(start: int, stop: int) -> tuple[None, int]:
             for position in range(start, stop):
-                matrix[position] = scoring.scores(scan_fields(scoring, asking, position, corpus, None))
+                matrix[position] = score_all(scoring, asking, position, corpus).scores
             return None, stop
 
         list(in_chunks(fill, len(asking), 8, thread_count(threads), progress))
+        if queries is None and corpus.symmetric_in(scoring.shares) and not corpus.complete_in(scoring.shares):
+            for start in range(0, len(matrix), _STRIP):  # In strips, since the whole transpose would be copied.
+                strip = slice(start, start + _STRIP)
+                np.minimum(matrix[strip], matrix[:, strip].T, out=matrix[strip])
         return matrix
 
     def presence(self) -> Mask:

@@ -21,7 +21,6 @@ Folder: TypeAlias = str | PathLike[str]
 class Searchable(ABC):
     def __init__(self, stack: StackSpec) -> None:
         self._stack = stack.with_weights({})
-        self._scoring = Scoring.of(stack)
 
     @property
     def stack(self) -> StackSpec:
@@ -81,7 +80,12 @@ class Searchable(ABC):
         return self._job(question.pairs(self._weighted(options.get("weights")), threshold, options), other, options)
 
     def _weighted(self, weights: Weights) -> Scoring:
-        return self._scoring if weights is None else Scoring.of(self._stack.with_weights(weights))
+        if weights is None and self._scoring[0] is not self._fields:
+            self._scoring = self._fields, Scoring.of(self._stack, self._fields)
+        return self._scoring[1] if weights is None else Scoring.of(self._stack.with_weights(weights), self._fields)
+
+    _scoring: Any = None, None
+    _fields: Any
 
 
 def _check_batch(queries: Any, options: BatchOptions) -> None:

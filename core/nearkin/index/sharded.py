@@ -34,7 +34,7 @@ class ShardedIndex(Searchable):
 
     def __init__(self, stack: StackSpec, placed: Placement) -> None:
         super().__init__(stack)
-        self.placed = placed
+        self.placed, self._fields = placed, placed.template.fields
         self._submit = partial(placed.client.submit, pure=False)
 
     @property

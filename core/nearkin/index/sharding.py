@@ -18,6 +18,7 @@ from nearkin.distributed.software import checked_client
 from nearkin.errors import NearkinError, brief
 from nearkin.index.sharded import ShardedIndex, ShardedRows
 from nearkin.scoring.field import EncodedField
+from nearkin.scoring.typical import Typical
 from nearkin.segments.corpus import Corpus, unfitted_fields
 from nearkin.stack.field import nested_metrics
 from nearkin.stack.spec import StackSpec
@@ -91,8 +92,9 @@ def _learn(fields: list[EncodedField], surveys: list[Any], samples: list[Any], f
         summaries = [survey[number][1] for survey in surveys if survey[number][1] is not None]
         tables, ids = zip(*(sample[number] for sample in samples), strict=True)
         sample, sample_ids = Table.concat(tables), Ids.concat(ids)
-        metric = field.apply(partial(fit_column, summaries=summaries), sample, sample_ids).metric
-        fitted.append(replace(field, metric=metric, ids=no_ids))
+        encoding = field.apply(partial(fit_column, summaries=summaries), sample, sample_ids)
+        typical = Typical.of(encoding.metric, encoding.values, encoding.codes)
+        fitted.append(replace(field, metric=encoding.metric, ids=no_ids, typical=typical))
     return Corpus(tuple(fitted), no_ids, first.take(nowhere))
 
 

@@ -26,7 +26,7 @@ def contributions(explanation: Explanation, *, ax: Axes | None = None) -> Axes:
     reasons = [explanation.fields[place] for place in shown]
     ax = canvas.axes(ax, 9, canvas.height_for(len(reasons)))
     bars = ax.barh(range(len(reasons)), [reason.contribution for reason in reasons], color=canvas.MAIN)
-    notes = ["no evidence" if np.isnan(r.similarity) else f"{r.similarity:.0%} alike" for r in reasons]
+    notes = [_note(reason.similarity, explanation.assumed.get(reason.field)) for reason in reasons]
     ax.bar_label(bars, notes, padding=4, fontsize="small", **canvas.LITERAL)
     canvas.name_ticks(ax.yaxis, [reason.field for reason in reasons])
     values = ax.secondary_yaxis("right")
@@ -69,6 +69,12 @@ def blame(strangest: Strangest, *, ax: Axes | None = None) -> Axes:
     canvas.name_ticks(ax.yaxis, strangest.ids[:_MOST_BARS])
     _finish(ax, "The strangest rows" + _of(len(scores), len(strangest), "rows"), "score", scores.max() / 1.15)
     return ax
+
+
+def _note(similarity: float, assumed: float | None) -> str:
+    if assumed is not None:
+        return f"a gap, taken as {assumed:.0%}"
+    return "no evidence" if np.isnan(similarity) else f"{similarity:.0%} alike"
 
 
 def _largest(sizes: Floats, count: int) -> Ints:

@@ -1,6 +1,6 @@
 """Why two rows score as they do."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -29,6 +29,8 @@ class Explanation(Tabular):
     score: float
     coverage: float
     fields: tuple[Reason, ...]
+    assumed: Mapping[str, float]
+    """The similarity that stood in for each field that only the query has, by the rule for gaps."""
 
     def __iter__(self) -> Iterator[Reason]:
         return iter(self.fields)
@@ -51,10 +53,15 @@ class Explanation(Tabular):
     def to_polars(self) -> Any:
         return frames.to_polars(self._columns())
 
+    def similarity_text(self, reason: Reason) -> str:
+        if reason.field in self.assumed:
+            return f"{score_text(self.assumed[reason.field])} (gap)"
+        return score_text(reason.similarity)
+
     def _columns(self) -> dict[str, Any]:
         return dict(zip(Reason._fields, map(to_column, zip(*self.fields, strict=True)), strict=True))
 
     def _display(self) -> tuple[Sequence[str], Iterable[Sequence[Any]], str]:
-        rows = [(*r[:4], score_text(r.similarity), r.weight, score_text(r.contribution)) for r in self.fields]
+        rows = [(*r[:4], self.similarity_text(r), r.weight, score_text(r.contribution)) for r in self.fields]
         caption = f"score {score_text(self.score) or 'none: no field gave evidence'}, coverage {self.coverage:.0%}"
         return Reason._fields, rows, caption

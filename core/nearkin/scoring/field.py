@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NoReturn, Self, TypeVar
 
@@ -19,6 +19,7 @@ from nearkin.data.ids import Ids
 from nearkin.data.table import Table
 from nearkin.errors import CellError, CrashError, NearkinError, brief
 from nearkin.runtime.interrupts import checkpoint
+from nearkin.scoring.typical import Typical
 
 T = TypeVar("T")
 
@@ -38,12 +39,14 @@ class EncodedField:
     values: Any
     codes: Ints
     ids: Ids | None
+    typical: Typical = field(default_factory=Typical)
 
     # Making one
 
     def fit(self, table: Table, ids: Ids, store: Store | None) -> Self:
         """This field with statistics learned from `table`, holding its rows."""
-        return self._holding(self.apply(partial(fit_column, store=store), table, ids), ids)
+        encoding = self.apply(partial(fit_column, store=store), table, ids)
+        return replace(self._holding(encoding, ids), typical=Typical.of(encoding.metric, encoding.values, encoding.codes))
 
     def encode(self, table: Table, ids: Ids | None, store: Store | None = None) -> Self:
         """This field with the same statistics, holding the rows of `table`."""
@@ -56,11 +59,11 @@ class EncodedField:
             return self.encode(Table.of({name: [record.get(name)] for name in self.columns}), None)
         # Building a table would take longer than the search itself.
         try:
-            value = None if cell is None else self.metric.parse(cell)
+            value = None if cell is None or (type(cell) is str and not cell.strip()) else self.metric.parse(cell)
             values, codes = ((), _NO_VALUE) if value is None else (self.metric.encode(objects([value])), _ONE_VALUE)
         except Exception as error:
             self._blame(error, lambda _: None)
-        return type(self)(self.name, self.columns, self.metric, values, codes, None)
+        return type(self)(self.name, self.columns, self.metric, values, codes, None, self.typical)
 
     @classmethod
     def concat(cls, parts: Sequence[Self], ids: Ids) -> Self:
@@ -98,7 +101,7 @@ class EncodedField:
             self._blame(error, lambda row: None if ids is None else ids[row])
 
     def _holding(self, encoding: Encoding[Metric], ids: Ids | None) -> Self:
-        return type(self)(self.name, self.columns, encoding.metric, encoding.values, encoding.codes, ids)
+        return type(self)(self.name, self.columns, encoding.metric, encoding.values, encoding.codes, ids, self.typical)
 
     # Reading it
 

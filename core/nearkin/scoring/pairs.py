@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.data.arrays import Floats, Ints
+from nearkin.data.arrays import Floats, Ints, Mask
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.rows import Rows
 from nearkin.scoring.scoring import Scoring
@@ -21,13 +21,25 @@ class PairScores(NamedTuple):
     coverage: Floats
 
 
+def score_all(scoring: Scoring, queries: Rows, position: int, corpus: Rows, rows: Ints | None = None) -> PairScores:
+    """One query against these rows, or against all."""
+    similarities = np.full((len(corpus.fields), len(corpus if rows is None else rows)), np.nan)
+    for field in scoring.shares:
+        if (a := queries.fields[field].value(position)) is not None:
+            similarities[field] = corpus.fields[field].scores(a, rows)
+    return _combined(scoring, similarities, corpus.gaps(rows, queries, np.array([position])))
+
+
 def score_pairs(scoring: Scoring, queries: Rows, positions: Ints, corpus: Rows, rows: Ints) -> PairScores:
     """The query at each of `positions` against the row at the same place in `rows`."""
     similarities = np.full((len(corpus.fields), len(rows)), np.nan)
     for field in scoring.shares:
         similarities[field] = field_similarities(queries.fields[field], positions, corpus.fields[field], rows)
-    gaps = queries.presence(positions) & ~corpus.presence(rows)
-    return PairScores(similarities, scoring.scores(similarities), scoring.coverage(similarities, gaps))
+    return _combined(scoring, similarities, corpus.gaps(rows, queries, positions))
+
+
+def _combined(scoring: Scoring, similarities: Floats, gaps: Mask | None) -> PairScores:
+    return PairScores(similarities, scoring.scores(similarities, gaps), scoring.coverage(similarities, gaps))
 
 
 def field_similarities(asking: EncodedField, positions: Ints, asked: EncodedField, rows: Ints) -> Floats:

@@ -26,6 +26,15 @@ class Rows:
     def symmetric_in(self, fields: Iterable[int]) -> bool:
         return all(self.fields[field].metric.symmetric for field in fields)
 
+    def complete_in(self, fields: Iterable[int]) -> bool:
+        return all(self.fields[field].complete for field in fields)
+
+    def gaps(self, rows: Ints | None, queries: "Rows", positions: Ints) -> Mask | None:
+        """For pairs of one of these rows and a query, the fields that only the query has; None if no row has a gap."""
+        if all(field.complete for field in self.fields):
+            return None
+        return queries.presence(positions) & ~self.presence(rows)
+
     def presence(self, rows: Ints | None = None) -> Mask:
         """Which fields these rows have, or all, with a row of the result per field."""
         return np.array([field.present if rows is None else field.codes[rows] >= 0 for field in self.fields])

@@ -1,6 +1,6 @@
 """From the similarities of a stack's fields to one score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -11,30 +11,49 @@ import numpy as np
 from nearkin.contracts.combiner import Combiner
 from nearkin.data.arrays import DECIMALS, SLACK, Floats, Mask
 from nearkin.errors import NearkinError
+from nearkin.scoring.field import EncodedField
+from nearkin.scoring.typical import Typical
 from nearkin.stack.field import Field
+from nearkin.stack.gaps import OnGap
 from nearkin.stack.spec import StackSpec
 
 
 @dataclass(eq=False)
 class Scoring:
-    """A stack's combiners and weights. A part is a field's number or a nested stack; none has weight 0.
+    """A stack's combiners, weights and rules for gaps. A part is a field's number or a nested stack.
 
-    Methods take `similarities` with a row per field of the whole stack, a column per pair, and NaN for
-    no evidence.
+    Methods take `similarities` with a row per field of the whole stack, a column per pair, and NaN for no
+    evidence. `gaps`, of the same shape, marks the fields that the query has and the row lacks.
     """
 
     combiner: Combiner
     parts: tuple["int | Scoring", ...]
+    """None has weight 0."""
     weights: Floats
     """Relative to the largest."""
+    rules: tuple[OnGap, ...]
+    typicals: Sequence[Typical] = ()
+    """One for each field of the whole stack. Only scoring a gap needs them."""
 
     @classmethod
-    def of(cls, stack: StackSpec, numbers: Iterator[int] | None = None) -> Self:
-        numbers = numbers or count()
-        parts = [next(numbers) if isinstance(f, Field) else cls.of(f, numbers) for f in stack.fields.values()]
-        weights = np.array(list(stack.weights.values())) / max(stack.weights.values())
-        kept = (part for part, weight in zip(parts, weights, strict=True) if weight)
-        return cls(stack.combiner, tuple(kept), weights[weights > 0])
+    def of(cls, stack: StackSpec, fields: Sequence[EncodedField] = ()) -> Self:
+        """The scoring of a stack, whose fitted `fields` know what is typical."""
+        numbers, typicals = count(), [field.typical for field in fields]
+
+        def build(stack: StackSpec, inherited: OnGap | None) -> Self:
+            shared = inherited if stack.on_gap is None else stack.on_gap
+            # A combiner asks for coverage just where a gap can raise a score.
+            default = shared if shared is not None else "typical" if stack.combiner.min_coverage else "skip"
+            parts, weights, rules = [], [], []
+            for name, field in stack.fields.items():
+                part = next(numbers) if isinstance(field, Field) else build(field, shared)
+                if stack.weights[name]:
+                    parts.append(part)
+                    weights.append(stack.weights[name])
+                    rules.append(default if field.on_gap is None else field.on_gap)
+            return cls(stack.combiner, tuple(parts), np.array(weights) / max(weights), tuple(rules), typicals)
+
+        return build(stack, None)
 
     @cached_property
     def shares(self) -> dict[int, float]:
@@ -51,51 +70,91 @@ class Scoring:
         nested = all(isinstance(part, int) or part.compiles for part in self.parts)
         return nested and self.combiner.fold is not None and self.weights.min() > 1e-12
 
-    def scores(self, similarities: Floats) -> Floats:
-        return np.round(self.combine(similarities), DECIMALS)
+    @cached_property
+    def fills(self) -> bool:
+        """Whether any gap is given a similarity, so that a pair's score may depend on which row asks."""
+        nested = any(isinstance(part, Scoring) and part.fills for part in self.parts)
+        return nested or any(rule != "skip" for rule in self.rules)
 
-    def combine(self, similarities: Floats) -> Floats:
-        parts = self._part_scores(similarities)
-        if not all(np.isnan(part.sum()) for part in parts):
+    def fill(self, place: int) -> float:
+        """What a gap in one of the parts scores; NaN if it is skipped."""
+        rule = self.rules[place]
+        return self._typical(place) if rule == "typical" else np.nan if rule == "skip" else rule
+
+    def scores(self, similarities: Floats, gaps: Mask | None = None) -> Floats:
+        return np.round(self.combine(similarities, gaps), DECIMALS)
+
+    def combine(self, similarities: Floats, gaps: Mask | None = None) -> Floats:
+        """Unrounded scores; NaN where nothing was compared."""
+        parts = self._compared(similarities, gaps)
+        if not np.isnan(parts.sum()):
             return self._checked(self.combiner.combine(parts, self.weights))
-        silent: Mask = np.logical_and.reduce(np.isnan(parts))
-        scores = np.full(len(silent), np.nan)
-        scores[~silent] = self._checked(self.combiner.combine(parts.compress(~silent, axis=1), self.weights))
+        evidence = np.logical_or.reduce(parts == parts)
+        parts = self._filled(parts, gaps)
+        if evidence.all():
+            return self._checked(self.combiner.combine(parts, self.weights))
+        scores = np.full(len(evidence), np.nan)
+        scores[evidence] = self._checked(self.combiner.combine(parts.compress(evidence, axis=1), self.weights))
         return scores
 
-    def coverage(self, similarities: Floats, gaps: Mask) -> Floats:
-        """The weight compared, over that and the weight of the `gaps`: fields that only the query has."""
+    def coverage(self, similarities: Floats, gaps: Mask | None) -> Floats:
+        """The weight compared, over that and the weight of the gaps."""
+        if gaps is None:
+            return np.logical_or.reduce(similarities == similarities).astype(np.float64)
         compared, lacking = np.zeros((2, similarities.shape[1]))
         for field, share in self.shares.items():
             compared += share * ~np.isnan(similarities[field])
             lacking += share * gaps[field]
         return np.round(compared / np.maximum(compared + lacking, np.finfo(float).tiny), DECIMALS)
 
-    def floors(self, ceilings: Floats, field: int, targets: Floats) -> Floats:
+    def floors(self, ceilings: Floats, gaps: Mask | None, field: int, targets: Floats) -> Floats:
         """The similarity that `field` needs for each pair to reach its target, with the rest at their ceilings."""
         for place, part in enumerate(self.parts):
             if part == field or (isinstance(part, Scoring) and field in part.shares):
-                floors = self.combiner.floors(self._part_scores(ceilings), self.weights, place, targets - SLACK)
-                return floors - SLACK if isinstance(part, int) else part.floors(ceilings, field, floors)
+                parts = self._filled(self._compared(ceilings, gaps), gaps)
+                floors = self.combiner.floors(parts, self.weights, place, targets - SLACK)
+                return floors - SLACK if isinstance(part, int) else part.floors(ceilings, gaps, field, floors)
         raise KeyError(field)
 
-    def contributions(self, similarities: Floats, total: float) -> dict[int, float]:
-        """How one pair's `total` divides among the fields that gave evidence."""
-        scores = self._part_scores(similarities)[:, 0]
-        present = np.flatnonzero(~np.isnan(scores))
-        if not len(present):
-            return {}
-        sizes = self.combiner.contributions(scores[present], self.weights[present])
-        divided: dict[int, float] = {}
-        for place, size in zip(present, sizes, strict=True):
+    def contributions(self, similarities: Floats, gaps: Mask, total: float) -> Iterator[tuple[int, float, float]]:
+        """How one pair's `total` divides: each field that counted, the similarity that it counted at, and its part."""
+        compared = self._compared(similarities, gaps)
+        scores = self._filled(compared, gaps)[:, 0]
+        counted = np.flatnonzero(~np.isnan(scores))
+        sizes = self.combiner.contributions(scores[counted], self.weights[counted])
+        for place, size in zip(counted, sizes, strict=True):
             part, amount = self.parts[place], float(total * size / sizes.sum()) if size else 0.0
-            divided |= {part: amount} if isinstance(part, int) else part.contributions(similarities, amount)
-        return divided
+            if isinstance(part, int):
+                yield part, float(scores[place]), amount
+            elif not np.isnan(compared[place, 0]):
+                yield from part.contributions(similarities, gaps, amount)
+            else:
+                lacking = {field: share for field, share in part.shares.items() if gaps[field, 0]}
+                each = amount / sum(lacking.values())
+                yield from ((field, float(scores[place]), each * share) for field, share in lacking.items())
 
-    def _part_scores(self, similarities: Floats) -> Floats:
+    def _compared(self, similarities: Floats, gaps: Mask | None) -> Floats:
+        """A row for each part, with NaN where nothing in it was compared."""
         if self.parts == tuple(range(len(similarities))):
             return similarities
-        return np.array([similarities[p] if isinstance(p, int) else p.combine(similarities) for p in self.parts])
+        return np.array([similarities[p] if isinstance(p, int) else p.combine(similarities, gaps) for p in self.parts])
+
+    def _filled(self, parts: Floats, gaps: Mask | None) -> Floats:
+        if gaps is None or not self.fills:
+            return parts
+        parts = parts.copy()
+        for place, (part, scores) in enumerate(zip(self.parts, parts, strict=True)):
+            lacking = gaps[part] if isinstance(part, int) else gaps[list(part.shares)].any(axis=0) & np.isnan(scores)
+            if lacking.any():
+                np.copyto(scores, self.fill(place), where=lacking)
+        return parts
+
+    def _typical(self, place: int) -> float:
+        """A nested stack's is the score of a pair that is typical in every field."""
+        if isinstance(part := self.parts[place], int):
+            return self.typicals[part].value
+        typical = np.array([[part._typical(inner)] for inner in range(len(part.parts))])
+        return float(part._checked(part.combiner.combine(typical, part.weights))[0])
 
     def _checked(self, scores: Floats) -> Floats:
         if not len(scores) or (scores.min() >= 0 and scores.max() <= 1):

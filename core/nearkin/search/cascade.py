@@ -130,7 +130,7 @@ class _Contest:
 
     def _score(self, number: int, rows: Ints, ceilings: Floats, step: str = "score") -> None:
         """Replace a field's ceilings with its similarities, or with 0 where the row has lost anyway."""
-        floors = self.scoring.floors(ceilings, number, np.full(len(rows), self._bar)) if self._bar > 0 else None
+        floors = self.scoring.floors(ceilings, None, number, np.full(len(rows), self._bar)) if self._bar > 0 else None
         ceilings[number] = self.fields[number].scores(self.query[number], rows, floors)
         self.cascade.aids.count_scored(number, len(rows))
         self.cascade.record(self.fields[number].name, step, len(rows))

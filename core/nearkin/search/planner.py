@@ -20,6 +20,8 @@ _LARGE_TABLE = 100_000
 def plan(request: Request, query_count: int, method: Method, stages: list[Stage] | None = None) -> Searcher:
     corpus = request.corpus
     corpus.queries_seen += query_count
+    if request.scoring.fills and not corpus.complete_in(request.scoring.shares):
+        return Scan(request, stages)
     if method != "auto":
         return _forced(request, method, stages)
 

@@ -62,6 +62,9 @@ def _once_per_pair(hits: Hits, request: Request) -> Hits:
     _, scores, coverage = score_pairs(scoring, corpus, hits.rows, queries, hits.queries)
     coverage = np.where(np.isnan(scores), hits.coverage, np.minimum(hits.coverage, coverage))
     kept = coverage >= request.min_coverage
+    if symmetric:
+        lower = np.minimum(hits.scores, scores)
+        return hits._replace(scores=lower, coverage=coverage).take(kept & (lower >= request.threshold)).best(request.k)
     if not symmetric:
         later = hits.queries > hits.rows if queries is corpus else request.queries_are_later
         kept &= ~((scores > hits.scores) | ((scores == hits.scores) & later))

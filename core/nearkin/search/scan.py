@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearkin.data.arrays import Floats, Ints
-from nearkin.scoring.rows import Rows
+from nearkin.scoring.pairs import score_all
 from nearkin.scoring.scoring import Scoring
 from nearkin.search.request import Hits, OneByOne
 
@@ -15,19 +15,8 @@ class Scan(OneByOne):
         request = self.request
         corpus, queries, scoring = request.corpus, request.queries, request.scoring
         rows = np.flatnonzero(request.candidates(position))
-        similarities = scan_fields(scoring, queries, position, corpus, rows)
-        asked = queries.presence(np.array([position]))
+        _, scores, coverage = score_all(scoring, queries, position, corpus, rows)
         for field in scoring.shares:
-            if asked[field, 0]:
+            if queries.fields[field].present[position]:
                 self.record(corpus.fields[field].name, "score", len(rows))
-        coverage = scoring.coverage(similarities, asked & ~corpus.presence(rows))
-        return request.accepted(position, rows, scoring.scores(similarities), coverage)
-
-
-def scan_fields(scoring: Scoring, queries: Rows, position: int, corpus: Rows, rows: Ints | None) -> Floats:
-    """One query's similarity to these rows, or to all, with a row of the result per field."""
-    similarities = np.full((len(corpus.fields), len(corpus if rows is None else rows)), np.nan)
-    for field in scoring.shares:
-        if (a := queries.fields[field].value(position)) is not None:
-            similarities[field] = corpus.fields[field].scores(a, rows)
-    return similarities
+        return request.accepted(position, rows, scores, coverage)

@@ -50,7 +50,7 @@ class Shortlist(Searcher):
             floors = dict.fromkeys(scoring.shares, 0.0)
         elif request.threshold:
             perfect, target = np.ones((len(fields), 1)), np.array([request.threshold])
-            floors = {number: float(scoring.floors(perfect, number, target)[0]) for number in scoring.shares}
+            floors = {number: float(scoring.floors(perfect, None, number, target)[0]) for number in scoring.shares}
             floors = {number: floor for number, floor in floors.items() if floor > 0}
         else:
             return None

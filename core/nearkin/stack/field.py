@@ -9,18 +9,20 @@ from nearkin.contracts.fitting import Store
 from nearkin.contracts.metric import Metric
 from nearkin.errors import NearkinError, brief
 from nearkin.registry import to_metric
+from nearkin.stack.gaps import OnGap, checked_rule
 
 Marker = TypeVar("Marker")
 
 
 @dataclass(frozen=True, init=False)
 class Field:
-    """A field that reads a column of another name, or several columns."""
+    """A field that reads a column of another name, or several columns, or has a rule of its own for gaps."""
 
     metric: Metric
     columns: tuple[str, ...]
+    on_gap: OnGap | None
 
-    def __init__(self, metric: Any, *, column: str | None = None, columns: Sequence[str] | None = None) -> None:
+    def __init__(self, metric: Any, *, column: str | None = None, columns: Sequence[str] | None = None, on_gap: OnGap | None = None) -> None:
         if column is not None and columns is not None:
             raise NearkinError("Give `column` or `columns`, not both.")
         names = columns if columns is not None else () if column is None else (column,)
@@ -29,6 +31,7 @@ class Field:
             raise NearkinError(f"`column` takes a name and `columns` a list of names, not {brief(columns or column)}.")
         object.__setattr__(self, "metric", to_metric(metric))
         object.__setattr__(self, "columns", tuple(names))
+        object.__setattr__(self, "on_gap", checked_rule(on_gap))
 
 
 def marked_options(metric: Metric, marker: type[Marker]) -> Iterator[tuple[str, Marker]]:

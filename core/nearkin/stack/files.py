@@ -54,7 +54,7 @@ def to_json(spec: dict[str, Any]) -> str:
 def to_toml(spec: dict[str, Any], reasons: Mapping[str, str]) -> str:
     """The spec with each field's reason as a comment above it, and the columns left out at the end."""
     try:
-        parts = [tomli_w.dumps({"combine": spec["combine"]})]
+        parts = [tomli_w.dumps({key: value for key, value in spec.items() if key != "fields"})]
         for name, field in spec["fields"].items():
             parts.append(_comment(reasons.get(name)) + tomli_w.dumps({"fields": {name: field}}))
     except TypeError as error:

@@ -13,11 +13,14 @@ from nearkin.errors import NearkinError, brief, require_known, unknown
 from nearkin.registry import installed, to_combiner
 from nearkin.stack import files
 from nearkin.stack.field import Field
+from nearkin.stack.gaps import OnGap, checked_rule, rule_to_dict
 from nearkin.stack.inference import infer_fields
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FIELDS = 10_000
 MAX_DEPTH = 16
+MAX_WEIGHT_RATIO = 1e100
+_FIELD_KEYS = ("column", "columns", "on_gap")
 
 Path: TypeAlias = tuple[str, ...]
 """The names that lead from a stack down to one of its fields."""
@@ -26,16 +29,18 @@ Path: TypeAlias = tuple[str, ...]
 class StackSpec:
     """Named fields, their weights, and the combiner that makes one score of them.
 
-    A field is a metric (an object, a name or a spec), a `Field`, or another stack.
+    A field is a metric (an object, a name or a spec), a `Field`, or another stack. `on_gap` is the rule for
+    every field inside that has none of its own.
     """
 
     def __init__(
-        self, fields: Mapping[str, Any], weights: Mapping[str, float] | None = None, combine: Any = "mean"
+        self, fields: Mapping[str, Any], weights: Mapping[str, float] | None = None, combine: Any = "mean", *, on_gap: OnGap | None = None
     ) -> None:
         if not isinstance(fields, Mapping) or not fields:
             raise NearkinError("A stack needs fields: a mapping from each field's name to its metric.")
         _check_limits(fields)
         self.combiner = to_combiner(combine)
+        self.on_gap = checked_rule(on_gap)
         self.fields: dict[str, Field | StackSpec] = {}
         self.weights: dict[str, float] = {}
         self.reasons: Mapping[str, str] = {}
@@ -60,10 +65,11 @@ class StackSpec:
     def from_dict(cls, spec: Mapping[str, Any]) -> Self:
         if not isinstance(spec, Mapping) or "fields" not in spec:
             raise NearkinError(f'A stack is a mapping with "fields" and an optional "combine", not {brief(spec)}.')
-        if spec.get("version", FORMAT_VERSION) != FORMAT_VERSION:
-            raise NearkinError(f"This stack has format version {brief(spec['version'])}. Upgrade nearkin to read it.")
-        require_known("stack key", spec, ["fields", "combine", "version"])
-        return cls(spec["fields"], combine=spec.get("combine", "mean"))
+        if (version := spec.get("version", FORMAT_VERSION)) not in (1, FORMAT_VERSION):
+            raise NearkinError(f"This stack has format version {brief(version)}. Upgrade nearkin to read it.")
+        require_known("stack key", spec, ["fields", "combine", "on_gap", "version"])
+        on_gap = spec.get("on_gap", "skip" if version == 1 else None)  # Format 1 had no other rule.
+        return cls(spec["fields"], combine=spec.get("combine", "mean"), on_gap=on_gap)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -76,24 +82,24 @@ class StackSpec:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the stack as JSON, if the name ends in .json, or else as TOML."""
-        files.write_spec(path, self.to_dict(), self.reasons)
+        files.write_spec(path, self._to_file(), self.reasons)
 
     def to_dict(self) -> dict[str, Any]:
         fields = {}
         for name, field in self.fields.items():
             spec = _field_to_dict(name, field) if isinstance(field, Field) else field.to_dict()
             fields[name] = spec if self.weights[name] == 1 else {**spec, "weight": self.weights[name]}
-        return {"combine": self.combiner.to_spec(), "fields": fields}
+        return {"combine": self.combiner.to_spec(), **rule_to_dict(self.on_gap), "fields": fields}
 
     def to_toml(self) -> str:
-        return files.to_toml(self.to_dict(), self.reasons)
+        return files.to_toml(self._to_file(), self.reasons)
 
     def to_json(self) -> str:
-        return files.to_json(self.to_dict())
+        return files.to_json(self._to_file())
 
     def with_weights(self, weights: Mapping[str, float]) -> Self:
         """A copy with these weights in place of its own. A nested field is "age" or "profile.age"."""
-        return type(self)(self.fields, self.weights | dict(_named(weights)), self.combiner)
+        return type(self)(self.fields, self.weights | dict(_named(weights)), self.combiner, on_gap=self.on_gap)
 
     def with_metrics(self, change: Callable[[Metric], Metric]) -> Self:
         """A copy with `change` applied to the metric of every field."""
@@ -101,10 +107,10 @@ class StackSpec:
         for name, field in self.fields.items():
             with _within(name):
                 if isinstance(field, Field):
-                    fields[name] = Field(change(field.metric), columns=field.columns)
+                    fields[name] = Field(change(field.metric), columns=field.columns, on_gap=field.on_gap)
                 else:
                     fields[name] = field.with_metrics(change)
-        return type(self)(fields, self.weights, self.combiner)
+        return type(self)(fields, self.weights, self.combiner, on_gap=self.on_gap)
 
     def walk(self) -> Iterator[tuple[Path, "Field | StackSpec"]]:
         """Every field and nested stack, each stack before its own fields."""
@@ -144,27 +150,31 @@ class StackSpec:
 
     def __repr__(self) -> str:
         fields = {name: getattr(field, "metric", field) for name, field in self.fields.items()}
-        return f"{type(self).__name__}({fields}, weights={self.weights}, combine={self.combiner.name!r})"
+        rule = "" if self.on_gap is None else f", on_gap={self.on_gap!r}"
+        return f"{type(self).__name__}({fields}, weights={self.weights}, combine={self.combiner.name!r}{rule})"
+
+    def _to_file(self) -> dict[str, Any]:
+        return {"version": FORMAT_VERSION, **self.to_dict()}
 
     def _read_field(self, name: str, field: Any) -> tuple[Field | Self, float]:
         if not isinstance(name, str):
             raise NearkinError("A field's name must be text.")
         if isinstance(field, StackSpec):
-            return type(self)(field.fields, field.weights, field.combiner), 1.0
+            return type(self)(field.fields, field.weights, field.combiner, on_gap=field.on_gap), 1.0
         weight = 1.0
         if isinstance(field, Mapping):
             spec = dict(field)
             weight = _checked_weight(spec.pop("weight", 1.0))
             if "fields" in spec:
                 return self.from_dict(spec), weight
-            column, columns = spec.pop("column", None), spec.pop("columns", None)
+            settings = {key: spec.pop(key, None) for key in _FIELD_KEYS}
             if isinstance(spec.get("metric"), str):
                 options = installed().metrics[spec["metric"]].cls.model_fields
-                require_known(f"{spec['metric']} option", spec, [*options, "metric", "weight", "column", "columns"])
-            field = Field(spec, column=column, columns=columns)
+                require_known(f"{spec['metric']} option", spec, [*options, "metric", "weight", *_FIELD_KEYS])
+            field = Field(spec, **settings)
         elif not isinstance(field, Field):
             field = Field(field)
-        return (field if field.columns else Field(field.metric, column=name)), weight
+        return (field if field.columns else Field(field.metric, column=name, on_gap=field.on_gap)), weight
 
     def _set_weights(self, weights: Mapping[str, Any]) -> None:
         for name, weight in _named(weights):
@@ -178,6 +188,20 @@ class StackSpec:
             if not isinstance(stack, Field) and not any(stack.weights.values()):
                 inside = f" in {'.'.join(path)!r}" if path else ""
                 raise NearkinError(f"Every weight{inside} is 0. Give at least one field a positive weight.")
+        ratio, name = max(self._times_lighter())
+        if ratio > MAX_WEIGHT_RATIO:
+            raise NearkinError(
+                f"The weight of {brief(name)} is over 1e100 times smaller than another's, which is more than the "
+                "arithmetic can hold. Raise it, or set it to 0."
+            )
+
+    def _times_lighter(self) -> Iterator[tuple[float, str]]:
+        """For each field that counts, the heaviest weight over its own, through all the stacks around it."""
+        heaviest = max(self.weights.values())
+        for name, field in self.fields.items():
+            if weight := self.weights[name]:
+                inner = [(1.0, name)] if isinstance(field, Field) else field._times_lighter()
+                yield from ((heaviest / weight * ratio, leaf) for ratio, leaf in inner)
 
 
 @contextmanager
@@ -214,7 +238,7 @@ def _check_limits(fields: Mapping[str, Any]) -> None:
 
 
 def _field_to_dict(name: str, field: Field) -> dict[str, Any]:
-    spec = field.metric.to_dict()
+    spec = field.metric.to_dict() | rule_to_dict(field.on_gap)
     if len(field.columns) > 1:
         return {**spec, "columns": list(field.columns)}
     return spec if field.columns == (name,) else {**spec, "column": field.columns[0]}

@@ -1,7 +1,8 @@
 """An index as the tasks see it: neighbours, close pairs and distances, under one set of options.
 
 A distance is 1 minus the score. A pair with no evidence is as far apart as can be, and where a method needs
-symmetry, a pair counts in its better direction, as it does in a join of a table with itself.
+symmetry, a pair counts as it does in a join of a table with itself: in its lower direction if only gaps make the
+two differ, and in its better one under an asymmetric metric.
 """
 
 from collections.abc import Iterator, Mapping
@@ -82,7 +83,7 @@ class Space:
 
     @cached_property
     def scoring(self) -> Scoring:
-        return Scoring.of(self.index.stack)
+        return Scoring.of(self.index.stack, self.index.corpus.fields)
 
     @cached_property
     def fields(self) -> dict[int, EncodedField]:
@@ -179,8 +180,13 @@ class Space:
         scores = self.index.compare(np.repeat(rows, len(rows)), np.tile(rows, len(rows))).scores
         scores = np.fmax(scores, 0.0).reshape(len(rows), len(rows))
         np.fill_diagonal(scores, 1.0)
-        distances: Floats = 1.0 - np.maximum(scores, scores.T)
+        distances: Floats = 1.0 - self.undirected(scores, scores.T)
         return distances
+
+    def undirected(self, forth: Floats, back: Floats) -> Floats:
+        """One score for each pair, from those of its two directions."""
+        scores: Floats = np.minimum(forth, back) if self.symmetric else np.fmax(forth, back)
+        return scores
 
 
 def snapshot(index: Index, weights: Mapping[str, float] | None = None) -> Index:

@@ -11,7 +11,7 @@ from nearkin.data.column import Column
 from nearkin.data.ids import Ids
 from nearkin.data.table import Table
 from nearkin.errors import NearkinError, brief
-from nearkin.scoring.pairs import score_pairs
+from nearkin.scoring.pairs import score_all, score_pairs
 from nearkin.scoring.rows import Rows
 from nearkin.search.scan import scan_fields
 from nearkin.tasks.space import Space
@@ -38,8 +38,8 @@ def encoded(space: Space, standins: Sequence[Mapping[str, Any]]) -> Rows:
 
 def distances_from(space: Space, standins: Rows, position: int, rows: Rows) -> Floats:
     """From one of `standins` to each of `rows`, as `Space.distances` would give them."""
-    scores = space.scoring.scores(scan_fields(space.scoring, standins, position, rows, None))
-    if not space.symmetric:
+    scores = score_all(space.scoring, standins, position, rows).scores
+    if not (space.symmetric and all(side.complete_in(space.fields) for side in (rows, standins))):
         back = score_pairs(space.scoring, rows, np.arange(len(rows)), standins, np.full(len(rows), position))
-        scores = np.fmax(scores, back.scores)
+        scores = space.undirected(scores, back.scores)
     return 1.0 - np.fmax(scores, 0.0)

@@ -22,7 +22,6 @@ from nearkin.search.jobs import Job, LocalJob, to_matches
 from nearkin.search.options import BatchOptions, SearchOptions
 from nearkin.search.queries import as_record, cells_of, is_record, locate
 from nearkin.search.question import Question
-from nearkin.search.scan import scan_fields
 from nearkin.segments.corpus import Corpus
 from nearkin.stack.spec import StackSpec
 

@@ -46,7 +46,9 @@ class EncodedField:
     def fit(self, table: Table, ids: Ids, store: Store | None) -> Self:
         """This field with statistics learned from `table`, holding its rows."""
         encoding = self.apply(partial(fit_column, store=store), table, ids)
-        return replace(self._holding(encoding, ids), typical=Typical.of(encoding.metric, encoding.values, encoding.codes))
+        return replace(
+            self._holding(encoding, ids), typical=Typical.of(encoding.metric, encoding.values, encoding.codes)
+        )
 
     def encode(self, table: Table, ids: Ids | None, store: Store | None = None) -> Self:
         """This field with the same statistics, holding the rows of `table`."""

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from nearkin.data.arrays import Floats, Ints
 from nearkin.scoring.pairs import score_all
-from nearkin.scoring.scoring import Scoring
 from nearkin.search.request import Hits, OneByOne
 
 

@@ -84,7 +84,9 @@ class Corpus(Rows):
         table = replace(table, columns=typed).with_columns(self.table.columns)
         # A field that has never had a value learns from its first ones. No old pair has a score there to change.
         added = [(f.fit if f.has_learned_nothing else f.encode)(table, ids, self.store) for f in self.fields]
-        kept = tuple(replace(old, metric=new.metric, typical=new.typical) for old, new in zip(self.fields, added, strict=True))
+        kept = tuple(
+            replace(old, metric=new.metric, typical=new.typical) for old, new in zip(self.fields, added, strict=True)
+        )
         return self.concat([replace(self, fields=kept), type(self)(tuple(added), ids, table)])
 
     def positions(self, rows: Any) -> Ints:

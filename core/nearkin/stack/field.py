@@ -22,7 +22,14 @@ class Field:
     columns: tuple[str, ...]
     on_gap: OnGap | None
 
-    def __init__(self, metric: Any, *, column: str | None = None, columns: Sequence[str] | None = None, on_gap: OnGap | None = None) -> None:
+    def __init__(
+        self,
+        metric: Any,
+        *,
+        column: str | None = None,
+        columns: Sequence[str] | None = None,
+        on_gap: OnGap | None = None,
+    ) -> None:
         if column is not None and columns is not None:
             raise NearkinError("Give `column` or `columns`, not both.")
         names = columns if columns is not None else () if column is None else (column,)

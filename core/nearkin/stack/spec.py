@@ -34,7 +34,12 @@ class StackSpec:
     """
 
     def __init__(
-        self, fields: Mapping[str, Any], weights: Mapping[str, float] | None = None, combine: Any = "mean", *, on_gap: OnGap | None = None
+        self,
+        fields: Mapping[str, Any],
+        weights: Mapping[str, float] | None = None,
+        combine: Any = "mean",
+        *,
+        on_gap: OnGap | None = None,
     ) -> None:
         if not isinstance(fields, Mapping) or not fields:
             raise NearkinError("A stack needs fields: a mapping from each field's name to its metric.")

@@ -13,7 +13,6 @@ from nearkin.data.table import Table
 from nearkin.errors import NearkinError, brief
 from nearkin.scoring.pairs import score_all, score_pairs
 from nearkin.scoring.rows import Rows
-from nearkin.search.scan import scan_fields
 from nearkin.tasks.space import Space
 
 T = TypeVar("T")

@@ -89,8 +89,10 @@ class EncodedField:
         return not len(self.values) and digest(self.metric.stats) == digest(self.metric.fit([]).stats)
 
     def cells(self, table: Table) -> Column:
+        """What this field reads in a table. Blank text is a gap, whatever the metric."""
         try:
-            return table.cells(self.columns, self.metric.accepts_gaps)
+            read = Table({name: table[name].without_blanks() for name in self.columns}, table.size)
+            return read.cells(self.columns, self.metric.accepts_gaps)
         except NearkinError as error:
             self._blame(error, lambda _: None)
 

@@ -32,7 +32,9 @@ def test_stacks_are_saved_listed_shown_and_compared(team):
     (latest,) = team("stacks", "list", "--format", "json").json
     assert (latest["name"], latest["version"], latest["note"], latest["needs"]) == ("cars", 2, "by 3", "nearkin")
     assert [row["note"] for row in team("stacks", "list", "cars", "--format", "csv").csv] == ["by 2", "by 3"]
-    assert tomllib.loads(team("stacks", "show", "cars@1").out) == tomllib.loads('combine = "mean"\n' + STACK.format(2))
+    assert tomllib.loads(team("stacks", "show", "cars@1").out) == tomllib.loads(
+        'version = 2\ncombine = "mean"\n' + STACK.format(2)
+    )
     assert team("stacks", "show", "cars", "--format", "json").json["fields"]["mileage"]["weight"] == 3
     assert team("stacks", "diff", "cars", "--format", "json").json == [
         {"setting": "mileage.weight", "old": 2, "new": 3}

@@ -1,4 +1,5 @@
 import csv
+import itertools
 import os
 import signal
 import subprocess
@@ -17,14 +18,17 @@ def cars():
 
 
 def gower(rows, a, b, **weights):
-    """Gower's coefficient by hand, over the cells that both rows have."""
+    """Gower's coefficient by hand, over the cells that `a` has. Where `b` has none, the mean of all pairs stands in."""
     total = count = 0
-    for name in (name for name in a if a[name] and b[name]):
-        similarity = a[name] == b[name]
+    for name in (name for name in a if a[name]):
+        cells = [row[name] for row in rows.values() if row[name]]
+        pairs = [(a[name], b[name])] if b[name] else list(itertools.combinations(cells, 2))
         if name in NUMBERS:
-            values = [float(row[name]) for row in rows.values() if row[name]]
-            similarity = 1 - abs(float(a[name]) - float(b[name])) / (max(values) - min(values))
-        total, count = total + weights.get(name, 1) * similarity, count + weights.get(name, 1)
+            span = max(map(float, cells)) - min(map(float, cells))
+            similarities = [1 - abs(float(x) - float(y)) / span for x, y in pairs]
+        else:
+            similarities = [x == y for x, y in pairs]
+        total, count = total + weights.get(name, 1) * sum(similarities) / len(pairs), count + weights.get(name, 1)
     return total / count
 
 

@@ -206,19 +206,19 @@ def test_one_dense_cluster_at_the_top_does_not_stop_a_join_that_fits():
 def test_added_and_removed_rows_score_as_outside_queries_did(seed):
     stack, table = random_case(np.random.default_rng(seed), 60)
     index = stack.fit(rows_of(table, slice(40)))
-    before, outside_scores = index.matrix(), index.matrix(rows_of(table, slice(40, None)))
+    before = index.matrix(table)
     index.top_k(0, method="blocks")
-    after = index.add(rows_of(table, slice(40, None))).matrix()
-    np.testing.assert_array_equal(after[:, :40], np.vstack([before, outside_scores]))
+    after = index.add(rows_of(table, slice(40, None))).matrix(table)
+    np.testing.assert_array_equal(after[:, :40], before)
     kept = [row for row in range(60) if row % 3]
-    np.testing.assert_array_equal(index.remove(range(0, 60, 3)).matrix(), after[np.ix_(kept, kept)])
+    np.testing.assert_array_equal(index.remove(range(0, 60, 3)).matrix(table), after[:, kept])
     assert index.ids.tolist() == kept
     assert_same(index.top_k_many(k=4, method="blocks"), index.top_k_many(k=4, method="scan"))
 
 
 def test_added_rows_can_be_found_filtered_and_shown(cars):
     cars.add({"car": 15, "color": "Pink", "price": 10}).add([{"car": 16, "color": "pink ", "mileage": 500}])
-    assert list(cars.top_k(16, k=1)) == [(16, 15, 1, 0.5)]
+    assert list(cars.top_k(16, k=1, weights={"mileage": 0})) == [(16, 15, 1, 1)]
     assert cars.top_k(11, where=nk.col("price") < 100).to_polars(columns=True)["color"].to_list() == ["Pink"]
 
 

@@ -34,7 +34,7 @@ def test_objects_and_plain_data_make_the_same_stack():
 @pytest.mark.parametrize(("name", "loads"), [("s.toml", tomllib.loads), ("s.json", json.loads)])
 def test_a_file_holds_the_same_spec(tmp_path, name, loads):
     nk.Stack.from_dict(SPEC).save(tmp_path / name)
-    assert loads((tmp_path / name).read_text("utf-8")) == SPEC
+    assert loads((tmp_path / name).read_text("utf-8")) == {"version": 2, **SPEC}
     assert nk.Stack.load(tmp_path / name).to_dict() == SPEC
 
 
@@ -59,7 +59,7 @@ def nested(depth):
         ({"fields": {}}, "needs fields"),
         ({"fields": {"x": "nominal"}, "combiner": "max"}, "Did you mean 'combine'"),
         ({"fields": {"x": "nominal"}, "combine": "maen"}, "Unknown combiner 'maen'. Did you mean 'mean'"),
-        ({"fields": {"x": "nominal"}, "version": 2}, "format version 2. Upgrade"),
+        ({"fields": {"x": "nominal"}, "version": 3}, "format version 3. Upgrade"),
         ({"fields": {"x": {"metric": "numerical"}}}, "Field 'x': Unknown metric 'numerical'. Did you mean 'numeric'"),
         ({"fields": {"x": {"weight": 2}}}, "Field 'x'.* is not a metric"),
         ({"fields": {"x": Nominal}}, r"Call it to make a metric: Nominal\(\)"),

@@ -173,7 +173,9 @@ def test_a_pair_with_no_evidence_is_unalike():
 
 def test_a_row_of_gaps_is_neither_a_bridge_nor_typical(bridged):
     assert nk.cluster(bridged, method="single", threshold=0.9).labels.tolist() == [0, 0, 0, 1, 1, 1, 2]
-    assert nk.cluster(bridged, method="single", threshold=0.9, min_coverage=0).n == 1
+    skipping = nk.Stack(bridged.stack.fields, on_gap="skip").fit(bridged.corpus.table)
+    assert nk.cluster(skipping, method="single", threshold=0.9).n == 3
+    assert nk.cluster(skipping, method="single", threshold=0.9, min_coverage=0).n == 1
     for method in ("average", "medoids", "means"):
         clusters = nk.cluster(bridged, 2, method)
         assert clusters.labels[:6].tolist() == [0, 0, 0, 1, 1, 1]

@@ -75,7 +75,7 @@ def test_scores_with_no_valley_give_no_suggestion():
 
 def groups_of(rows, **options):
     table = {name: [None if row[at] == "-" else row[at] for row in rows] for at, name in enumerate("wxyz")}
-    return nk.duplicates(nk.Stack(dict.fromkeys(table, "nominal")).fit(table), 1.0, **options).groups
+    return nk.duplicates(nk.Stack(dict.fromkeys(table, "nominal"), on_gap="skip").fit(table), 1.0, **options).groups
 
 
 @pytest.mark.parametrize(

@@ -15,16 +15,17 @@ Fold: TypeAlias = Literal["mean", "max", "min", "noisy_or"]
 class Combiner(Component):
     """How the fields' similarities make one score. Set `name` and write `combine`.
 
-    Searches rely on it being monotone: raising a field's similarity never lowers the score.
+    Searches rely on it being monotone: raising a field's similarity never lowers the score. Nor may a gap
+    score above a perfect match in that field. `nearkin.testing.check_combiner` tries both.
     """
 
     min_coverage: ClassVar[float] = 0.5
     """The default for searches. Set it to 0 if a gap can never raise a score."""
     fold: ClassVar[Fold | None] = None
-    """Which of the tuned path's four compiled formulas `combine` is, if any."""
+    """Which of the tree's four compiled formulas `combine` is, if any."""
 
     _shortcuts: ClassVar[Shortcuts] = Shortcuts(
-        scorers=("combine",), steps=(), claims=("fold", "floors", "contributions", "min_coverage")
+        scorers=("combine",), claims=("fold", "floors", "contributions", "min_coverage")
     )
 
     @abstractmethod

@@ -24,7 +24,7 @@ class Component(BaseModel):
 
     name: ClassVar[str]
 
-    _shortcuts: ClassVar[Shortcuts]
+    _shortcuts: ClassVar[Shortcuts] = Shortcuts()
     _withdrawn: ClassVar[frozenset[str]] = frozenset()
 
     def __init_subclass__(cls, keep_shortcuts: bool = False, **settings: Any) -> None:

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from nearkin.contracts.difference import along_curve
 from nearkin.contracts.fitting import repositioned
-from nearkin.contracts.metric import Metric, Stats
+from nearkin.contracts.learning import Stats
+from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import COARSE_SLACK, Floats
 from nearkin.errors import CellError
 

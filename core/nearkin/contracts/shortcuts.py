@@ -13,11 +13,11 @@ from typing import Any
 class Shortcuts:
     """The rule for one kind of component. Each attribute lists names of its members."""
 
-    scorers: tuple[str, ...]
+    scorers: tuple[str, ...] = ()
     """A class that has none of these is a base for others, and its claims are about them."""
-    steps: tuple[str, ...]
+    steps: tuple[str, ...] = ()
     """The contract's other members that a score depends on. So it may on any member that a plugin adds."""
-    claims: tuple[str, ...]
+    claims: tuple[str, ...] = ()
     """The shortcuts that the engine reads."""
     helpers: tuple[str, ...] = ()
     """Shortcuts that only a claim reads. They stay in place, since the parent's scoring may call them."""

@@ -46,9 +46,9 @@ class Catalog(Generic[C]):
 
     def add(self, entries: Iterable[Entry[C]]) -> None:
         """An outside plugin replaces a built-in of its name, so that a new built-in never breaks a program."""
-        offered = [*self.entries, *entries]
-        taken = {entry.cls.name for entry in offered if not entry.built_in}
-        self.entries = [entry for entry in offered if not (entry.built_in and entry.cls.name in taken)]
+        self.entries += entries
+        taken = {entry.cls.name for entry in self.entries if not entry.built_in}
+        self.entries = [entry for entry in self.entries if not (entry.built_in and entry.cls.name in taken)]
 
     def __getitem__(self, name: str) -> Entry[C]:
         claims = {entry.cls: entry for entry in self.entries if entry.cls.name == name}

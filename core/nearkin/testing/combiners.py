@@ -84,7 +84,8 @@ def _trials(combiner: Combiner) -> Iterator[_Trial]:
             for special in ([0.0, 0.5, 1.0], [0.0, 1.0, np.nan, np.nan]):
                 shape = fields, _PAIRS
                 similarities = np.where(rng.random(shape) < 0.4, rng.choice(special, shape), rng.random(shape).round(3))
-                yield _Trial(combiner, similarities, weights / weights.max()).take(~np.isnan(similarities).all(axis=0))
+                with_evidence = similarities[:, ~np.isnan(similarities).all(axis=0)]
+                yield _Trial(combiner, with_evidence, weights / weights.max())
 
 
 def _range(trial: _Trial) -> None:

@@ -75,7 +75,8 @@ def test_every_built_in_can_be_turned_around(parent):
     encoded = ours.encode(ours.read(to_column(cells)).values)
     first, scores = encoded[0], ours.similarity_many(encoded[0], encoded)
     np.testing.assert_array_equal(ours.similarity_above(first, encoded, np.full(len(encoded), 0.9)), scores)
-    assert ours.upper_bounds(first, encoded) is ours.similarity_pairs(encoded, encoded) is ours.difference is None
+    assert ours.upper_bounds(first, encoded) is ours.similarity_pairs(encoded, encoded) is None
+    assert ours.difference is ours.axes is None
     assert ours.candidate_index(encoded) is ours.approximate_index(encoded, 0.9, None) is None
     assert not (ours.symmetric or ours.identity or ours.triangle)
 

@@ -72,6 +72,25 @@ class WrongDifference(nk.Metric):
         return 1 / (1 + np.abs(others - a))
 
 
+class OnAxes(sound.Batched):
+    axes = property(lambda self: Difference(self.fitted_scale, self.curve))
+
+
+class WrongAxes(sound.Batched):
+    axes = property(lambda self: Difference(self.fitted_scale / 2, self.curve))
+
+
+class AxesWithoutRows(sound.Crow):
+    axes = OnAxes.axes
+
+    def parse(self, cell):
+        return tuple(cell)
+
+
+def test_sound_axes_pass():
+    check_metric(OnAxes(), POINTS)
+
+
 class FalseBound(sound.Bounded):
     def lower_bounds(self, a, others):
         return 1.01 * super().lower_bounds(a, others)
@@ -127,6 +146,8 @@ class LearnsFromTheFirstRow(sound.Crow):
         (DependsOnTheBatch(), "two directions differ|batch and scalar"),
         (EncodesTogether(), "encoded one by one"),
         (WrongDifference(), "`difference`"),
+        (WrongAxes(), "curve of its `axes`"),
+        (AxesWithoutRows(), "rows of floats"),
         (FalseBound(), "a bound is below"),
         (GivesUpEarly(), "gave up"),
         (MissesPairs(), "misses a pair"),

@@ -16,7 +16,7 @@ class Pruning(Component):
         scorers=("measure", "measure_many", "similarity_many"),
         steps=("encode", "distance_many", "similarity_at"),
         claims=(
-            *("symmetric", "identity", "triangle", "difference"),
+            *("symmetric", "identity", "triangle", "difference", "axes"),
             *("upper_bounds", "similarity_above", "similarity_pairs", "candidate_index", "approximate_index"),
         ),
         helpers=("lower_bounds", "measure_within"),
@@ -66,6 +66,11 @@ class Pruning(Component):
     @property
     def difference(self) -> Difference | None:
         """The similarity as a scaled difference, if values are encoded as single floats and it is one."""
+        return None
+
+    @property
+    def axes(self) -> Difference | None:
+        """If values are encoded as rows of a few floats, a curve of their Euclidean distance that no score exceeds."""
         return None
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:

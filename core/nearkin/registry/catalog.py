@@ -16,7 +16,7 @@ from nearkin.errors import NearkinError, NearkinWarning, unknown
 
 C = TypeVar("C", Metric, Combiner)
 
-_FIELD_KEYS = {"metric", "column", "columns", "weight", "fields", "combine"}
+_FIELD_KEYS = {"metric", "column", "columns", "weight", "fields", "combine", "on_gap"}
 
 
 @dataclass(frozen=True)

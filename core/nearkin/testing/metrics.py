@@ -85,6 +85,11 @@ def _bounds(trial: Trial) -> None:
     metric, scores = trial.metric, trial.similarities
     if metric.upper_bounds(trial.encoded[0], trial.encoded) is not None:
         _require_bounds(trial, trial.table(lambda a, b: _or_ones(metric.upper_bounds(a, b), len(b))), trial.slack)
+    if axes := metric.axes:
+        if not (isinstance(trial.encoded, np.ndarray) and trial.encoded.ndim == 2):
+            raise AssertionError(f"{metric.name}: it has `axes`, but its values are not encoded as rows of floats.")
+        bounds = trial.table(lambda a, b: axes.similarities(0.0, np.linalg.norm(b - a, axis=1)))
+        trial.require(~(bounds + trial.slack < scores), "a similarity exceeds the curve of its `axes`", bounds, scores)
     for floors in (scores, scores / 2, (1 + scores) / 2):
         floors = np.nan_to_num(floors)
         # The engine lowers every floor by the slack, too.

@@ -1,1 +1,0 @@
-"""What a plain column holds, for `Stack.infer`."""

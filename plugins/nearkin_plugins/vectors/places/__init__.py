@@ -1,1 +1,0 @@
-"""Places on the globe, which are compared as vectors from its centre."""

@@ -71,6 +71,9 @@ class Database(Store, Protocol):
     version, unless it has `version` or a name of the form NAME@VERSION. A `table` is a name or an SQLAlchemy select.
     """
 
+    def upgrade(self) -> None:
+        """Create our tables, or bring them up to this release's schema. A save does so too, if it is allowed to."""
+
     def list_saved(self, kind: Kind = "stack") -> list[Version]:
         """The latest version under each name."""
 
@@ -80,8 +83,13 @@ class Database(Store, Protocol):
     def save_stack(self, name: str, stack: Stack, note: str = "") -> int:
         """Save a stack. Each hierarchy or graph that it names is pinned to its present version."""
 
-    def load_stack(self, name: str, version: int | None = None, *, allow_files: bool = False) -> Stack:
-        """A saved stack. One whose options name a local file is refused, unless `allow_files`."""
+    def load_stack(
+        self, name: str, version: int | None = None, *, allow_files: bool = False, allow_changed: bool = False
+    ) -> Stack:
+        """A saved stack. One whose options name a local file is refused, unless `allow_files`.
+
+        So is one that was saved with another version of a metric, unless `allow_changed`.
+        """
 
     def diff_stacks(self, name: str, old: int | None = None, new: int | None = None) -> list[Change]:
         """What changed between two versions. By default `new` is the latest, and `old` the one before `new`."""
@@ -141,11 +149,16 @@ class Database(Store, Protocol):
         With `amount`, each is a bag of that column's sums; with `bag` alone, a bag of the numbers of facts.
         """
 
-    def save_index(self, name: str, index: Index, note: str = "") -> int:
-        """Save an index whole: its stack, ids, columns, frozen statistics and signatures."""
+    def save_index(self, name: str, index: Index, note: str = "", *, columns: bool | Iterable[str] = False) -> int:
+        """Save an index with its ids, the columns that its stack reads, and these `columns`; with True, all."""
 
-    def load_index(self, name: str, version: int | None = None, *, allow_files: bool = False) -> Index:
-        """A saved index, which gives the scores that it gave before. A damaged one is refused."""
+    def load_index(
+        self, name: str, version: int | None = None, *, allow_files: bool = False, allow_changed: bool = False
+    ) -> Index:
+        """A saved index, which gives the scores that it gave before.
+
+        It is refused if a metric's version or a file that it reads has changed. `allow_changed` fits those again.
+        """
 
     def delete_index(self, name: str, version: int | None = None) -> None:
         """Free the space of one version of an index, which must be named. Its number is never used again."""

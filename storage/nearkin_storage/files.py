@@ -3,9 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from nearkin.contracts.component import LocalFile
-from nearkin.contracts.metric import Metric
-from nearkin.errors import NearkinError, brief
+from nearkin import Metric, NearkinError
+from nearkin.kit import LocalFile, brief
 from nearkin.stack.field import marked_options, nested_metrics
 
 

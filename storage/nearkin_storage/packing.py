@@ -17,10 +17,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from nearkin.data.arrays import Array
-from nearkin.data.column import Cells, objects
-from nearkin.data.encoded import Bundle, Ragged
-from nearkin.errors import NearkinError, require
+from nearkin import NearkinError
+from nearkin.kit import Array, Bundle, Cells, Ragged, objects, require
 
 _ALIGNMENT = 16
 _LENGTH_BYTES = 8

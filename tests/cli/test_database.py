@@ -43,6 +43,16 @@ def test_stacks_are_saved_listed_shown_and_compared(team):
     assert team("stacks", "diff", "cars", 2, 2, "--format", "json").json == []
 
 
+def test_a_stack_of_another_version_of_a_metric_can_be_shown_and_saved_again(team, monkeypatch):
+    Path("cars.toml").write_text(STACK.format(2))
+    team("stacks", "save", "cars", "cars.toml")
+    monkeypatch.setattr(type(nk.metric("nominal")), "version", 7)
+    assert "--allow-changed" in team("top", "cars.csv", "--like", 1, "--stack", "cars").err
+    Path("again.json").write_text(team("stacks", "show", "cars", "--allow-changed", "--format", "json").out)
+    assert team("stacks", "save", "cars", "again.json").out == "Saved cars@2\n"
+    assert nk.connect("team.db").load_stack("cars") == nk.Stack.load("cars.toml")
+
+
 def test_stored_text_is_shown_and_never_obeyed(team):
     name = "[red]\x1b[2J\x9b\xa0"
     nk.connect("team.db").save_stack("[bold]s", nk.Stack({name: "flag"}), note=name)

@@ -84,7 +84,7 @@ def test_ids_and_every_column_survive(db):
         "empty": [None] * 3,
     }
     index = STACK.fit(rows | {"graph": [nx.path_graph(3), None, None]}, id="id")
-    db.save_index("lot", index)
+    db.save_index("lot", index, columns=True)
     loaded = db.load_index("lot")
     assert loaded.stack == STACK and loaded.ids.tolist() == rows["id"]
     for name in rows:
@@ -104,7 +104,7 @@ def test_a_loaded_index_grows_under_its_frozen_statistics(db):
 
 def test_times_keep_their_zone(db):
     times = pd.to_datetime(["2024-01-01 23:00", "2024-01-02 01:00", "2024-01-03 01:00"]).tz_localize("Asia/Tokyo")
-    db.save_index("lot", STACK.fit(pd.DataFrame(CARS | {"t": times}, index=times)))
+    db.save_index("lot", STACK.fit(pd.DataFrame(CARS | {"t": times}, index=times)), columns=["t"])
     loaded = db.load_index("lot")
     (id,) = loaded.top_k(times[0], where=nk.col("t").dt.day() == 2).ids
     assert (id, str(id.tzinfo)) == (times[1], "Asia/Tokyo")
@@ -134,6 +134,7 @@ def test_a_changed_file_or_metric_is_refused(db, install_plugins, tmp_path, monk
     file.write_text("b")
     with pytest.raises(nk.NearkinError, match="has changed since it was saved"):
         db.load_index("lot", allow_files=True)
+    assert len(db.load_index("lot", allow_files=True, allow_changed=True)) == 1
     monkeypatch.setattr(installed().metrics["wordy"].cls, "version", 2)
     with pytest.raises(nk.NearkinError, match="version 1 of the metric 'wordy', and version 2 is installed"):
         db.load_index("lot", allow_files=True)
@@ -147,7 +148,7 @@ def test_a_cell_that_cannot_be_kept_names_its_column(db):
     loop.append(loop)
     for cell, reason in [(print, "a value of type builtin_function_or_method"), (loop, "a value contains itself")]:
         with pytest.raises(nk.NearkinError, match=f"column 'extra': {reason}"):
-            db.save_index("lot", STACK.fit(CARS | {"extra": [None, cell, None]}))
+            db.save_index("lot", STACK.fit(CARS | {"extra": [None, cell, None]}), columns=True)
 
 
 @pytest.mark.parametrize(

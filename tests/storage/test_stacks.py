@@ -136,6 +136,15 @@ def test_content_that_is_no_stack_is_an_error(db, sql, content):
         db.load_stack("s")
 
 
+@pytest.mark.parametrize("kind", ["stack", "hierarchy", "graph"])
+def test_damage_that_leaves_valid_content_fails_the_checksum(db, sql, kind):
+    content = {"stack": CARS.with_weights({"color": 31337}), "hierarchy": [["31337"]], "graph": [["a", "b", 31337]]}
+    getattr(db, f"save_{kind}")("s", content[kind])
+    sql("UPDATE nearkin_versions SET content = replace(content, '31337', '11337')")
+    with pytest.raises(nk.NearkinError, match=rf"The {kind} 's@1' in .* is damaged \(it fails its checksum"):
+        getattr(db, f"load_{kind}")("s")
+
+
 def test_names_and_notes_stay_text(db):
     names = ["x'; DROP TABLE nearkin_versions; --", 'a"b', "100%s :name ?", "team@home", "车" * 200, "a", "A", "a "]
     for weight, name in enumerate(names, start=1):

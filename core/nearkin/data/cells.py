@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import get_pandas
 
+from nearkin.data.encoded import Bundle
 from nearkin.errors import NearkinError, brief
 
 _PLAIN_TYPES = frozenset({str, int, bool, list, dict})
@@ -115,6 +116,8 @@ def digest(value: Any) -> bytes:
     elif isinstance(value, Set | Mapping):
         parts = value.items() if isinstance(value, Mapping) else value
         content = b"u" + b"".join(sorted(map(digest, parts)))
+    elif isinstance(value, Bundle):
+        return digest(vars(value))
     elif is_dataclass(value):
         return digest([getattr(value, field.name) for field in fields(value)])
     else:

@@ -5,8 +5,8 @@ from importlib.metadata import version
 from typing import Any, TypeAlias
 
 from nearkin.errors import NearkinError, brief, require
-from nearkin.registry import Entry, installed
-from nearkin.stack.field import Field, nested_metrics
+from nearkin.registry import Entry
+from nearkin.stack.needs import classes_of, is_offered, offered, version_of
 from nearkin.stack.spec import StackSpec
 
 Needs: TypeAlias = dict[tuple[str, str], str | None]
@@ -24,9 +24,10 @@ def checked_client(client: Any, stack: StackSpec) -> Needs:
         if theirs != version("nearkin"):
             has = f"has nearkin {theirs}" if isinstance(theirs, str) else "does not have nearkin"
             raise NearkinError(f"The worker {worker} {has}. Install nearkin {version('nearkin')} there.")
-    needs = _needs(stack)
-    for worker, offered in client.run(_offered, list(needs)).items():
-        _compare(needs, offered, f"The worker {worker}")
+    # A class that no plugin offers, such as one from a notebook, travels to the workers with the index.
+    needs = _offered((kind, cls.name) for kind, cls in classes_of(stack) if is_offered(kind, cls))
+    for worker, found in client.run(_offered, list(needs)).items():
+        _compare(needs, found, f"The worker {worker}")
     return needs
 
 
@@ -35,32 +36,19 @@ def check_this_worker(needs: Needs) -> None:
     _compare(needs, _offered(needs), "A worker")
 
 
-def _needs(stack: StackSpec) -> Needs:
-    parts = [stack, *(part for _, part in stack.walk())]
-    metrics = [type(metric) for part in parts if isinstance(part, Field) for metric in nested_metrics(part.metric)]
-    combiners = [type(part.combiner) for part in parts if not isinstance(part, Field)]
-    # A class that no plugin offers, such as one from a notebook, travels to the workers with the index.
-    registered = {entry.cls for shelf in (installed().metrics, installed().combiners) for entry in shelf.entries}
-    used = [("metric", cls) for cls in metrics] + [("combiner", cls) for cls in combiners]
-    return _offered((kind, cls.name) for kind, cls in used if cls in registered)
-
-
 def _offered(wanted: Iterable[tuple[str, str]]) -> Needs:
-    offered: Needs = {}
-    for kind, name in wanted:
-        shelf = installed().metrics if kind == "metric" else installed().combiners
-        entry = next((entry for entry in shelf.entries if entry.cls.name == name), None)
-        offered[kind, name] = None if entry is None else _origin(entry)
-    return offered
+    return {(kind, name): _origin(offered(kind, name)) for kind, name in wanted}
 
 
-def _origin(entry: Entry[Any]) -> str:
+def _origin(entry: Entry[Any] | None) -> str | None:
+    if entry is None:
+        return None
     package = f"{entry.package} {entry.package_version}".strip()
-    return f"version {getattr(entry.cls, 'version', 1)}, from {package or entry.plugin}"
+    return f"version {version_of(entry.cls)}, from {package or entry.plugin}"
 
 
-def _compare(needs: Needs, offered: Needs, worker: str) -> None:
+def _compare(needs: Needs, found: Needs, worker: str) -> None:
     for (kind, name), ours in needs.items():
-        if (theirs := offered[kind, name]) != ours:
+        if (theirs := found[kind, name]) != ours:
             has = f"lacks the {kind} {name!r}" if theirs is None else f"has the {kind} {name!r} in {theirs}"
             raise NearkinError(f"{worker} {has}, and this client has {ours}. Install the same there, and restart it.")

@@ -10,7 +10,7 @@ from nearkin.contracts.candidates import Pairs
 from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import SLACK, Floats, Mask
 from nearkin.data.column import objects
-from nearkin.data.encoded import concat_encoded
+from nearkin.data.encoded import Bundle, Ragged, concat_encoded
 from nearkin.errors import NearkinError
 from nearkin.registry import to_metric
 from nearkin.testing.trial import Trial
@@ -134,7 +134,7 @@ def _statistics(trial: Trial) -> None:
             return all(isinstance(key, str) and plain(inner) for key, inner in value.items())
         if isinstance(value, list | tuple):
             return all(map(plain, value))
-        return value is None or isinstance(value, str | int | float | np.generic | np.ndarray)
+        return value is None or isinstance(value, str | int | float | np.generic | np.ndarray | Ragged | Bundle)
 
     if not plain(trial.metric.stats):
         raise AssertionError(f"{trial.metric.name}: its statistics are not plain data and arrays.")

@@ -14,13 +14,13 @@ from nearkin.kit import (
     Column,
     Ints,
     Stats,
+    digest,
     encode_column,
     fit_column,
     repositioned,
     to_column,
 )
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
-from nearkin_plugins.manifolds.packing import content_keys, pack, unpack
 from nearkin_plugins.vectors import Euclidean
 
 _MOST_LINKS = 100_000_000
@@ -35,6 +35,7 @@ class ShapedMetric(nk.Metric):
     k: int = Field(default=10, ge=1)
     base: AnyMetric = Field(default_factory=Euclidean)
 
+    version = 2
     symmetric = True
     costly_learning = True
     shardable = False
@@ -67,16 +68,16 @@ class ShapedMetric(nk.Metric):
                 f"{len(column):,} rows with k={self.k:,} are beyond the limit of {_MOST_LINKS:,} links. Lower `k`."
             )
         encoding = fit_column(self.base, column)
-        row_keys = content_keys(encoding.values)[encoding.codes]
+        row_keys = _content_keys(encoding.values)[encoding.codes]
         keys, rows, counts = np.unique(row_keys, return_index=True, return_counts=True)
         fitted = FittedRows(encoding.metric, encoding.values[encoding.codes[rows]], keys, counts)
         with repositioned(rows.__getitem__):
             links = self.link(fitted)
-        return {"base": encoding.metric.stats, "points": pack(fitted.points), "keys": keys, "counts": counts, **links}
+        return {"base": encoding.metric.stats, "points": fitted.points, "keys": keys, "counts": counts, **links}
 
     def encode(self, values: Array) -> Any:
         encoding = encode_column(self.fitted.base, to_column(values))
-        keys = content_keys(encoding.values)[encoding.codes]
+        keys = _content_keys(encoding.values)[encoding.codes]
         points = self.fitted.find(keys)
         new = np.flatnonzero(points < 0)
         with repositioned(new.__getitem__):
@@ -87,4 +88,13 @@ class ShapedMetric(nk.Metric):
         stats = self.stats
         if not stats:
             raise nk.NearkinError(f"{self.name!r} learns from data, and has had none. Fit it to some values first.")
-        return FittedRows(self.base.with_stats(stats["base"]), unpack(stats["points"]), stats["keys"], stats["counts"])
+        return FittedRows(self.base.with_stats(stats["base"]), stats["points"], stats["keys"], stats["counts"])
+
+
+def _content_keys(encoded: Any) -> Ints:
+    """A 64-bit hash of each encoded value."""
+    try:
+        digests = [digest(encoded[position])[:8] for position in range(len(encoded))]
+    except TypeError as error:
+        raise nk.NearkinError(f"The `base` metric has to encode values as arrays or plain data: {error}.") from None
+    return np.frombuffer(b"".join(digests), "<i8").astype(np.int64)

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.distance import Distance
-from nearkin.contracts.metric import Metric
-from nearkin.data.arrays import Array
-from nearkin.data.column import Column
+from nearkin import Distance, Metric
+from nearkin.kit import Array, Column
 from nearkin.stack.field import nested_metrics
 from nearkin_storage.files import file_digests
 from nearkin_storage.packing import SCALARS, take_apart

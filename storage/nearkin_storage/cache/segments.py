@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from nearkin.data.arrays import Array, Ints
-from nearkin.data.encoded import Encoded
+from nearkin.kit import Array, Encoded, Ints
 from nearkin_storage.cache.keys import KEY, short_hash
 from nearkin_storage.packing import pack, unpack
 from nearkin_storage.sql.schema import CHUNK_BYTES, cache, now

@@ -11,13 +11,9 @@ from typing import Any, Self
 import numpy as np
 import sqlalchemy as sa
 
-from nearkin.contracts.fitting import repositioned
-from nearkin.contracts.metric import Metric, Stats
-from nearkin.data.arrays import Array, Ints
-from nearkin.data.column import Column, objects
-from nearkin.data.encoded import Encoded, concat_encoded
+from nearkin import Metric, NearkinError, NearkinWarning
 from nearkin.database import Cached
-from nearkin.errors import NearkinError, NearkinWarning, brief
+from nearkin.kit import Array, Column, Encoded, Ints, Stats, brief, concat_encoded, objects, repositioned
 from nearkin_storage.cache import segments
 from nearkin_storage.cache.keys import KEY, column_key, recipe_of, value_keys
 from nearkin_storage.sql.link import Linked

@@ -10,27 +10,37 @@ from typing import Any, NamedTuple, get_args
 
 import sqlalchemy as sa
 
+from nearkin import NearkinError
 from nearkin.database import Kind, Need, Version
-from nearkin.errors import NearkinError, brief, unknown
+from nearkin.kit import brief, unknown
 from nearkin_storage.sql.link import Linked
+from nearkin_storage.sql.migrations import checksum_of
 from nearkin_storage.sql.schema import now, versions
 
+FORMAT = 2
 MAX_NAME = 200
 MAX_CONTENT_BYTES = 200_000_000
 
 _PINNED = re.compile(r"(.*)@([0-9]{1,18})", re.DOTALL)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _SUMMARY = sa.select(versions.c.name, versions.c.version, versions.c.saved_at, versions.c.note, versions.c.needs)
+_UNSEALED = (sa.literal_column("1").label("format"), sa.null().label("checksum"))
+"""In place of the columns that schema 1 lacks."""
 
 
 class Saved(NamedTuple):
     about: Version
     content: Any
+    format: int
     title: str
     """How messages name it."""
 
 
 class Catalog(Linked):
+    def upgrade(self) -> None:
+        with self._link.writing("schema"):
+            pass
+
     def list_saved(self, kind: Kind = "stack") -> list[Version]:
         latest = {about.name: about for about in self._versions(kind)}
         return [latest[name] for name in sorted(latest)]
@@ -72,6 +82,7 @@ class Catalog(Linked):
             last = sa.select(sa.func.max(versions.c.version)).where(versions.c.kind == kind, versions.c.name == name)
             version = (connection.scalar(last) or 0) + 1
             row = {"kind": kind, "name": name, "version": version, "saved_at": now(), "note": note, "content": text}
+            row |= {"format": FORMAT, "checksum": checksum_of(kind, name, version, text)}
             connection.execute(versions.insert(), row | {"needs": json.dumps([need._asdict() for need in needs])})
             yield connection, version
 
@@ -81,7 +92,7 @@ class Catalog(Linked):
 
     def _find(self, connection: sa.Connection, kind: Kind, name: str, version: int | None) -> Saved:
         name, version = split_reference(name, version)
-        if not self._link.revision(connection):
+        if not (revision := self._link.revision(connection)):
             raise unknown(kind, name, [])
         named = _live(kind) & (versions.c.name == name)
         numbers = connection.scalars(sa.select(versions.c.version).where(named).order_by(versions.c.version)).all()
@@ -92,10 +103,16 @@ class Catalog(Linked):
             raise NearkinError(f"The {kind} {brief(name)} has no version {version}. The latest is {numbers[-1]}.")
         version = version or numbers[-1]
         title = f"The {kind} {brief(f'{name}@{version}')} in {self._link.label}"
-        query = _SUMMARY.add_columns(versions.c.content).where(named, versions.c.version == version)
+        seal = _UNSEALED if revision == "1" else (versions.c.format, versions.c.checksum)
+        query = _SUMMARY.add_columns(versions.c.content, *seal).where(named, versions.c.version == version)
         with refusing_damage(title):
             row = connection.execute(query).one()
-            return Saved(_about(row), json.loads(row.content), title)
+            unchecked = row.format == 1 and row.checksum is None
+            if not unchecked and row.checksum != checksum_of(kind, name, version, row.content):
+                raise ValueError("it fails its checksum")
+            if row.format not in (1, FORMAT):
+                raise ValueError(f"it has the format {brief(row.format)}")
+            return Saved(_about(row), json.loads(row.content), row.format, title)
 
 
 @contextmanager

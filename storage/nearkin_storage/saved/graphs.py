@@ -4,8 +4,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nearkin.errors import NearkinError, brief
-from nearkin.registry import metric
+from nearkin import NearkinError, metric
+from nearkin.kit import brief
 from nearkin_storage.saved.catalog import Catalog, refusing_damage
 from nearkin_storage.warehouse.cells import amounts_of
 from nearkin_storage.warehouse.tables import column_of, source_of

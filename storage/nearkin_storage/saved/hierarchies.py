@@ -5,8 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from nearkin import NearkinError
 from nearkin.database import Tree
-from nearkin.errors import NearkinError, brief
+from nearkin.kit import brief
 from nearkin_storage.saved.catalog import Catalog, refusing_damage
 from nearkin_storage.warehouse.snowflake import Snowflake
 from nearkin_storage.warehouse.tables import checked_names, column_of, source_of

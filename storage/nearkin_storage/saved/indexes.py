@@ -1,43 +1,70 @@
-"""Indexes, saved as packed bytes in chunks. The version's content lists each chunk's checksum."""
+"""Indexes, saved as their snapshots."""
 
-import zlib
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
+from typing import Any
 
-import numpy as np
-import sqlalchemy as sa
+from nearkin import Index, NearkinError, Stack
+from nearkin.index.snapshot import FieldSnapshot, Snapshot, restore, take_snapshot
+from nearkin.kit import brief
+from nearkin.registry import to_metric
+from nearkin.stack.field import nested_metrics
+from nearkin_storage.cache.signatures import SignatureCache
+from nearkin_storage.files import file_digests
+from nearkin_storage.packing import Packer, Unpackable, unpack
+from nearkin_storage.saved import format_1
+from nearkin_storage.saved.catalog import Catalog, refusing_damage, split_reference
+from nearkin_storage.saved.chunks import manifest_of, read_chunks, write_chunks
+from nearkin_storage.saved.needs import build_shared, changes_in, check_installed, needs_of, with_saved_defaults
+from nearkin_storage.sql.schema import chunks, versions
 
-from nearkin.data.arrays import Array
-from nearkin.errors import NearkinError, brief
-from nearkin.index.index import Index
-from nearkin_storage.packing import unpack
-from nearkin_storage.saved.catalog import Catalog, Saved, refusing_damage, split_reference
-from nearkin_storage.saved.needs import check_installed, needs_of
-from nearkin_storage.saved.snapshot import pack_index, restore_index
-from nearkin_storage.sql.postgres import fetching_in_binary
-from nearkin_storage.sql.schema import CHUNK_BYTES, chunks, versions
+_REMEDY = "Leave it out, or use text, numbers, dates, arrays, networkx graphs, or lists, sets and dicts of those."
+_WAYS_ON = "Put back what it was made with, or pass allow_changed=True to fit the changed fields again."
 
 
-class Indexes(Catalog):
-    def save_index(self, name: str, index: Index, note: str = "") -> int:
+class Indexes(Catalog, SignatureCache):
+    def save_index(self, name: str, index: Index, note: str = "", *, columns: bool | Iterable[str] = False) -> int:
         if not isinstance(index, Index):
             raise NearkinError(f"{brief(index)} is not an index. Give what a stack's fit returns.")
-        needs = needs_of(index.stack)
-        pieces = pack_index(index)
-        manifest = {"bytes": sum(map(len, pieces)), "checksums": [zlib.crc32(chunk) for chunk in _chunked(pieces)]}
-        with self._saving("index", name, manifest, note, needs) as (connection, version):
-            for part, chunk in enumerate(_chunked(pieces)):
-                connection.execute(chunks.insert(), {"name": name, "version": version, "part": part, "data": chunk})
+        needs, software = needs_of(index.stack)
+        snapshot = take_snapshot(index, columns)
+        # An option that does not survive as plain data must fail now, and not for a reader.
+        metrics = [to_metric(field["metric"]) for field in snapshot.fields]
+        files = {path: digest for metric in metrics for path, digest in file_digests(metric).items()}
+        pieces = _pack(snapshot)
+        content = manifest_of(pieces) | {"software": software, "files": files}
+        with self._saving("index", name, content, note, needs) as (connection, version):
+            write_chunks(connection, name, version, pieces)
         return version
 
-    def load_index(self, name: str, version: int | None = None, *, allow_files: bool = False) -> Index:
+    def load_index(
+        self, name: str, version: int | None = None, *, allow_files: bool = False, allow_changed: bool = False
+    ) -> Index:
         with self._link.reading() as connection:
             saved = self._find(connection, "index", name, version)
             with refusing_damage(saved.title):
                 check_installed(saved.about.needs)
-                data = _read_chunks(connection, saved)
+                data = read_chunks(connection, saved.about, saved.content)
         with refusing_damage(saved.title):
-            return restore_index(unpack(data), self, allow_files)  # type: ignore[arg-type]
+            if saved.format == 1:
+                snapshot, software, files = format_1.index(unpack(data), saved.about.needs)
+            else:
+                snapshot, software, files = _unpack(data), saved.content["software"], saved.content["files"]
+            changes = changes_in(saved.about.needs, software)
+            if changes and not allow_changed:
+                raise NearkinError(f"{next(iter(changes.values()))} {_WAYS_ON}")
+            changed = {need.name for need in changes if need.kind == "metric"}
+
+            stack = build_shared(Stack.from_dict, with_saved_defaults(snapshot.stack, software), allow_files)
+            for field in snapshot.fields:
+                metric = build_shared(to_metric, with_saved_defaults(field["metric"], software), allow_files)
+                edited = [path for path, digest in file_digests(metric).items() if files.get(path) != digest]
+                if edited and not allow_changed:
+                    raise NearkinError(f"the file {brief(edited[0])} has changed since it was saved. {_WAYS_ON}")
+                field["metric"] = metric
+                # Otherwise queries would be encoded in a new way, and compared with rows encoded in the old.
+                if edited or any(inner.name in changed for inner in nested_metrics(metric)):
+                    field["stats"] = None
+            return restore(snapshot._replace(stack=stack), self.privately())  # type: ignore[arg-type]
 
     def delete_index(self, name: str, version: int | None = None) -> None:
         name, number = split_reference(name, version)
@@ -51,44 +78,29 @@ class Indexes(Catalog):
             connection.execute(emptied.filter_by(kind="index", name=name, version=number))
 
 
-def _chunked(pieces: Iterable[bytes | memoryview]) -> Iterator[bytes]:
-    """The same bytes, in chunks of one size."""
-    chunk = bytearray()
-    for piece in (memoryview(piece) for piece in pieces):
-        while room := piece[: CHUNK_BYTES - len(chunk)]:
-            chunk += room
-            piece = piece[len(room) :]
-            if len(chunk) == CHUNK_BYTES:
-                yield bytes(chunk)
-                chunk.clear()
-    if chunk:
-        yield bytes(chunk)
+def _pack(snapshot: Snapshot) -> list[bytes | memoryview]:
+    packer = Packer()
+
+    def outline(value: Any, what: str) -> Any:
+        try:
+            return packer.outline(value)
+        except Unpackable as error:
+            raise NearkinError(f"Cannot save {what}: {error}. {_REMEDY}") from None
+        except RecursionError:
+            raise NearkinError(f"Cannot save {what}: a value contains itself, or is nested too deep.") from None
+
+    def outline_field(field: FieldSnapshot) -> Any:
+        try:
+            return packer.outline(field)
+        except (Unpackable, RecursionError):  # A plugin's own objects are made again from the cells.
+            return outline(field | {"encoding": None}, f"the statistics of the field {brief(field['name'])}")
+
+    columns = [outline([name, parts], f"the column {brief(name)}") for name, parts in snapshot.columns.items()]
+    stack, ids = outline(snapshot.stack, "the stack"), outline(snapshot.ids, "the ids")
+    fields = [outline_field(field) for field in snapshot.fields]
+    return list(packer.pieces([stack, ids, columns, packer.outline(snapshot.unsaved), fields]))
 
 
-def _read_chunks(connection: sa.Connection, saved: Saved) -> Array:
-    size, checksums = saved.content["bytes"], saved.content["checksums"]
-    starts = range(0, size, CHUNK_BYTES)
-    if len(starts) != len(checksums):
-        raise ValueError("its size is wrong")
-    data = np.empty(size, np.uint8)
-    # A query for each chunk keeps the driver from holding a second copy of them all.
-    query = sa.select(chunks.c.data).filter_by(name=saved.about.name, version=saved.about.version)
-    query = query.filter_by(part=sa.bindparam("part"))
-    # Checking a chunk takes as long as fetching the next.
-    with fetching_in_binary(connection), ThreadPoolExecutor(1) as checker:
-        found = [
-            checker.submit(_place, connection.scalar(query, {"part": part}), data[start : start + CHUNK_BYTES])
-            for part, start in enumerate(starts)
-        ]
-    for part, checksum in enumerate(checksums):
-        if found[part].result() != checksum:
-            raise ValueError(f"chunk {part} is missing or fails its checksum")
-    return data
-
-
-def _place(chunk: bytes | None, room: Array) -> int | None:
-    """Copy a chunk into its room, and give its checksum; None if it does not fit."""
-    if chunk is None or len(chunk) != len(room):
-        return None
-    room[:] = np.frombuffer(chunk, np.uint8)
-    return zlib.crc32(chunk)
+def _unpack(data: Any) -> Snapshot:
+    stack, ids, columns, unsaved, fields = unpack(data)
+    return Snapshot(stack, ids, dict(columns), unsaved, fields)

@@ -3,33 +3,40 @@
 from collections.abc import Iterator
 from typing import Any
 
-from nearkin.contracts.component import Stored
-from nearkin.contracts.metric import Metric
+from nearkin import Metric, NearkinError, Stack
 from nearkin.database import Change
-from nearkin.errors import NearkinError, brief
-from nearkin.index.stack import Stack
+from nearkin.kit import Stored, brief
 from nearkin.stack.field import marked_options, rewrite_options
-from nearkin.stack.spec import StackSpec
-from nearkin_storage.saved.catalog import Catalog, refusing_damage
-from nearkin_storage.saved.needs import build_shared, check_installed, needs_of
+from nearkin_storage.saved import format_1
+from nearkin_storage.saved.catalog import Catalog, Saved, refusing_damage
+from nearkin_storage.saved.needs import build_shared, changes_in, check_installed, needs_of, with_saved_defaults
 
+_WAYS_ON = (
+    "Its scores may differ. Install what it was made with, or accept the change: load it with allow_changed=True "
+    "(or `nearkin stacks show NAME --allow-changed`), and save it again."
+)
 _UNSTATED: dict[str, Any] = {"weight": 1.0, "fields": {}}
 
 
 class Stacks(Catalog):
     def save_stack(self, name: str, stack: Stack, note: str = "") -> int:
-        if not isinstance(stack, StackSpec):
+        if not isinstance(stack, Stack):
             raise NearkinError(f"{brief(stack)} is not a stack. Make one with nk.Stack, or give an index's `stack`.")
-        needs = needs_of(stack)
+        needs, software = needs_of(stack)
         spec = stack.with_metrics(lambda metric: rewrite_options(metric, self._pins)).to_dict()
         Stack.from_dict(spec)  # An option that does not survive as plain data must fail now, and not for a reader.
-        return self._save("stack", name, spec, note, needs)
+        return self._save("stack", name, {"spec": spec, "software": software}, note, needs)
 
-    def load_stack(self, name: str, version: int | None = None, *, allow_files: bool = False) -> Stack:
+    def load_stack(
+        self, name: str, version: int | None = None, *, allow_files: bool = False, allow_changed: bool = False
+    ) -> Stack:
         saved = self._load("stack", name, version)
         with refusing_damage(saved.title):
             check_installed(saved.about.needs)
-            return build_shared(Stack.from_dict, saved.content, allow_files)
+            changes = changes_in(saved.about.needs, _content(saved)["software"])
+            if changes and not allow_changed:
+                raise NearkinError(f"{next(iter(changes.values()))} {_WAYS_ON}")
+            return build_shared(Stack.from_dict, _spec(saved), allow_files)
 
     def diff_stacks(self, name: str, old: int | None = None, new: int | None = None) -> list[Change]:
         later = self._load("stack", name, new)
@@ -37,7 +44,7 @@ class Stacks(Catalog):
             raise NearkinError(f"{later.title} is the first version, so there is none before it to compare.")
         earlier = self._load("stack", later.about.name, later.about.version - 1 if old is None else old)
         with refusing_damage(later.title):
-            return list(_changes(earlier.content, later.content, ""))
+            return list(_differences(_spec(earlier), _spec(later), ""))
 
     def _pins(self, metric: Metric) -> dict[str, Any]:
         """The options that name something stored, each as NAME@VERSION."""
@@ -48,7 +55,15 @@ class Stacks(Catalog):
         return pins
 
 
-def _changes(old: dict[str, Any], new: dict[str, Any], prefix: str) -> Iterator[Change]:
+def _content(saved: Saved) -> Any:
+    return format_1.stack(saved.content) if saved.format == 1 else saved.content
+
+
+def _spec(saved: Saved) -> Any:
+    return with_saved_defaults(**_content(saved))
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any], prefix: str) -> Iterator[Change]:
     """The differences between two stacks, or two fields. An added or removed field is one change."""
     old, new = _UNSTATED | old, _UNSTATED | new
     for setting in old | new:
@@ -59,4 +74,4 @@ def _changes(old: dict[str, Any], new: dict[str, Any], prefix: str) -> Iterator[
         if before is None or after is None:
             yield Change(prefix + name, before, after)
         else:
-            yield from _changes(before, after, f"{prefix}{name}.")
+            yield from _differences(before, after, f"{prefix}{name}.")

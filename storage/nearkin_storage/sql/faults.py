@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from nearkin.errors import NearkinError
+from nearkin import NearkinError
 from nearkin_storage.sql.targets import label_of
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nearkin.errors import brief
+from nearkin.kit import brief
 from nearkin.runtime.forks import ForkSafeLock
 from nearkin_storage.sql import postgres, schema, sqlite
 from nearkin_storage.sql.faults import DatabaseFault, explain

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -45,4 +46,23 @@ def first_tables(op: Operations, schema: str | None) -> None:
     )
 
 
-STEPS = (first_tables,)
+def formats_and_checksums(op: Operations, schema: str | None) -> None:
+    """The versions that exist keep their content, in format 1, and get the checksum of what they hold now."""
+    op.add_column("nearkin_versions", sa.Column("format", sa.Integer, server_default="1"), schema=schema)
+    op.add_column("nearkin_versions", sa.Column("checksum", sa.BigInteger), schema=schema)
+    names = ("kind", "name", "version", "content", "checksum")
+    versions, connection = sa.table("nearkin_versions", *map(sa.column, names), schema=schema), op.get_bind()
+    keys = sa.select(versions.c.kind, versions.c.name, versions.c.version).where(versions.c.content.is_not(None))
+    for kind, name, version in connection.execute(keys).all():  # One content at a time, since each may be large.
+        own = {"kind": kind, "name": name, "version": version}
+        content = connection.scalar(sa.select(versions.c.content).filter_by(**own))
+        checksum = checksum_of(kind, name, version, content)
+        connection.execute(versions.update().filter_by(**own).values(checksum=checksum))
+
+
+def checksum_of(kind: str, name: str, version: int, content: object) -> int:
+    """A saved version's checksum, since schema 2."""
+    return zlib.crc32(f"{kind} {name}@{version} {content}".encode())
+
+
+STEPS = (first_tables, formats_and_checksums)

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nearkin.data.cells import digest
+from nearkin.kit import digest
 from nearkin_storage.sql import schema
 from nearkin_storage.sql.targets import PATIENCE_SECONDS
 

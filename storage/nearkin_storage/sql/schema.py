@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql.base import PGDialect
 from sqlalchemy.ext.compiler import compiles
 
-from nearkin.errors import NearkinError
+from nearkin import NearkinError
 from nearkin_storage.sql.migrations import STEPS
 
 REVISIONS = tuple(str(number + 1) for number in range(len(STEPS)))
@@ -30,6 +30,9 @@ versions = sa.Table(
     # JSON is kept as text, because JSONB reorders keys. A deleted index has no content, and holds on to its number.
     sa.Column("needs", sa.Text, nullable=False),
     sa.Column("content", sa.Text),
+    # The schema that the content was saved under, and is laid out for.
+    sa.Column("format", sa.Integer, server_default="1"),
+    sa.Column("checksum", sa.BigInteger),
 )
 
 chunks = sa.Table(

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nearkin.errors import NearkinError
+from nearkin import NearkinError
 
 
 @contextmanager

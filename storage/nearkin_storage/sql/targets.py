@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from nearkin.errors import NearkinError, require
+from nearkin import NearkinError
+from nearkin.kit import require
 
 Target: TypeAlias = str | PathLike[str] | sa.URL | sa.Engine | sa.Connection
 

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, MONEY
 from sqlalchemy.types import TypeEngine
 
-from nearkin.errors import NearkinError, brief
+from nearkin import NearkinError
+from nearkin.kit import brief
 
 # How drivers describe a result's column: PostgreSQL by a number, and DuckDB by a name.
 _MONEY = "790"

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from nearkin.data.cells import label
+from nearkin import NearkinError
 from nearkin.data.frames import to_polars
-from nearkin.data.intake import to_column
 from nearkin.database import Tree
-from nearkin.errors import NearkinError, brief, unknown
+from nearkin.kit import brief, label, to_column, unknown
 from nearkin_storage.saved.hierarchies import Hierarchies
 from nearkin_storage.warehouse.cells import amounts_of, columns_of
 from nearkin_storage.warehouse.tables import checked_names, column_of, source_of

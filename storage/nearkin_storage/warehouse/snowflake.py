@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from nearkin.errors import NearkinError, brief, unknown
+from nearkin import NearkinError
+from nearkin.kit import brief, unknown
 from nearkin_storage.sql.schema import translated
 from nearkin_storage.warehouse.tables import column_of, reflect
 

@@ -5,7 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql.base import PGInspector
 
-from nearkin.errors import NearkinError, brief, unknown
+from nearkin import NearkinError
+from nearkin.kit import brief, unknown
 from nearkin_storage.sql.schema import translated
 from nearkin_storage.warehouse.cells import loosened
 

@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from nearkin.data.cells import plain_cell, text
-from nearkin.errors import NearkinError, brief
+from nearkin import NearkinError
+from nearkin.kit import brief, plain_cell, text
 
 Path: TypeAlias = tuple[str, ...]
 

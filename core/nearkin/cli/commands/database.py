@@ -51,14 +51,17 @@ def show_stack(
     db: Database,
     format: Annotated[Literal["toml", "json"], typer.Option(help="The kind of stack file to print.")] = "toml",
     allow_files: Annotated[bool, typer.Option("--allow-files", help="Let it open the files that it names.")] = False,
+    allow_changed: Annotated[
+        bool, typer.Option("--allow-changed", help="Print it even if a metric's version has changed.")
+    ] = False,
 ) -> None:
     """Print a saved stack as a stack file."""
-    stack = db.required().load_stack(reference, allow_files=allow_files)
+    stack = db.required().load_stack(reference, allow_files=allow_files, allow_changed=allow_changed)
     if format == "toml":
         # Written as escapes, terminal codes in a name stay text and the file stays valid.
         print("".join(c if c.isprintable() or c in "\n\t" else f"\\U{ord(c):08x}" for c in stack.to_toml()), end="")
     else:
-        print(json.dumps(stack.to_dict(), indent=2))
+        print(json.dumps(json.loads(stack.to_json()), indent=2))
 
 
 @stacks.command("list")

@@ -231,3 +231,18 @@ def test_duckdb_holds_everything(tmp_path, recwarn):
     paid = sa.text("SELECT 1 AS who, 'tea' AS sku, CAST(unnest([1.1, 2.2, -3.3]) AS REAL) AS price")
     assert db.roll_up(paid.columns(*map(sa.column, ["who", "sku", "price"])), "who", "sku", amount="price")[0, 1] == {}
     assert not [caught for caught in recwarn if caught.category is nk.NearkinWarning]
+
+
+def test_duckdb_in_memory_keeps_its_saves_and_the_callers_transaction():
+    pytest.importorskip("duckdb_engine")
+    engine = sa.create_engine("duckdb:///:memory:")
+    for db in (nk.connect("duckdb:///:memory:"), nk.connect(engine)):
+        db.save_stack("s", STACK)
+        assert db.load_stack("s") == STACK
+    with engine.begin() as connection:
+        connection.exec_driver_sql("CREATE TABLE t AS SELECT 1 AS x")
+        with pytest.raises(nk.NearkinError, match="you have a transaction open"):
+            db.save_stack("s", STACK)
+        assert nk.connect(connection).save_stack("s", STACK) == 2
+        assert count(connection) == 1
+    assert len(db.history("s")) == 2

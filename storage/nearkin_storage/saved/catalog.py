@@ -24,7 +24,7 @@ MAX_CONTENT_BYTES = 200_000_000
 _PINNED = re.compile(r"(.*)@([0-9]{1,18})", re.DOTALL)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _SUMMARY = sa.select(versions.c.name, versions.c.version, versions.c.saved_at, versions.c.note, versions.c.needs)
-_UNSEALED = (sa.literal_column("1").label("format"), sa.null().label("checksum"))
+_UNSEALED: Any = (sa.literal_column("1").label("format"), sa.null().label("checksum"))
 """In place of the columns that schema 1 lacks."""
 
 

@@ -31,7 +31,9 @@ def index(unpacked: list[Any], needs: Iterable[Need]) -> tuple[Snapshot, Softwar
         for need in needs
         if need.kind == "metric" and need.package == "nearkin" and (entry := offered("metric", need.name))
     }
-    fields, versions, files = [], {}, {}
+    fields: list[FieldSnapshot] = []
+    versions: dict[str, int] = {}
+    files: dict[str, str] = {}
     for metric, (fitted, encoding) in zip(metrics, saved_fields, strict=True):
         outdated = any(built_in.get(name, version) != version for name, version in fitted["versions"].items())
         blanks = any(_has_blanks(columns[name]["values"]) for name in fitted["columns"])
@@ -46,9 +48,9 @@ def index(unpacked: list[Any], needs: Iterable[Need]) -> tuple[Snapshot, Softwar
         fields.append(field)
         versions |= fitted["versions"]
         files |= fitted["files"]
-    software = {"metric": {name: {"version": built_in.get(name, v), "defaults": {}} for name, v in versions.items()}}
+    made_with = {name: {"version": built_in.get(name, version), "defaults": {}} for name, version in versions.items()}
     named_ids = dict(zip(("values", "column", "issued"), ids, strict=True))
-    return Snapshot(stack(spec)["spec"], named_ids, columns, [], fields), software, files
+    return Snapshot(stack(spec)["spec"], named_ids, columns, [], fields), {"metric": made_with}, files
 
 
 def _has_blanks(cells: Any) -> bool:

@@ -11,10 +11,11 @@ class DatabaseFault(NearkinError):
 
 
 # By the start of SQLite's error name, or of PostgreSQL's SQLSTATE.
+_LOCKED = ("SQLITE_BUSY", "SQLITE_LOCKED", "55P03")
 _CAUSES = {
     ("SQLITE_NOTADB",): "is not a database. Check the path",
     ("SQLITE_CORRUPT", "XX001", "XX002"): "is damaged. Restore it from a backup",
-    ("SQLITE_BUSY", "SQLITE_LOCKED", "55P03"): "is locked by another connection. Try again when that has finished",
+    _LOCKED: "is locked by another connection. Try again when that has finished",
     ("SQLITE_READONLY", "25006"): "is read-only. Get leave to write to it, or save to another",
     ("SQLITE_PERM", "42501"): "does not permit this. Ask its owner for access",
     ("SQLITE_CANTOPEN",): "cannot be opened. Check that it is a file, in a folder that exists and that you may use",
@@ -26,9 +27,13 @@ _CAUSES = {
 _UNREACHABLE = "cannot be reached. Check that its server is running, and the address, user and password"
 
 
+def is_locked_out(error: BaseException) -> bool:
+    return _code_of(error).startswith(_LOCKED)
+
+
 def explain(error: sa.exc.SQLAlchemyError | UnicodeEncodeError, url: sa.URL) -> DatabaseFault:
     original = getattr(error, "orig", None) or error
-    code = getattr(original, "sqlite_errorname", None) or getattr(original, "sqlstate", None) or ""
+    code = _code_of(error)
     of_a_server = url.get_backend_name() != "sqlite" and isinstance(error, sa.exc.OperationalError)
     otherwise = _UNREACHABLE if of_a_server and (not code or code.startswith(("08", "57P"))) else "refused a request"
     code = code or type(original).__name__
@@ -39,3 +44,8 @@ def explain(error: sa.exc.SQLAlchemyError | UnicodeEncodeError, url: sa.URL) -> 
     for secret in filter(None, secrets):
         detail = detail.replace(secret, "***")
     return DatabaseFault(f"{label_of(url)} {cause}. ({detail})")
+
+
+def _code_of(error: BaseException) -> str:
+    original = getattr(error, "orig", None)
+    return getattr(original, "sqlite_errorname", None) or getattr(original, "sqlstate", None) or ""

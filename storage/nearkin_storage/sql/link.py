@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from nearkin.kit import brief
 from nearkin.runtime.forks import ForkSafeLock
 from nearkin_storage.sql import postgres, schema, sqlite
-from nearkin_storage.sql.faults import DatabaseFault, explain
+from nearkin_storage.sql.faults import DatabaseFault, explain, is_locked_out
 from nearkin_storage.sql.targets import Target, file_of, label_of, to_engine
 
 _HURRIED_MILLISECONDS = 1000
@@ -99,14 +99,14 @@ class Link:
         try:
             with (
                 self._engine.connect() as connection,
-                self._dialect.transaction(connection, write, patience) if self._dialect else connection.begin(),
+                self._dialect.transaction(connection, write, patience) if self._dialect else nullcontext(),
             ):
                 begun = True
                 yield connection
                 if write:
                     connection.commit()
-        except BaseException:
-            if write and begun and self._dialect:
+        except BaseException as error:
+            if write and begun and self._dialect and not is_locked_out(error):
                 with suppress(sa.exc.SQLAlchemyError), self._engine.connect() as connection:
                     self._dialect.reclaim(connection)
             raise

@@ -1,8 +1,9 @@
 """A transaction on SQLite, however its driver and its pool were set up."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,16 +16,20 @@ def transaction(connection: sa.Connection, write: bool, patience: int | None) ->
     """Begin one, and leave the driver as it was found. `patience` caps the milliseconds of a wait for a lock."""
     driver: Any = connection.connection.driver_connection
     with ExitStack() as on_exit:
+
+        def finally_(step: Callable[[], object]) -> None:
+            on_exit.callback(lambda: connection.invalidated or step())
+
         if isinstance(mode := getattr(driver, "autocommit", None), bool):
             # With True the driver's commit does nothing, and with False it begins transactions of its own.
             driver.autocommit = sqlite3.LEGACY_TRANSACTION_CONTROL  # type: ignore[attr-defined, unused-ignore]
-            on_exit.callback(lambda: connection.invalidated or setattr(driver, "autocommit", mode))
+            finally_(partial(setattr, driver, "autocommit", mode))
             driver.rollback()
         if patience is not None:
             (usual,) = driver.execute("PRAGMA busy_timeout").fetchone()
             driver.execute(f"PRAGMA busy_timeout = {min(usual, patience)}")
-            on_exit.callback(lambda: connection.invalidated or driver.execute(f"PRAGMA busy_timeout = {usual}"))
-        on_exit.callback(lambda: connection.invalidated or driver.rollback())
+            finally_(partial(driver.execute, f"PRAGMA busy_timeout = {usual}"))
+        finally_(driver.rollback)
         connection.begin()
         begin(connection, write)
         if write and isinstance(connection.engine.pool, sa.NullPool):

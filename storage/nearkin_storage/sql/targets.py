@@ -85,7 +85,7 @@ def _in_shared_memory(url: sa.URL) -> bool:
 
 def _memory_engine(url: sa.URL) -> sa.Engine:
     """The one connection is the database, so threads take turns with it."""
-    shared = {"check_same_thread": False}
+    shared = {"check_same_thread": False} if url.get_backend_name() == "sqlite" else {}
     return sa.create_engine(url, poolclass=sa.QueuePool, pool_size=1, max_overflow=0, connect_args=shared)
 
 
@@ -111,6 +111,8 @@ def _ask_for_large_pages(connection: Any, _record: Any) -> None:
 
 
 def _server_engine(url: sa.URL) -> sa.Engine:
+    if url.get_backend_name() == "duckdb" and (url.database or ":memory:").startswith(":memory:"):
+        return _memory_engine(url)
     if url.drivername not in _SERVED_BY_PSYCOPG:
         return _unpooled(url)
     require("psycopg", "postgres")

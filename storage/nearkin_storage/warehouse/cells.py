@@ -33,7 +33,7 @@ class Amounts(NamedTuple):
     """How far off their sum may be, as a share of the sum of their sizes."""
 
 
-def columns_of(connection: sa.Connection, query: sa.SelectBase) -> tuple[list[str], list[list[Any]]]:
+def columns_of(connection: sa.Connection, query: Any) -> tuple[list[str], list[list[Any]]]:
     """The names and the cells of a select's columns."""
     if connection.dialect.name == "sqlite":
         query = _as_stored(connection, query)

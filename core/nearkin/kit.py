@@ -16,7 +16,7 @@ from nearkin.data.intake import to_column
 from nearkin.data.numerals import is_code, to_number
 from nearkin.errors import CellError, brief, each, require, unknown
 from nearkin.registry import AnyMetric
-from nearkin.runtime.interrupts import checkpoint
+from nearkin.runtime.interrupts import checkpoint, interruptibly
 from nearkin.runtime.jit import jit
 
 __all__ = [
@@ -54,6 +54,7 @@ __all__ = [
     "encode_column",
     "factorize",
     "fit_column",
+    "interruptibly",
     "is_code",
     "jit",
     "label",

@@ -26,8 +26,7 @@ SIZE = 90
 
 
 def partitioned(table, parts=3):
-    with dask.config.set({"dataframe.convert-string": False}):
-        return dd.from_pandas(pd.DataFrame(table), npartitions=parts, sort=False)
+    return dd.from_pandas(pd.DataFrame(table), npartitions=parts, sort=False)
 
 
 def plain_case(seed):
@@ -133,15 +132,17 @@ def test_every_metric_scores_alike_in_shards_or_says_that_it_cannot(client):
     size = min(len(cells) for _, cells in SAMPLES.values())
     table = {name: pd.Series(cells[:size], dtype=object) for name, (_, cells) in SAMPLES.items()}
     metrics = {name: nk.metric(name, **options) for name, (options, _) in SAMPLES.items()}
+    with dask.config.set({"dataframe.convert-string": False}):  # As the error asks, for lists of tokens.
+        frame = partitioned(table)
     for name in ("isomap", "snn"):
         with pytest.raises(nk.NearkinError, match=f"'{name}' depends on all the rows"):
-            nk.Stack({name: metrics[name]}).fit(partitioned(table), client=client)
+            nk.Stack({name: metrics[name]}).fit(frame, client=client)
     everything = nk.Stack(metrics).fit(table)
     assert_same(everything.top_k_many(k=3, client=client, method="scan"), everything.top_k_many(k=3, method="scan"))
 
     stack = nk.Stack({name: metric for name, metric in metrics.items() if metric.shardable})
     pairs = np.indices((size, size)).reshape(2, -1)
-    sharded = stack.fit(partitioned(table), client=client).collect()
+    sharded = stack.fit(frame, client=client).collect()
     np.testing.assert_allclose(sharded.compare(*pairs)[0], stack.fit(table).compare(*pairs)[0], rtol=0, atol=1e-9)
 
 

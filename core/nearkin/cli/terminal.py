@@ -1,21 +1,19 @@
 """Text for people to read. Whatever a table holds is shown, and never obeyed as markup or terminal codes."""
 
 import sys
-import threading
-import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
 from nearkin.results.display import printable
+from nearkin.runtime.progress import ProgressBar
 
 T = TypeVar("T")
 
-_SECONDS_BEFORE_A_BAR = 0.7
 _GAP = "  "
 _ROWS_PER_PAGE = 50
 _NARROWEST_CUT = 8
@@ -31,32 +29,8 @@ def show(text: str, style: str = "") -> None:
     Console(soft_wrap=True).print(Text("\n".join(map(printable, text.splitlines())), style))
 
 
-class Bar:
-    """A progress bar on a terminal's standard error. It shows inside `with`, once the work has proved long."""
-
-    def __init__(self, activity: str) -> None:
-        self._due = time.monotonic() + _SECONDS_BEFORE_A_BAR
-        self._bar: Any = None
-        if sys.stderr.isatty() and (console := Console(stderr=True)).is_interactive:
-            from rich.progress import Progress
-
-            self._bar = Progress(console=console, transient=True, redirect_stdout=False)
-            self._task = self._bar.add_task(activity, total=None)
-
-    def update(self, done: int, total: int) -> None:
-        if self._bar:
-            self._bar.update(self._task, completed=done, total=total)
-
-    def __enter__(self) -> None:
-        if self._bar:
-            self._timer = threading.Timer(self._due - time.monotonic(), self._bar.start)
-            self._timer.start()
-
-    def __exit__(self, *error: object) -> None:
-        if self._bar:
-            self._timer.cancel()
-            self._timer.join()
-            self._bar.stop()
+class Bar(ProgressBar):
+    """A progress bar that can share the screen with results."""
 
     def during(self, results: Iterator[T]) -> Generator[T, None, None]:
         """Show while results are worked out. If they go to the same screen, make way while each is printed."""

@@ -13,6 +13,7 @@ import numpy as np
 from nearkin.data.arrays import Array, Ints
 from nearkin.data.column import Column
 from nearkin.data.encoded import Encoded
+from nearkin.data.printed import require_same_meaning
 from nearkin.errors import CellError
 
 if TYPE_CHECKING:
@@ -98,6 +99,8 @@ def _on_present(step: Callable[[Column], T], column: Column) -> T:
 
 
 def _read(metric: Metric, cells: Column) -> Column:
+    if cells.printed:
+        require_same_meaning(metric.read, cells)
     try:
         return metric.read(cells)
     except CellError:

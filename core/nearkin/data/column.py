@@ -66,6 +66,8 @@ class Column:
     """The time zone that its times came in, if any. `values` holds them in UTC."""
     single: bool = False
     """Whether its numbers came as 32-bit floats. `values` holds 64, in which such a 0.7 is below 0.7."""
+    printed: bool = False
+    """Whether it looks like the text that Dask makes of lists and other objects."""
 
     @classmethod
     def of_present(cls, values: Array, present: Mask) -> Self:
@@ -120,7 +122,7 @@ class Column:
         if len(codes) * _FEW < len(self.values):
             kept = np.unique(codes[codes != MISSING])
             codes = np.where(codes == MISSING, MISSING, kept.searchsorted(codes)).astype(np.int32)
-            return type(self)(self.values[kept], codes, self.order, self.zone, self.single)
+            return replace(self, values=self.values[kept], codes=codes)
         used = np.zeros(len(self.values) + 1, bool)
         used[codes] = True
         return replace(self, codes=codes).keep(used[:-1])

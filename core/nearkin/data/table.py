@@ -14,6 +14,7 @@ from nearkin.data.cells import digest
 from nearkin.data.column import MISSING, Cells, Column, objects
 from nearkin.data.encoded import size_of
 from nearkin.data.intake import concat_columns, to_column
+from nearkin.data.printed import marked
 from nearkin.data.types import require_levels
 from nearkin.errors import NearkinError, brief, unknown
 from nearkin.runtime.forks import with_polars
@@ -40,7 +41,7 @@ class Table:
             names = dict.fromkeys(name for record in source for name in record)
             return cls._of_columns((name, [record.get(name) for record in source]) for name in names)
         if is_dask_dataframe(source):
-            source = source.compute() if has_ids(source) else source.compute().reset_index(drop=True)
+            return cls.of_dask(source.compute() if has_ids(source) else source.compute().reset_index(drop=True))
         try:
             frame = nw.from_native(source, pass_through=True)
         except nw.exceptions.DuplicateError as error:
@@ -57,6 +58,12 @@ class Table:
         table = cls._of_columns((series.name, series) for series in frame.iter_columns())
         name = getattr(nw.maybe_get_index(frame), "name", None)
         return cls(table.columns, table.size, _labels(frame), None if name is None else str(name))
+
+    @classmethod
+    def of_dask(cls, computed: Any) -> Self:
+        """A table from the pandas frame that a Dask frame, or one of its partitions, gave."""
+        table = cls.of(computed)
+        return replace(table, columns=marked(table.columns, computed))
 
     @classmethod
     def _of_columns(cls, named: Iterable[tuple[Any, Any]]) -> Self:

@@ -32,4 +32,4 @@ def partitions_of(frame: Any, id: str | None, client: Any) -> tuple[list[Part], 
 
 
 def _table(partition: Any) -> Table:
-    return replace(Table.of(partition), labels=None)
+    return replace(Table.of_dask(partition), labels=None)

@@ -1,6 +1,5 @@
 """The catalogue of what the installed plugins offer."""
 
-import threading
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from nearkin.contracts import hooks
 from nearkin.contracts.combiner import Combiner
 from nearkin.contracts.metric import Metric
 from nearkin.errors import NearkinError, NearkinWarning, unknown
+from nearkin.runtime.forks import ForkSafeLock
 
 C = TypeVar("C", Metric, Combiner)
 
@@ -108,7 +108,7 @@ class Registry:
         return classes
 
 
-_lock = threading.RLock()
+_lock = ForkSafeLock()
 _registry: Registry | None = None
 
 

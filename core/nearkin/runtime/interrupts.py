@@ -1,17 +1,70 @@
-"""Lets Ctrl-C, which reaches only the main thread, stop the work of the others."""
+"""Ctrl-C reaches only the main thread, and only between Python's steps. This lets it stop long work at once."""
 
 import threading
-from concurrent.futures import CancelledError
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future
+from queue import SimpleQueue
+from typing import Any, Self, TypeVar
 
+T = TypeVar("T")
+
+_NOTICEABLE_MICROSECONDS = 100_000
 _worker = threading.local()
-
-
-def stop_when(abandoned: threading.Event) -> None:
-    """Make this thread's checkpoints heed an event."""
-    _worker.abandoned = abandoned
 
 
 def checkpoint() -> None:
     """Stop here if nobody waits for this thread's work any more. Call it between slices of a long job."""
     if (abandoned := getattr(_worker, "abandoned", None)) and abandoned.is_set():
         raise CancelledError
+
+
+def interruptibly(microseconds: float, function: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    """Call compiled code that cannot be sliced, releases the GIL, and takes about this long.
+
+    A long call runs on a thread of its own. After Ctrl-C it ends there unheeded, and the caller is free at once.
+    """
+    if microseconds < _NOTICEABLE_MICROSECONDS or threading.current_thread() is not threading.main_thread():
+        return function(*arguments, **options)
+    with Pool(1) as pool:
+        return pool.submit(lambda: function(*arguments, **options)).result()
+
+
+class Pool:
+    """Threads whose work is dropped on leaving `with`. Unlike a ThreadPoolExecutor's, they never delay an exit."""
+
+    def __init__(self, threads: int) -> None:
+        self._most, self._started = threads, 0
+        self._calls: SimpleQueue[tuple[Future[Any], Callable[..., Any], tuple[Any, ...]] | None] = SimpleQueue()
+        self._abandoned = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._abandoned.set()
+        for _thread in range(self._most):
+            self._calls.put(None)
+
+    def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+        future: Future[T] = Future()
+        if self._started < self._most:
+            try:
+                threading.Thread(target=self._serve, name="nearkin", daemon=True).start()
+                self._started += 1
+            except RuntimeError:  # A container or an rlimit allows no more threads.
+                self._most = self._started
+        if self._started:
+            self._calls.put((future, function, arguments))
+        else:
+            future.set_result(function(*arguments))
+        return future
+
+    def _serve(self) -> None:
+        _worker.abandoned = self._abandoned
+        while call := self._calls.get():
+            future, function, arguments = call
+            try:
+                checkpoint()
+                future.set_result(function(*arguments))
+            except BaseException as error:
+                future.set_exception(error)

@@ -1,11 +1,17 @@
 """The one way that numba kernels are compiled."""
 
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
+_uncached: list[Any] = []
+"""Kernels that stand in for ones whose cache failed. Their machine code lasts only as long as they do."""
 
 
 def jit(kernel: F) -> F:
@@ -17,9 +23,12 @@ def jit(kernel: F) -> F:
     from numba import njit
 
     try:
-        return cast(F, njit(cache=True, **_OPTIONS)(kernel))
+        dispatcher = njit(cache=True, **_OPTIONS)(kernel)
     except RuntimeError:  # No cache folder is writable.
         return cast(F, njit(**_OPTIONS)(kernel))
+    if dispatcher is not kernel:  # It is where NUMBA_DISABLE_JIT is set.
+        dispatcher.compile = partial(_compile_despite_the_cache, dispatcher, dispatcher.compile)
+    return cast(F, dispatcher)
 
 
 def inlined(helper: F) -> F:
@@ -27,3 +36,43 @@ def inlined(helper: F) -> F:
     from numba import njit
 
     return cast(F, njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(helper))
+
+
+def _compile_despite_the_cache(dispatcher: Any, compile: Callable[[Any], Any], signature: Any) -> Any:
+    """Numba raises whatever a full disk or a damaged file does, and would run damaged machine code."""
+    from numba import njit
+    from numba.core.errors import NumbaError
+
+    if signature in dispatcher.overloads:
+        return compile(signature)
+    kernel = dispatcher.py_func
+    files = partial(Path(dispatcher.stats.cache_path).glob, f"*.{kernel.__name__}-{kernel.__code__.co_firstlineno}.*")
+    try:
+        for code in [file for file in files() if file.suffix == ".nbc" and _is_damaged(file)]:
+            code.unlink()
+        compiled = compile(signature)
+        if dispatcher.stats.cache_misses[signature]:
+            for code in [file for file in files() if file.suffix == ".nbc"]:
+                code.with_suffix(".crc").write_bytes(_checksum(code))
+        return compiled
+    except NumbaError:
+        raise
+    except Exception:
+        with suppress(OSError):  # The next process then starts afresh.
+            for file in list(files()):
+                file.unlink()
+    if signature not in dispatcher.overloads:
+        uncached = njit(**_OPTIONS)(kernel)
+        _uncached.append(uncached)
+        uncached.compile(signature)
+        dispatcher.add_overload(*uncached.overloads.values())
+    return compile(signature)
+
+
+def _is_damaged(code: Path) -> bool:
+    recorded = code.with_suffix(".crc")
+    return recorded.exists() and recorded.read_bytes() != _checksum(code)
+
+
+def _checksum(file: Path) -> bytes:
+    return zlib.crc32(file.read_bytes()).to_bytes(4)

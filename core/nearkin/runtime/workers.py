@@ -1,32 +1,32 @@
-"""Threads, interruption, progress and memory: what long work needs, whatever it computes."""
+"""Long work in chunks on several threads, and within a budget of memory."""
 
-import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from numbers import Integral
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from nearkin.errors import NearkinError, brief
-from nearkin.runtime.interrupts import stop_when
+from nearkin.runtime.forks import ForkSafeLock, after_fork
+from nearkin.runtime.interrupts import Pool
+from nearkin.runtime.limits import free_memory, usable_cores
+from nearkin.runtime.progress import Progress as Progress
+from nearkin.runtime.progress import reporter as reporter
 
 T = TypeVar("T")
 
-Progress: TypeAlias = bool | Callable[[int, int], None]
-"""True for a bar on a terminal, or a function that is told how many items are done, and of how many."""
+_BYTES_NOT_WORTH_ASKING_FOR = 1_000_000
 
 
 class _OneBlasThread:
     """Keeps BLAS from starting threads under ours. Its setting is process-wide, so the last one out restores it."""
 
     def __init__(self) -> None:
-        self._lock, self._inside = threading.Lock(), 0
+        self._lock, self._inside = ForkSafeLock(), 0
+        after_fork(self._forget_threads)
 
     def __enter__(self) -> None:
         with self._lock:
@@ -40,6 +40,11 @@ class _OneBlasThread:
             if not self._inside:
                 self._limit.restore_original_limits()
 
+    def _forget_threads(self) -> None:
+        if self._inside:
+            self._inside = 0
+            self._limit.restore_original_limits()
+
     @cached_property
     def _controller(self) -> ThreadpoolController:
         return ThreadpoolController()
@@ -50,7 +55,7 @@ _one_blas_thread = _OneBlasThread()
 
 def thread_count(threads: int | None) -> int:
     if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return usable_cores()
     if not isinstance(threads, Integral) or threads < 1:
         raise NearkinError(f"`threads` is a whole number from 1 up, or None for all cores, not {brief(threads)}.")
     return int(threads)
@@ -77,9 +82,7 @@ def in_chunks(
                     report(start)
                     yield result
             return
-        abandoned = threading.Event()
-        pool = ThreadPoolExecutor(threads, "nearkin", stop_when, (abandoned,))
-        try:
+        with Pool(threads) as pool:
             running = deque((pool.submit(in_worker, *span), span[1]) for span in islice(spans, 2 * threads))
             while running:
                 future, stop = running.popleft()
@@ -90,33 +93,12 @@ def in_chunks(
                     running.append((pool.submit(in_worker, *span), span[1]))
                 report(reached)
                 yield result
-        finally:
-            abandoned.set()
-            pool.shutdown(wait=False, cancel_futures=True)
-
-
-@contextmanager
-def reporter(progress: Progress, total: int) -> Iterator[Callable[[int], None]]:
-    if callable(progress):
-        yield lambda done: progress(done, total)
-    elif not progress:
-        yield lambda done: None
-    else:
-        from rich.console import Console
-        from rich.progress import Progress as Bar
-
-        console = Console(stderr=True)
-        with Bar(console=console, transient=True, redirect_stdout=False, disable=not console.is_interactive) as bar:
-            task = bar.add_task("Comparing", total=total)
-            yield lambda done: bar.update(task, completed=done)
 
 
 def memory_budget(memory: int | None = None) -> int:
     """The bytes that one result may take: as given, or else two thirds of what is free."""
     if memory is None:
-        import psutil
-
-        return int(psutil.virtual_memory().available * 2 // 3)
+        return free_memory() * 2 // 3
     if not isinstance(memory, int | float) or not memory > 0:
         raise NearkinError(f"`memory` is a positive number of bytes, not {brief(memory)}.")
     return int(memory)
@@ -124,6 +106,8 @@ def memory_budget(memory: int | None = None) -> int:
 
 def require_memory(needed: float, what: str, advice: str, memory: int | None = None) -> None:
     """Refuse work whose result would not fit."""
+    if memory is None and needed < _BYTES_NOT_WORTH_ASKING_FOR:
+        return
     if needed > (budget := memory_budget(memory)):
         raise NearkinError(f"{what} would take {_size(needed)} of memory, and the budget is {_size(budget)}. {advice}")
 

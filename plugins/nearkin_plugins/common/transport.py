@@ -3,12 +3,13 @@
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Floats, Ints, Ragged, require
+from nearkin.kit import Floats, Ints, Ragged, interruptibly, require
 
 MOST_ROUTES = 4_000_000
 """The largest problem that is taken on: the points of one side times those of the other."""
 
 _MOST_PIVOTS = 10_000_000
+_MICROSECONDS_A_ROUTE = 0.3
 _OPTIMAL = 1
 _ROUNDING_MASS = 1e-12
 
@@ -34,7 +35,9 @@ def least_work(supply: Floats, demand: Floats, costs: Floats, *, partial: bool =
     prices = costs / (costs.max(where=~closed, initial=0.0) or 1.0)
     prices[closed] = 2 * sum(costs.shape)  # Dearer than any detour, so it is used only where there is none.
     supply, demand, prices = _balanced(supply, demand, prices) if partial else (supply, demand, prices)
-    plan, log = ot.emd(
+    plan, log = interruptibly(
+        costs.size * _MICROSECONDS_A_ROUTE,
+        ot.emd,
         supply / supply.sum(),
         demand / demand.sum(),
         prices,

@@ -1,14 +1,17 @@
 """What the metrics that align two series share."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Alignment, CellError, Floats, Ints, Mask, Ragged
+from nearkin.kit import Alignment, CellError, Floats, Ints, Mask, Ragged, interruptibly
 from nearkin_plugins.series.reading import SeriesMetric
+
+T = TypeVar("T")
 
 _MOST_STEPS = 10**10
 _LARGEST_TABLE = 25_000_000
@@ -49,8 +52,14 @@ class BandedMetric(SeriesMetric):
     def path(self, differences: Floats) -> Ints:
         """The paired points, given the difference between every two in every channel."""
 
+    def run(self, kernel: Callable[..., T], a: Floats, others: Ragged, *arguments: Any) -> T:
+        """Call a kernel that aligns `a` with each of `others`, so that Ctrl-C does not wait for it."""
+        self.check_size(a, others)
+        at_most = a.size * len(others.data) * self.microseconds_a_step
+        return interruptibly(at_most, kernel, a, others.data, others.offsets, self.radius, *arguments)
+
     def check_size(self, a: Floats, others: Ragged) -> None:
-        """Refuse a pair that would keep a kernel, which cannot be interrupted, busy for more than seconds."""
+        """Refuse a pair that would keep a kernel busy for more than seconds."""
         if a.size * len(others.data) <= _MOST_STEPS:
             return
         lengths = others.lengths

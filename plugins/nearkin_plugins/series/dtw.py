@@ -54,12 +54,12 @@ class Dtw(BandedMetric, nk.Distance):
     def measure_within(self, a: Any, others: Any, limits: Floats) -> Floats:
         from nearkin_plugins.series.dtw_kernels import within
 
-        return self._from_sums(within(*self._problem(a, others), self._to_sums(limits)))
+        return self._from_sums(self.run(within, a, others, self._squared, self._to_sums(limits)))
 
     def lower_bounds(self, a: Any, others: Any) -> Floats:
         from nearkin_plugins.series.dtw_kernels import lower_bounds
 
-        return self._from_sums(lower_bounds(*self._problem(a, others)))
+        return self._from_sums(self.run(lower_bounds, a, others, self._squared))
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         return _BestFirst(self, encoded)
@@ -75,8 +75,7 @@ class Dtw(BandedMetric, nk.Distance):
         """The positions of the `k` nearest `allowed` series, and of any that may tie with them."""
         from nearkin_plugins.series.dtw_kernels import lower_bounds, sharpen
 
-        problem, k = self._problem(a, others), min(k, len(others))
-        sums = lower_bounds(*problem)
+        k, sums = min(k, len(others)), self.run(lower_bounds, a, others, self._squared)
         if allowed is not None:
             sums[~allowed] = np.inf
         order, best = np.argsort(sums), np.full(k, np.inf)
@@ -84,7 +83,7 @@ class Dtw(BandedMetric, nk.Distance):
         step = math.ceil(_MICROSECONDS_BETWEEN_CHECKPOINTS / self.effort)
         for start in range(0, len(order), step):
             checkpoint()
-            sharpen(*problem, order[start : start + step], sums, best, margin)
+            self.run(sharpen, a, others, self._squared, order[start : start + step], sums, best, margin)
         ceilings = self.similarity_at(self._from_sums(sums))
         return np.flatnonzero((ceilings >= np.partition(ceilings, -k)[-k] - 2 * SLACK) & (ceilings > 0))
 
@@ -95,16 +94,16 @@ class Dtw(BandedMetric, nk.Distance):
             return Suggestion(cls(), f"{reason}. If they are the ids of items, choose 'bag_jaccard'", 3, warn=True)
         return Suggestion(cls(), reason, 3) if kind == "series" else None
 
-    def _problem(self, a: Floats, others: Ragged) -> tuple[Floats, Floats, Ints, int, bool]:
-        self.check_size(a, others)
-        return a, others.data, others.offsets, self.radius, self.cost == "squared"
+    @property
+    def _squared(self) -> bool:
+        return self.cost == "squared"
 
     def _to_sums(self, distances: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return distances * distances if self.cost == "squared" else distances
+            return distances * distances if self._squared else distances
 
     def _from_sums(self, sums: Floats) -> Floats:
-        return np.sqrt(sums) if self.cost == "squared" else sums
+        return np.sqrt(sums) if self._squared else sums
 
 
 class _BestFirst(CandidateIndex):

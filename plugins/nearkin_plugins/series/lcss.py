@@ -61,5 +61,4 @@ class Lcss(BandedMetric):
     def _common_lengths(self, a: Any, others: Any, needed: Floats) -> Floats:
         from nearkin_plugins.series.lcss_kernels import common_lengths
 
-        self.check_size(a, others)
-        return common_lengths(a, others.data, others.offsets, self.radius, self._epsilon, needed)
+        return self.run(common_lengths, a, others, self._epsilon, needed)

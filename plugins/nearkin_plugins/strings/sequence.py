@@ -1,12 +1,26 @@
 """What the metrics on text and on lists of tokens share."""
 
+import math
 from collections.abc import Mapping, Set
 from typing import Any, ClassVar
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Array, Bundle, CandidateIndex, Column, Floats, Ints, Stats, brief, label, plain_cell, text
+from nearkin.kit import (
+    Array,
+    Bundle,
+    CandidateIndex,
+    Column,
+    Floats,
+    Ints,
+    Stats,
+    brief,
+    interruptibly,
+    label,
+    plain_cell,
+    text,
+)
 from nearkin_plugins.common.cells import LISTS
 from nearkin_plugins.strings.symbols import as_strings, encode_sequences
 
@@ -90,9 +104,10 @@ class SequenceMetric(nk.Metric):
 
         query, choices = as_strings(a, others)
         scorer = getattr(getattr(distance, self.scorer), function)
-        scores: Floats = process.cdist(
-            [query], choices, scorer=scorer, scorer_kwargs=self.scorer_options(), score_cutoff=cutoff, dtype=np.float64
-        )[0]
+        options: dict[str, Any] = {"scorer_kwargs": self.scorer_options(), "score_cutoff": cutoff, "dtype": np.float64}
+        # Roughly that of one pair with as many symbols to compare.
+        time = self.cost_of_length(math.isqrt(len(query) * int(others.length.sum())))
+        scores: Floats = interruptibly(time, process.cdist, [query], choices, scorer=scorer, **options)[0]
         return scores
 
     def _token(self, token: Any, position: int) -> str:

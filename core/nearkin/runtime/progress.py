@@ -1,0 +1,56 @@
+"""How long work tells how far it has come."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+Progress: TypeAlias = bool | Callable[[int, int], None]
+"""True for a bar on a terminal, or a function that is told how many items are done, and of how many."""
+
+_SECONDS_BEFORE_A_BAR = 0.7
+
+
+class ProgressBar:
+    """A bar on a terminal's standard error. It shows inside `with`, once the work has proved long."""
+
+    def __init__(self, activity: str) -> None:
+        from rich.console import Console
+
+        self._due = time.monotonic() + _SECONDS_BEFORE_A_BAR
+        self._bar: Any = None
+        if sys.stderr.isatty() and (console := Console(stderr=True)).is_interactive:
+            from rich.progress import Progress
+
+            self._bar = Progress(console=console, transient=True, redirect_stdout=False)
+            self._task = self._bar.add_task(activity, total=None)
+
+    def update(self, done: int, total: int) -> None:
+        if self._bar:
+            self._bar.update(self._task, completed=done, total=total)
+
+    def __enter__(self) -> None:
+        if self._bar:
+            self._timer = threading.Timer(self._due - time.monotonic(), self._bar.start)
+            self._timer.start()
+
+    def __exit__(self, *error: object) -> None:
+        if self._bar:
+            self._timer.cancel()
+            self._timer.join()
+            self._bar.stop()
+
+
+@contextmanager
+def reporter(progress: Progress, total: int) -> Iterator[Callable[[int], None]]:
+    """A function to call with the number of items done."""
+    if callable(progress):
+        yield lambda done: progress(done, total)
+    elif not progress:
+        yield lambda done: None
+    else:
+        bar = ProgressBar("Comparing")
+        with bar:
+            yield lambda done: bar.update(done, total)

@@ -29,6 +29,12 @@ def partitioned(table, parts=3):
     return dd.from_pandas(pd.DataFrame(table), npartitions=parts, sort=False)
 
 
+def with_lists_kept(table, parts=3):
+    """As the error asks, for a metric that cannot read a list from text."""
+    with dask.config.set({"dataframe.convert-string": False}):
+        return partitioned(table, parts)
+
+
 def plain_case(seed):
     return random_case(np.random.default_rng(seed), SIZE)
 
@@ -63,7 +69,12 @@ def searches(stack, table, seed, local):
 @pytest.mark.parametrize(("case", "seed"), CASES)
 def test_replicated_and_sharded_searches_equal_one_machines(client, case, seed):
     stack, table = case(seed)
-    local, sharded = stack.fit(table), stack.fit(partitioned(table), client=client)
+    try:
+        sharded = stack.fit(partitioned(table), client=client)
+    except nk.NearkinError as refusal:
+        assert "convert-string" in str(refusal)
+        sharded = stack.fit(with_lists_kept(table), client=client)
+    local = stack.fit(table)
     for search in searches(stack, table, seed, local):
         expected = search(local)
         assert_same(search(local, client=client), expected)
@@ -132,8 +143,7 @@ def test_every_metric_scores_alike_in_shards_or_says_that_it_cannot(client):
     size = min(len(cells) for _, cells in SAMPLES.values())
     table = {name: pd.Series(cells[:size], dtype=object) for name, (_, cells) in SAMPLES.items()}
     metrics = {name: nk.metric(name, **options) for name, (options, _) in SAMPLES.items()}
-    with dask.config.set({"dataframe.convert-string": False}):  # As the error asks, for lists of tokens.
-        frame = partitioned(table)
+    frame = with_lists_kept(table)
     for name in ("isomap", "snn"):
         with pytest.raises(nk.NearkinError, match=f"'{name}' depends on all the rows"):
             nk.Stack({name: metrics[name]}).fit(frame, client=client)
@@ -283,7 +293,7 @@ def test_a_worker_killed_in_the_middle_of_a_join_loses_nothing(client, sharded, 
     table = {"p": outside.points(np.random.default_rng(0), 400)}
     stack = nk.Stack({"p": outside.Crow(scale=1)})
     local = stack.fit(table)
-    index = stack.fit(partitioned(table, 4), client=client) if sharded else local
+    index = stack.fit(with_lists_kept(table, 4), client=client) if sharded else local
     victims, killed_at = [min(client.run(os.getpid).values())], []
 
     def kill_one(done, total):

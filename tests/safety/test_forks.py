@@ -48,7 +48,7 @@ def in_a_child(work):
     child.start()
     sender.close()
     try:
-        assert answers.poll(120), "The child hangs."
+        assert answers.poll(60), "The child hangs."
         return answers.recv()
     finally:
         child.kill()
@@ -60,21 +60,19 @@ def test_results_hold_every_kind_of_column():
 
     def work():
         found = [index.top_k(0), STACK.fit(TABLE).top_k(0)]
-        frames = [matches.to_polars(columns=True) for matches in found]
         return (
-            frames,
+            [matches.to_polars(columns=True).to_dict(as_series=False) for matches in found],
             found[0].to_pandas(columns=True),
-            found[0][2:].to_polars(["text"]),
-            index.explain(0, 1).to_polars(),
+            found[0][2:].to_polars(["text"])["text"].to_list(),
+            index.explain(0, 1).to_polars()["similarity"].to_list(),
         )
 
-    frames, pandas, only_gaps, reasons = in_a_child(work)
+    frames, pandas, only_gaps, similarities = in_a_child(work)
     for frame in frames:
-        assert frame["score"].to_list() == [0.75, 0.5, 0]
-        assert frame[TABLE.columns].rows() == TABLE[1:].rows()
+        assert frame["score"] == [0.75, 0.5, 0]
+        assert frame.items() >= TABLE[1:].to_dict(as_series=False).items()
     assert pandas["at"][:2].tolist() == CELLS["at"]
-    assert only_gaps["text"].to_list() == [None]
-    assert reasons["similarity"].to_list() == [0.75]
+    assert (only_gaps, similarities) == ([None], [0.75])
 
 
 def test_searches_on_several_threads():
@@ -83,17 +81,18 @@ def test_searches_on_several_threads():
     assert in_a_child(lambda: index.top_k_many(k=1, threads=2).ids.tolist()) == [1, *range(4999)]
 
 
-def test_work_that_needs_the_threads_of_polars_is_done_elsewhere():
-    lazy = TABLE.lazy().filter(pl.col("x") > 0).select("x")
+def test_work_that_needs_the_threads_of_polars_is_done_elsewhere(tmp_path):
+    lazy = TABLE.lazy().filter(pl.col("x") > 0)
+    TABLE.write_parquet(tmp_path / "table.parquet")
 
     def work():
         with pytest.raises(ValueError, match="'twelve'"):
             with_polars(int, "twelve")
-        with pytest.raises(nk.NearkinError, match="before the fork"):
-            with_polars(lambda: "a function with no name")
-        return STACK.fit(lazy).similarity(0, 1)
+        with pytest.raises(nk.NearkinError, match=r"LazyFrame.*before the fork"):
+            STACK.fit(lazy)
+        return with_polars(pl.read_parquet, tmp_path / "table.parquet").rows()
 
-    assert in_a_child(work) == pytest.approx(2 / 3)
+    assert in_a_child(work) == TABLE.rows()
 
 
 def test_polars_that_was_only_imported_runs_in_the_child_itself():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import methodcaller
 from typing import Any, Self
 
 import narwhals as nw
@@ -47,9 +48,8 @@ class Table:
         except nw.exceptions.DuplicateError as error:
             raise NearkinError(f"Some columns share a name. Rename them. {error}") from None
         if isinstance(frame, nw.LazyFrame):
-            frame = (
-                nw.from_native(with_polars(_collected, source)) if frame.implementation.is_polars() else frame.collect()
-            )
+            in_polars = frame.implementation.is_polars()
+            frame = nw.from_native(with_polars(methodcaller("collect"), source)) if in_polars else frame.collect()
         if not isinstance(frame, nw.DataFrame):
             raise NearkinError(
                 f"This is of type {type(source).__name__}, and not a table. Give a pandas, polars or Arrow frame, "
@@ -174,10 +174,6 @@ def require_rows(count: int) -> None:
 def has_ids(dask_frame: Any) -> bool:
     """Whether a Dask frame's index means something. Otherwise it starts again in each partition."""
     return dask_frame.index.name is not None or bool(dask_frame.known_divisions)
-
-
-def _collected(lazy: Any) -> Any:
-    return lazy.collect()
 
 
 def _labels(frame: nw.DataFrame[Any]) -> Column | None:

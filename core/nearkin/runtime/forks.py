@@ -4,6 +4,7 @@ Polars starts its threads once, and a child has none of them. There it can still
 series, but an expression, a query or a file's reader or writer waits for ever. Such work goes through `with_polars`.
 """
 
+import io
 import os
 import pickle
 import re
@@ -52,9 +53,21 @@ class ForkSafeLock:
 def with_polars(function: Callable[..., T], *arguments: Any) -> T:
     """`function(*arguments)`, run where polars has its threads: here, or in a process that a forked child starts.
 
-    So the function must be importable by name, and what goes in and comes out must pickle.
+    So the function must be importable by name, and what goes in and comes out must pickle. A frame of polars
+    may come out, but cannot go in: pickling it takes those threads too.
     """
-    return function(*arguments) if _stand_in is None else _stand_in.call(function, arguments)  # type: ignore[no-any-return]
+    return function(*arguments) if _stand_in is None else _stand_in.call(function, arguments)
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if type(value).__module__.startswith("polars.") and type(value).__name__ in (
+            "DataFrame",
+            "LazyFrame",
+            "Series",
+        ):
+            raise pickle.PicklingError(f"a {type(value).__name__} cannot be sent to it")
+        return NotImplemented
 
 
 class _StandIn:
@@ -70,7 +83,8 @@ class _StandIn:
     def call(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         with self._lock:
             try:
-                result, error = pickle.loads(self._exchange(pickle.dumps((function, arguments))))
+                _Pickler(request := io.BytesIO()).dump((function, arguments))
+                result, error = pickle.loads(self._exchange(request.getvalue()))
             except (OSError, EOFError, pickle.PickleError, AttributeError, TypeError) as cause:
                 raise NearkinError(
                     f"Polars cannot run in a forked process, and another process could not do this for it ({cause}). "

@@ -9,7 +9,7 @@ from nearkin.data.column import Column
 from nearkin.errors import NearkinError
 
 Stats: TypeAlias = Mapping[str, Any]
-"""Fitted statistics: numbers, text, None, numeric arrays, and lists or text-keyed dicts of those."""
+"""Fitted statistics: numbers, text, None, arrays, encodings, and lists or text-keyed dicts of those."""
 
 
 class Learning(Component):

@@ -1,4 +1,7 @@
-"""What a plugin may use beyond `nk.Metric`, `nk.Distance` and `nk.Combiner`. The built-ins use nothing else."""
+"""What a plugin may use beyond `nk.Metric`, `nk.Distance` and `nk.Combiner`. The built-ins use nothing else.
+
+A simple metric needs none of it. `__all__` lists the names by purpose, with the commonest first.
+"""
 
 from nearkin.contracts.abilities import Alignment, Aligns, HasCentroid, HasItems, Item
 from nearkin.contracts.candidates import CandidateIndex, Pairs, Signatures
@@ -6,7 +9,7 @@ from nearkin.contracts.component import LocalFile, Stored
 from nearkin.contracts.difference import Difference
 from nearkin.contracts.distance import median_magnitude
 from nearkin.contracts.fitting import Encoding, encode_column, fit_column, repositioned
-from nearkin.contracts.metric import Stats
+from nearkin.contracts.learning import Stats
 from nearkin.contracts.suggestion import Suggestion
 from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask
 from nearkin.data.cells import digest, label, plain_cell, text
@@ -19,52 +22,61 @@ from nearkin.registry import AnyMetric
 from nearkin.runtime.interrupts import checkpoint, interruptibly
 from nearkin.runtime.jit import jit
 
-__all__ = [
-    "SLACK",
-    "Alignment",
-    "Aligns",
-    "AnyMetric",
-    "Array",
-    "Bundle",
-    "CandidateIndex",
+__all__ = [  # noqa: RUF022
+    # What most metrics use: errors that name a row, and shapes for encoded values
     "CellError",
-    "Cells",
-    "Column",
-    "Difference",
-    "Encoded",
-    "Encoding",
+    "brief",
+    "each",
+    "Bundle",
+    "Ragged",
+    # Types for annotations
+    "Array",
     "Floats",
+    "Ints",
+    "Mask",
+    "Encoded",
+    "Stats",
+    # To read cells as the built-ins do
+    "label",
+    "text",
+    "to_number",
+    "is_code",
+    "plain_cell",
+    "digest",
+    # To read and learn from whole columns
+    "Column",
+    "Cells",
+    "to_column",
+    "factorize",
+    "objects",
+    "concat_encoded",
+    "median_magnitude",
+    # To make searches faster
+    "Difference",
+    "CandidateIndex",
+    "Pairs",
+    "Signatures",
+    "SLACK",
+    # To run heavy code
+    "jit",
+    "checkpoint",
+    "interruptibly",
+    "require",
+    # To take options of special kinds
+    "AnyMetric",
+    "Stored",
+    "LocalFile",
+    "unknown",
+    # To build on another metric
+    "fit_column",
+    "encode_column",
+    "Encoding",
+    "repositioned",
+    # To be guessed, and to serve tasks
+    "Suggestion",
     "HasCentroid",
     "HasItems",
-    "Ints",
     "Item",
-    "LocalFile",
-    "Mask",
-    "Pairs",
-    "Ragged",
-    "Signatures",
-    "Stats",
-    "Stored",
-    "Suggestion",
-    "brief",
-    "checkpoint",
-    "concat_encoded",
-    "digest",
-    "each",
-    "encode_column",
-    "factorize",
-    "fit_column",
-    "interruptibly",
-    "is_code",
-    "jit",
-    "label",
-    "median_magnitude",
-    "objects",
-    "plain_cell",
-    "repositioned",
-    "require",
-    "text",
-    "to_column",
-    "to_number",
-    "unknown",
+    "Aligns",
+    "Alignment",
 ]

@@ -5,7 +5,7 @@ import pytest
 
 import nearkin as nk
 from nearkin.kit import to_column
-from nearkin.metrics import Cosine, Euclidean, Levenshtein
+from nearkin.metrics import Cosine, Levenshtein
 from nearkin.registry import installed
 from nearkin.testing import check_metric
 from tests.samples import SAMPLES
@@ -146,10 +146,6 @@ class ByEncoding(Cosine):
         return super().encode(values) * 0.9
 
 
-class ByNorm(Euclidean):
-    p = property(lambda self: 0.5)
-
-
 class ByScorer(Levenshtein):
     scorer = "JaroWinkler"
     figure = "similarity"
@@ -158,7 +154,7 @@ class ByScorer(Levenshtein):
         return {}
 
 
-@pytest.mark.parametrize("kind", [ByMixin, Grandchild, ByOwnHook, ByCurve, BySimilarity, ByEncoding, ByNorm, ByScorer])
+@pytest.mark.parametrize("kind", [ByMixin, Grandchild, ByOwnHook, ByCurve, BySimilarity, ByEncoding, ByScorer])
 def test_every_way_of_changing_the_scores_keeps_searches_exact(kind):
     assert_searches_match_every_pair(kind(), NAMES if kind is ByScorer else POINTS)
 

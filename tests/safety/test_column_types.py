@@ -11,6 +11,7 @@ import nearkin as nk
 from nearkin.data.frames import to_polars
 from nearkin.data.intake import concat_columns, to_column
 from nearkin.data.types import in_type_of
+from tests.cli.conftest import nearkin  # noqa: F401
 
 DAY, NOON = date(2024, 3, 1), datetime(2024, 3, 1, 12)
 
@@ -90,6 +91,12 @@ def test_a_cell_that_does_not_fit_is_refused(old, cell):
 @pytest.mark.parametrize("asked", [1, 1.0, "1", "1.0"])
 def test_a_whole_number_finds_its_id_with_or_without_a_point(ids, asked):
     assert nk.Stack({"x": "numeric"}).fit({"id": ids, "x": [0, 9, 1]}, id="id").top_k(asked, k=1).ids[0] == ids[2]
+
+
+def test_the_command_line_finds_an_id_that_pandas_wrote_with_a_point(nearkin, tmp_path):  # noqa: F811
+    (tmp_path / "rows.csv").write_text("who,x\n1.0,0\n2.0,8\n3.0,2\n")
+    run = nearkin("top", str(tmp_path / "rows.csv"), "--id", "who", "--like", "1", "-k", "1", "--format", "csv")
+    assert run.out.splitlines()[1].startswith("1.0,3.0,0.75,")
 
 
 def test_ids_that_differ_only_in_their_zeros_stay_apart():

@@ -11,7 +11,7 @@ from uuid import UUID
 
 import numpy as np
 
-from nearkin.data.cells import plain_cell, text
+from nearkin.data.cells import has_nanoseconds, plain_cell, text
 from nearkin.data.column import Column, objects, python_values
 from nearkin.data.intake import to_column
 from nearkin.data.numerals import is_code, to_number
@@ -84,8 +84,17 @@ def _converted(model: Column, added: Column) -> Column:
             cells.append(None if blank else convert(cell, model, added))
         except (ValueError, ArithmeticError):
             raise NearkinError(f"{brief(cell)} does not fit among {holds}. Mend it, or leave the cell empty.") from None
+    if dtype := _plain_dtype(model, set(map(type, cells))):
+        return Column(np.array(cells, dtype), added.codes, zone=model.zone)
     column = _typed_like(model, cells)
     return replace(column, codes=np.append(column.codes, np.int32(-1))[added.codes])
+
+
+def _plain_dtype(model: Column, types: set[type]) -> str | None:
+    """The usual cases, in which a record's cell goes straight into an array."""
+    if model.values.dtype == object or model.values.ndim > 1 or model.single or types != model.types:
+        return None
+    return None if has_nanoseconds(model.values) else model.values.dtype.str
 
 
 def _typed_like(model: Column, cells: list[Any]) -> Column:

@@ -6,7 +6,7 @@ import pytest
 import nearkin as nk
 from nearkin.kit import fit_column, to_column
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
-from nearkin_plugins.vectors import shortlist
+from nearkin.contracts import products
 
 INDEXED = ["cosine", "pearson", "dot", "tanimoto", "euclidean", "mahalanobis"]
 
@@ -45,8 +45,8 @@ def assert_shortlist_is_scan(spec, vectors):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("name", INDEXED)
 def test_products_shortlist_what_the_scan_finds(name, kind, monkeypatch):
-    monkeypatch.setattr(shortlist, "_TILE_CELLS", 1024)
-    monkeypatch.setattr(shortlist, "_QUERIES_AT_ONCE", 16)
+    monkeypatch.setattr(products, "_TILE_CELLS", 1024)
+    monkeypatch.setattr(products, "_QUERIES_AT_ONCE", 16)
     assert_shortlist_is_scan({"metric": name}, awkward(kind))
 
 

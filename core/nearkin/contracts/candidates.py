@@ -1,9 +1,14 @@
 """The contract of a metric's own index."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from nearkin.data.arrays import Floats, Ints, Mask
+
+MOST_PAIRS = 1 << 22
+"""An index that would return more should decline, and the engine then searches in smaller steps."""
+MOST_TIES = 2048
+"""How many values beyond its k a query should keep. With more, an index should leave that query out."""
 
 
 class Pairs(NamedTuple):
@@ -24,17 +29,29 @@ class CandidateIndex:
     help", and the engine then finds another way. Methods are called from several threads at once.
     """
 
-    def upper_bounds(self, a: Any) -> Floats | None:
-        """For every indexed value, a similarity to `a` that it does not exceed."""
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
+        """For each query, at least its `k` most similar `allowed` values, and all within 1e-9 of the k-th.
+
+        Values of similarity 0 may be left out. So may a whole query, which is then searched another way.
+        """
         return None
 
     def above(self, queries: Any, floor: float) -> Pairs | None:
         """At least every pair whose similarity reaches `floor`, which is positive."""
         return None
 
-    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
-        """For each query, at least its `k` most similar `allowed` values, and all within 1e-9 of the k-th.
+    def sweep(self, queries: Any, floors: Callable[[], Floats]) -> Iterator[tuple[Pairs, Floats]] | None:
+        """`above` in batches, with a floor for each query that rises from one batch to the next.
 
-        Values of similarity 0 may be left out. So may a whole query, which is then searched another way.
+        Each batch comes with a similarity that each of its pairs does not exceed. It suits an index that passes
+        over all its values anyway, and lets other fields beside this one cost next to nothing.
         """
+        return None
+
+    def upper_bounds(self, a: Any) -> Floats | None:
+        """For every indexed value, a similarity to `a` that it does not exceed."""
+        return None
+
+    def bounds_at(self, a: Any, positions: Ints) -> Floats | None:
+        """`upper_bounds` for a few scattered values, such as those that the other fields have left in the race."""
         return None

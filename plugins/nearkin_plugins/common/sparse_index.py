@@ -41,11 +41,12 @@ class InvertedLists(CandidateIndex):
         self._everything = np.ones(len(vectors), bool)
 
     def upper_bounds(self, a: Bundle) -> Floats:
-        places, entries = common_keys(self._vocabulary, a.keys)
-        amounts = np.ones(len(entries)) if self._ratio.overlap == "count" else a.amounts[entries]
         overlaps = np.zeros(len(self._everything))
-        kernels.accumulate(self._form, self._lists, self._terms[places].astype(np.int32), amounts, overlaps)
+        kernels.accumulate(self._form, self._lists, *self._terms_of(a), overlaps)
         return self._ratio.of(overlaps, a.sizes, self._rows.sizes)
+
+    def bounds_at(self, a: Bundle, positions: Ints) -> Floats:
+        return kernels.score_some(self._form, self._rows, *self._terms_of(a), float(a.sizes), positions)
 
     def above(self, queries: Bundle, floor: float) -> Pairs | None:
         return self._search(queries, float(floor), 0, self._everything)
@@ -64,6 +65,12 @@ class InvertedLists(CandidateIndex):
             found, each = kernels.search(self._form, self._rows, self._lists, asking, len(counts), floor, k, allowed)
             values, counts = np.append(values, found), np.append(counts, each)
         return Pairs(np.repeat(np.arange(len(queries)), counts), values)
+
+    def _terms_of(self, a: Bundle) -> tuple[Ints, Floats]:
+        """The terms of one vector that any row has, and their amounts."""
+        places, entries = common_keys(self._vocabulary, a.keys)
+        amounts = np.ones(len(entries)) if self._ratio.overlap == "count" else a.amounts[entries]
+        return self._terms[places].astype(np.int32), amounts
 
     def _as_rows(self, vectors: Bundle, entries: Ints, places: Ints) -> kernels.Rows:
         """These `entries` of the vectors, whose keys are at `places` in the vocabulary, in the order of their terms."""

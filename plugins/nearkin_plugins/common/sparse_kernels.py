@@ -8,6 +8,7 @@ import numpy as np
 from nearkin.kit import SLACK, Array, Floats, Ints, Mask, jit
 
 _MARGIN = 2 * SLACK
+_SLOTS = 4096
 # Costs are in entries of a list that could be added up in the same time.
 _COST_OF_A_MERGE = 20
 _COST_OF_A_STEP = 4
@@ -96,6 +97,26 @@ def accumulate(form: Form, lists: Lists, terms: Ints, amounts: Floats, overlaps:
         holders, theirs = lists.holders[start:stop], lists.amounts[start:stop]
         for at in range(stop - start):
             overlaps[np.uint32(holders[at])] += _shared(form, amount, theirs[at])
+
+
+@jit
+def score_some(form: Form, rows: Rows, terms: Ints, amounts: Floats, size: float, positions: Ints) -> Floats:
+    """One vector's scores with a few rows. Terms that share a slot pool their amounts, which can only raise those."""
+    slots = np.zeros(_SLOTS)
+    for entry, term in enumerate(terms):
+        slots[term % _SLOTS] += amounts[entry]
+    offsets, held, theirs = rows.offsets, rows.terms, rows.amounts
+    scores, sizes = np.empty(len(positions)), np.empty(len(positions))
+    for at, row in enumerate(positions):  # A loop that only reads overlaps its waits for memory.
+        scores[at], sizes[at] = held[offsets[row]], rows.sizes[row]
+    for at, row in enumerate(positions):
+        overlap = 0.0
+        for entry in range(offsets[row], offsets[row + 1]):
+            if amount := slots[np.uint32(held[entry]) % _SLOTS]:
+                overlap += _shared(form, amount, theirs[entry])
+        most = np.sqrt(size * sizes[at]) if form.products else min(size, sizes[at])
+        scores[at] = _score(form, min(overlap, most), size, sizes[at])
+    return scores
 
 
 @jit

@@ -30,10 +30,16 @@ class SymbolCounts(CandidateIndex):
         kinds = _kinds(numbers.data)
         counts = kernels.count_kinds(kinds, numbers.offsets)
         self.columns = kernels.Columns(np.append(0, np.cumsum(sizes)), kinds, numbers.offsets, counts)
+        self._groups, self._starts = np.empty((2, len(values)), np.int32 if len(kinds) < 2**31 else np.int64)
+        self._groups[self.order], self._starts[self.order] = np.arange(len(sizes)).repeat(sizes), numbers.offsets[:-1]
         self._ceilings = lru_cache(maxsize=128)(self._tabulate_ceilings)
 
     def upper_bounds(self, a: Any) -> Floats:
         return kernels.bound_all(self.columns, _head(a), self._ceilings(a.length), self.order)
+
+    def bounds_at(self, a: Any, positions: Ints) -> Floats:
+        sequences = self.columns.kinds, self._starts.take(positions), self._groups.take(positions), self.lengths
+        return kernels.bound_some(*sequences, _head(a), self._ceilings(a.length), self.metric.pairs_in_order)
 
     def above(self, queries: Any, floor: float) -> Pairs:
         found = []

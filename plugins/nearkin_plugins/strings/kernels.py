@@ -54,6 +54,35 @@ def bound_all(columns: Columns, query: Array, ceilings: Floats, order: Ints) -> 
 
 
 @jit
+def bound_some(
+    kinds: Array, starts: Ints, groups: Ints, lengths: Ints, query: Array, ceilings: Floats, in_order: bool
+) -> Floats:
+    """The bounds of the sequences that begin at `starts`: by a common subsequence if it can, or else by counts."""
+    bounds, wanted, places_of_kind = np.empty(len(starts)), _tally(query), _places_of_kinds(query)
+    for at in range(len(starts)):  # A loop that only reads overlaps its waits for memory.
+        bounds[at] = kinds[np.uint64(starts[at])] if lengths[groups[at]] else 0
+    left = wanted.copy()
+    for at in range(len(starts)):
+        first = np.uint64(starts[at])
+        last, shared = first + np.uint64(lengths[groups[at]]), 0
+        if in_order and len(query) <= _WORD:
+            unpaired = ~np.uint64(0)
+            for place in range(first, last):
+                matches = unpaired & places_of_kind[kinds[place]]
+                unpaired = (unpaired + matches) | (unpaired - matches)
+            shared = _count_bits(~unpaired)
+        else:
+            for place in range(first, last):
+                found = left[kinds[place]] > 0
+                left[kinds[place]] -= found
+                shared += found
+            for kind in range(KINDS):
+                left[kind] = wanted[kind]
+        bounds[at] = ceilings[groups[at], shared]
+    return bounds
+
+
+@jit
 def bounded_between(columns: Columns, query: Array, ceilings: Floats, in_order: bool, low: float, high: float) -> Ints:
     """The columns whose bound is at least `low` and below `high`.
 
@@ -61,9 +90,7 @@ def bounded_between(columns: Columns, query: Array, ceilings: Floats, in_order: 
     """
     starts, kinds, offsets, counts = columns
     wanted, shared = _tally(query), np.empty(_STRIP, np.uint8)
-    places_of_kind = np.zeros(KINDS, np.uint64)
-    for place, kind in enumerate(query[:_WORD]):
-        places_of_kind[kind] |= np.uint64(1) << np.uint64(place)
+    places_of_kind = _places_of_kinds(query)
     passing, found = np.empty(counts.shape[1], np.int32), 0
     flags, places = np.empty(_STRIP, np.uint8), np.empty(_STRIP + 1, np.uint16)
     for group in range(len(ceilings)):
@@ -92,6 +119,24 @@ def _tally(query: Array) -> Array:
     for kind in query:
         wanted[kind] += 1
     return wanted
+
+
+@jit
+def _places_of_kinds(query: Array) -> Array:
+    """For each kind, a bit at each of its places in the query."""
+    places = np.zeros(KINDS, np.uint64)
+    for place, kind in enumerate(query[:_WORD]):
+        places[kind] |= np.uint64(1) << np.uint64(place)
+    return places
+
+
+@jit
+def _count_bits(word: np.uint64) -> int:
+    count = 0
+    while word:
+        word &= word - np.uint64(1)
+        count += 1
+    return count
 
 
 @jit
@@ -129,8 +174,4 @@ def _count_in_order(places_of_kind: Array, kinds: Array, offsets: Ints, places: 
             matches = unpaired[at] & places_of_kind[kinds[np.uint64(offsets[0] + places[at] * length + step)]]
             unpaired[at] = (unpaired[at] + matches) | (unpaired[at] - matches)
     for at in range(len(places)):
-        count, paired = 0, ~unpaired[at]
-        while paired:
-            paired &= paired - np.uint64(1)
-            count += 1
-        shared[places[at]] = count
+        shared[places[at]] = _count_bits(~unpaired[at])

@@ -8,7 +8,7 @@ from nearkin_plugins.common.guessing import number_lists
 from nearkin_plugins.vectors.arithmetic import dots
 from nearkin_plugins.vectors.directions import AngleMetric
 from nearkin_plugins.vectors.hyperplane import Hyperplane
-from nearkin_plugins.vectors.shortlist import ProductIndex
+from nearkin.kit import ProductIndex
 
 _ONE_BUT_FOR_ROUNDING = 1 - 1e-14
 _SHARE_WORTH_SCORING = 1 / 200
@@ -35,7 +35,7 @@ class _Cosine(AngleMetric):
         return self.similarity_many(firsts, seconds)
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
-        return _CosineIndex(encoded)
+        return ProductIndex(encoded)
 
     def approximate_index(self, encoded: Any, recall: float, signatures: Signatures) -> CandidateIndex | None:
         if recall >= 1:
@@ -93,11 +93,3 @@ class Pearson(_Cosine):
     @property
     def center(self) -> bool:
         return True
-
-
-class _CosineIndex(ProductIndex):
-    def similarities(self, products: Floats, query_squares: Floats, squares: Floats) -> Floats:
-        return np.clip(products * self.unit**2, 0.0, 1.0)
-
-    def boundaries(self, floors: Floats, query_squares: Floats) -> tuple[Floats, Floats]:
-        return np.zeros(len(floors)), floors / self.unit**2

@@ -8,7 +8,7 @@ import numpy as np
 import nearkin as nk
 from nearkin.kit import SLACK, CandidateIndex, Floats, Ints, Mask, Pairs
 from nearkin_plugins.common.pairs import MOST_PAIRS, MOST_TIES
-from nearkin_plugins.vectors.shortlist import ProductIndex
+from nearkin.kit import ProductIndex
 
 _MOST_TREE_DIMENSIONS = 8
 _TREE_RANGE = 1e100

@@ -6,7 +6,7 @@ from pydantic import Field
 from nearkin.kit import CandidateIndex, Floats, Stats, median_magnitude
 from nearkin_plugins.vectors.arithmetic import dots, peaks
 from nearkin_plugins.vectors.reading import VectorMetric
-from nearkin_plugins.vectors.shortlist import ProductIndex
+from nearkin.kit import ProductIndex
 
 _SAFE_SQUARES = (1e-280, 1e280)
 _SMALLEST_TELLING_SQUARE = 1e-15

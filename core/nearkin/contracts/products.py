@@ -1,53 +1,64 @@
 """Exact shortlists from float32 matrix products, with margins that cover every rounding error."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.kit import SLACK, Array, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
-from nearkin_plugins.common.pairs import MOST_PAIRS, MOST_TIES
-from nearkin_plugins.vectors.arithmetic import blockwise, dots
+from nearkin.contracts.candidates import MOST_PAIRS, MOST_TIES, CandidateIndex, Pairs
+from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask
+from nearkin.runtime.interrupts import checkpoint
 
+_CELLS_IN_CACHE = 1 << 16
+_PAIRS_PER_QUERY = 128
+"""A sweep hands over its pairs once it has so many, to learn how far the floors have risen."""
 _TILE_CELLS = 1 << 19
 _QUERIES_AT_ONCE = 512
 _UNDERFLOW = 1e-30
 _LARGEST_SQUARE = 1e30
 
 
-class ProductIndex(CandidateIndex, ABC):
-    """For a similarity that follows from `q.x`, `q.q` and `x.x`, and rises with `q.x`.
+class ProductIndex(CandidateIndex):
+    """An index for a similarity that follows from `q.x`, `q.q` and `x.x`, and rises with `q.x`.
+
+    As it stands it serves `max(0, q.x)` on vectors of length 1, which is the cosine. For any other similarity,
+    override `similarities` and `boundaries`.
 
     Vectors are held in float32, less an `origin` and in a `unit` that keeps them within range. Two more
     columns, `x.x` and `|x|`, let the one product also subtract a multiple of `x.x` and add its own error
     bound. That bound is each pair's own, so a huge vector does not widen the margins of the others.
     """
 
-    def __init__(self, vectors: Floats, origin: Floats | float = 0.0) -> None:
+    def __init__(self, vectors: Array, origin: Floats | float = 0.0) -> None:
         self._origin = origin
         self.unit = float(max((vectors.max(axis=0) - origin).max(), (origin - vectors.min(axis=0)).max())) or 1.0
-        self.squares = blockwise(lambda block: self.placed(block)[1], vectors)
-        self.packed = blockwise(self._pack, vectors)
+        count, width = vectors.shape
+        self.squares, self.packed = np.empty(count), np.empty((count, width + 2), np.float32)
+        step = 1 + _CELLS_IN_CACHE // width
+        for part in (slice(start, start + step) for start in range(0, count, step)):
+            self.packed[part, :-2], self.squares[part] = self.placed(vectors[part])
+        self.packed[:, -2], self.packed[:, -1] = self.squares, np.sqrt(self.squares)
         # Summing n products in any order errs by n half-ulps of their magnitudes; a few more cover conversions.
-        self.error = float(np.expm1((vectors.shape[1] + 12) * 2.0**-24))
+        # A metric that holds float32 errs by as much again.
+        self.error = float(np.expm1((width + 12) * 2.0**-24)) * (2 if vectors.dtype == np.float32 else 1)
 
-    @abstractmethod
     def similarities(self, products: Floats, query_squares: Floats, squares: Floats) -> Floats:
-        """The similarities of pairs with these `q.x`, `q.q` and `x.x`; NaN where those do not tell."""
+        """The similarities of pairs with these `q.x`, `q.q` and `x.x`, all in `unit`; NaN where those do not tell."""
+        return np.clip(products * self.unit**2, 0.0, 1.0)
 
-    @abstractmethod
     def boundaries(self, floors: Floats, query_squares: Floats) -> tuple[Floats, Floats]:
         """For each query, `w >= 0` and `c` such that `q.x - w x.x >= c` wherever its floor is reached."""
+        return np.zeros(len(floors)), floors / self.unit**2
 
     def upper_bounds(self, a: Any) -> Floats | None:
-        batch = _Batch(self, a[None], 0.0)
-        if not batch.live.all():
-            return None
-        batch.factors[:, -2] = 0
-        most = (self.packed @ batch.factors[0]).astype(np.float64) + batch.underflow
-        bounds: Floats = np.fmin(self.similarities(most, batch.squares, self.squares), 1.0)
-        return bounds
+        return self._bounds(a, self.packed, self.squares)
+
+    def bounds_at(self, a: Any, positions: Ints) -> Floats | None:
+        return self._bounds(a, self.packed.take(positions, axis=0), self.squares[positions])
+
+    def sweep(self, queries: Any, floors: Callable[[], Floats]) -> Iterator[tuple[Pairs, Floats]] | None:
+        batch = _Batch(self, queries, 0.0)
+        return batch.sweep(self._tiles(len(queries), 1, None), floors) if batch.live.all() else None
 
     def above(self, queries: Any, floor: float) -> Pairs | None:
         found, count = [], 0
@@ -71,15 +82,21 @@ class ProductIndex(CandidateIndex, ABC):
             found.append((hits.queries + first, hits.values))
         return _pairs(found)
 
-    def placed(self, vectors: Floats) -> tuple[Floats, Floats]:
+    def placed(self, vectors: Array) -> tuple[Floats, Floats]:
         """Vectors from this index's origin and in its unit, and their squared lengths."""
         with np.errstate(over="ignore"):
-            placed = (vectors - self._origin) / self.unit
-            return placed, dots(placed, placed)
+            placed = (np.asarray(vectors, np.float64) - self._origin) / self.unit
+            return placed, np.einsum("...j,...j->...", placed, placed)
 
-    def _pack(self, vectors: Floats) -> Array:
-        placed, squares = self.placed(vectors)
-        return np.column_stack([placed, squares, np.sqrt(squares)]).astype(np.float32)
+    def _bounds(self, a: Array, packed: Array, squares: Floats) -> Floats | None:
+        placed, square = self.placed(a)
+        if not square < _LARGEST_SQUARE:
+            return None
+        length = np.sqrt(square)
+        products = packed @ np.append(placed, (0, self.error * length)).astype(np.float32)
+        most = products.astype(np.float64) + _UNDERFLOW * (1 + length)
+        bounds: Floats = np.fmin(self.similarities(most, square, squares), 1.0)
+        return bounds
 
     def _tiles(self, query_count: int, narrowest: int, allowed: Mask | None) -> Iterator[tuple[Ints, Array]]:
         rows = np.arange(len(self.packed)) if allowed is None else np.flatnonzero(allowed)
@@ -139,6 +156,18 @@ class _Batch:
             if (unsorted := unsorted + len(passing)) > quota:
                 parts, unsorted = [self._best(parts, k)], 0
         return self._best(parts, k)
+
+    def sweep(self, tiles: Iterator[tuple[Ints, Array]], floors: Callable[[], Floats]) -> Iterator[tuple[Pairs, Floats]]:
+        parts: list[_Hits] = []
+        for rows, block in tiles:
+            if not parts:
+                self._raise_floors(floors() - SLACK)
+            tile = self.tile(block)
+            parts.append(self._hits(tile, rows, self.passing(tile)))
+            last = rows[-1] == len(self._index.packed) - 1
+            if last or sum(len(part.values) for part in parts) >= _PAIRS_PER_QUERY * len(self.live):
+                hits, parts = _Hits(*map(np.concatenate, zip(*parts, strict=True))), []
+                yield Pairs(hits.queries, hits.values), hits.most
 
     def _hits(self, tile: Array, rows: Ints, positions: Ints) -> _Hits:
         index = self._index

@@ -17,7 +17,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import SLACK, Array, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
-from nearkin_plugins.common.pairs import MOST_PAIRS
+from nearkin.kit import MOST_PAIRS
 
 _BAND_BITS = 32
 _CHANCE_PER_BAND = 1 / 16

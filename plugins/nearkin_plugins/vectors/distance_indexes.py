@@ -7,7 +7,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import SLACK, CandidateIndex, Floats, Ints, Mask, Pairs
-from nearkin_plugins.common.pairs import MOST_PAIRS, MOST_TIES
+from nearkin.kit import MOST_PAIRS, MOST_TIES
 from nearkin.kit import ProductIndex
 
 _MOST_TREE_DIMENSIONS = 8

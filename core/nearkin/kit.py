@@ -4,12 +4,13 @@ A simple metric needs none of it. `__all__` lists the names by purpose, with the
 """
 
 from nearkin.contracts.abilities import Alignment, Aligns, HasCentroid, HasItems, Item
-from nearkin.contracts.candidates import CandidateIndex, Pairs, Signatures
+from nearkin.contracts.candidates import MOST_PAIRS, MOST_TIES, CandidateIndex, Pairs, Signatures
 from nearkin.contracts.component import LocalFile, Stored
 from nearkin.contracts.difference import Difference
 from nearkin.contracts.distance import median_magnitude
 from nearkin.contracts.fitting import Encoding, encode_column, fit_column, repositioned
 from nearkin.contracts.learning import Stats
+from nearkin.contracts.products import ProductIndex
 from nearkin.contracts.suggestion import Suggestion
 from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask
 from nearkin.data.cells import digest, label, plain_cell, text
@@ -55,8 +56,11 @@ __all__ = [  # noqa: RUF022
     "Difference",
     "CandidateIndex",
     "Pairs",
+    "ProductIndex",
     "Signatures",
     "SLACK",
+    "MOST_PAIRS",
+    "MOST_TIES",
     # To run heavy code
     "jit",
     "checkpoint",

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import nearkin as nk
+from nearkin.contracts import products
 from nearkin.kit import fit_column, to_column
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
-from nearkin.contracts import products
 
 INDEXED = ["cosine", "pearson", "dot", "tanimoto", "euclidean", "mahalanobis"]
 

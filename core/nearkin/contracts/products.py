@@ -157,7 +157,9 @@ class _Batch:
                 parts, unsorted = [self._best(parts, k)], 0
         return self._best(parts, k)
 
-    def sweep(self, tiles: Iterator[tuple[Ints, Array]], floors: Callable[[], Floats]) -> Iterator[tuple[Pairs, Floats]]:
+    def sweep(
+        self, tiles: Iterator[tuple[Ints, Array]], floors: Callable[[], Floats]
+    ) -> Iterator[tuple[Pairs, Floats]]:
         parts: list[_Hits] = []
         for rows, block in tiles:
             if not parts:

@@ -16,8 +16,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import SLACK, Array, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
-from nearkin.kit import MOST_PAIRS
+from nearkin.kit import MOST_PAIRS, SLACK, Array, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
 
 _BAND_BITS = 32
 _CHANCE_PER_BAND = 1 / 16

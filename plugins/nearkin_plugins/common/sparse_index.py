@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from nearkin.kit import Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, checkpoint
+from nearkin.kit import MOST_PAIRS, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, checkpoint
 from nearkin_plugins.common import sparse_kernels as kernels
-from nearkin.kit import MOST_PAIRS
 from nearkin_plugins.common.sparse import Ratio, common_keys
 
 _SHARE_STEPS = 1 << 16

@@ -103,16 +103,18 @@ def accumulate(form: Form, lists: Lists, terms: Ints, amounts: Floats, overlaps:
 def score_some(form: Form, rows: Rows, terms: Ints, amounts: Floats, size: float, positions: Ints) -> Floats:
     """One vector's scores with a few rows. Terms that share a slot pool their amounts, which can only raise those."""
     slots = np.zeros(_SLOTS)
-    for entry, term in enumerate(terms):
-        slots[term % _SLOTS] += amounts[entry]
+    for mine in range(len(terms)):
+        slots[terms[mine] & (_SLOTS - 1)] += amounts[mine]
     offsets, held, theirs = rows.offsets, rows.terms, rows.amounts
     scores, sizes = np.empty(len(positions)), np.empty(len(positions))
-    for at, row in enumerate(positions):  # A loop that only reads overlaps its waits for memory.
-        scores[at], sizes[at] = held[offsets[row]], rows.sizes[row]
-    for at, row in enumerate(positions):
-        overlap = 0.0
+    for at in range(len(positions)):  # A loop that only reads overlaps its waits for memory.
+        scores[at] = held[offsets[positions[at]]]
+        sizes[at] = rows.sizes[positions[at]]
+    for at in range(len(positions)):
+        row, overlap = positions[at], 0.0
         for entry in range(offsets[row], offsets[row + 1]):
-            if amount := slots[np.uint32(held[entry]) % _SLOTS]:
+            amount = slots[held[entry] & (_SLOTS - 1)]
+            if amount > 0:
                 overlap += _shared(form, amount, theirs[entry])
         most = np.sqrt(size * sizes[at]) if form.products else min(size, sizes[at])
         scores[at] = _score(form, min(overlap, most), size, sizes[at])

@@ -4,8 +4,7 @@ from typing import Any
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, Stats
-from nearkin.kit import MOST_PAIRS
+from nearkin.kit import MOST_PAIRS, SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, Stats
 from nearkin_plugins.manifolds.links import Links
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric

@@ -2,8 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import SLACK, CandidateIndex, Floats, Ints, Mask, Pairs, Stats
-from nearkin.kit import MOST_PAIRS
+from nearkin.kit import MOST_PAIRS, SLACK, CandidateIndex, Floats, Ints, Mask, Pairs, Stats
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric
 

@@ -2,13 +2,12 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import Array, CandidateIndex, Column, Floats, Signatures, Suggestion
+from nearkin.kit import Array, CandidateIndex, Column, Floats, ProductIndex, Signatures, Suggestion
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
 from nearkin_plugins.common.guessing import number_lists
 from nearkin_plugins.vectors.arithmetic import dots
 from nearkin_plugins.vectors.directions import AngleMetric
 from nearkin_plugins.vectors.hyperplane import Hyperplane
-from nearkin.kit import ProductIndex
 
 _ONE_BUT_FOR_ROUNDING = 1 - 1e-14
 _SHARE_WORTH_SCORING = 1 / 200

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import SLACK, CandidateIndex, Floats, Ints, Mask, Pairs
-from nearkin.kit import MOST_PAIRS, MOST_TIES
-from nearkin.kit import ProductIndex
+from nearkin.kit import MOST_PAIRS, MOST_TIES, SLACK, CandidateIndex, Floats, Ints, Mask, Pairs, ProductIndex
 
 _MOST_TREE_DIMENSIONS = 8
 _TREE_RANGE = 1e100

@@ -115,6 +115,24 @@ class MissesTies(sound.Indexed):
         return index
 
 
+class BoundsTheWrongValues(sound.Indexed):
+    def candidate_index(self, encoded):
+        index = super().candidate_index(encoded)
+        index.bounds_at = lambda a, positions: index.upper_bounds(a)[: len(positions)]
+        return index
+
+
+class SweepsTooFew(sound.Indexed):
+    def candidate_index(self, encoded):
+        def sweep(queries, floors):
+            pairs = index.above(queries, floors().max() + 0.3)
+            yield pairs, np.ones(len(pairs.queries))
+
+        index = super().candidate_index(encoded)
+        index.sweep = sweep
+        return index
+
+
 class LosesAnOption(sound.Crow):
     stretch: float = Field(default=1, exclude=True)
 
@@ -152,6 +170,8 @@ class LearnsFromTheFirstRow(sound.Crow):
         (GivesUpEarly(), "gave up"),
         (MissesPairs(), "misses a pair"),
         (MissesTies(), "nearest"),
+        (BoundsTheWrongValues(), "a bound is below"),
+        (SweepsTooFew(), "sweep misses"),
         (LosesAnOption(stretch=2), "round trip"),
         (UnstorableStats(), "not plain data"),
         (LearnsFromTheFirstRow(), "order of the fitted rows"),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.candidates import Pairs
+from nearkin.contracts.candidates import CandidateIndex, Pairs
 from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import SLACK, Floats, Mask
 from nearkin.data.column import objects
@@ -105,6 +105,9 @@ def _index(trial: Trial) -> None:
         return
     # The engine cannot widen a shortlist, so an index gets no more slack for being in float32.
     _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.upper_bounds(a), len(b))), SLACK)
+    backwards = np.arange(len(scores))[::-1]
+    _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.bounds_at(a, backwards), len(b))[::-1]), SLACK)
+    _sweep(trial, index)
     positive = np.sort(scores[scores > 2 * SLACK])
     for floor in positive[np.linspace(0, len(positive) - 1, 5, dtype=int)] if len(positive) else ():
         if (pairs := index.above(trial.encoded, floor - SLACK)) is not None:
@@ -118,6 +121,19 @@ def _index(trial: Trial) -> None:
             listed = _listed(pairs, scores)
             answered = listed.any(axis=1, keepdims=True)
             trial.require(listed | ~(needed & answered), f"its index misses one of the {k} nearest", scores)
+
+
+def _sweep(trial: Trial, index: CandidateIndex) -> None:
+    scores = trial.similarities
+    floors = np.maximum(np.median(np.nan_to_num(scores), axis=1), 2 * SLACK)
+    if (batches := index.sweep(trial.encoded, lambda: floors - SLACK)) is None:
+        return
+    bounds = np.full(scores.shape, np.nan)
+    for pairs, most in batches:
+        trial.require(np.isnan(bounds) | ~_listed(pairs, scores), "its index sweeps a pair twice", scores)
+        bounds[pairs] = most
+    trial.require(~np.isnan(bounds) | ~(scores >= floors[:, None]), "its index's sweep misses a pair", scores)
+    _require_bounds(trial, bounds, SLACK)
 
 
 def _spec(trial: Trial) -> None:

@@ -178,8 +178,7 @@ def test_a_filter_on_a_self_join_applies_to_both_rows(cars):
 
 @pytest.mark.parametrize("method", ["scan", "blocks"])
 def test_streamed_chunks_stay_small_and_add_up_to_the_whole(method, monkeypatch):
-    for module in ("request", "blocks.searcher"):
-        monkeypatch.setattr(f"nearkin.search.{module}.HITS_PER_CHUNK", 500)
+    monkeypatch.setattr("nearkin.search.collector.MOST_HITS", 500)
     index = nk.Stack({"x": "numeric"}).fit({"x": np.arange(201)})
     seen = []
     chunks = list(index.iter_join(threshold=0.5, method=method, threads=2, progress=lambda *state: seen.append(state)))

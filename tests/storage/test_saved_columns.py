@@ -53,13 +53,11 @@ def test_bad_columns(columns, message):
     ],
     ids=["where", "frame", "record", "changed", "saved again"],
 )
-@pytest.mark.xfail
 def test_a_use_of_a_column_that_was_left_out_names_the_remedy(use):
     with pytest.raises(nk.NearkinError, match=REMEDY):
         use(saved())
 
 
-@pytest.mark.xfail
 def test_whole_rows_still_serve_as_queries_and_additions():
     index, row = saved(), {"id": 4, "age": 50, "pay": 8, "diagnosis": "secret-d"}
     assert index.similarity(row, 1) == 0.5

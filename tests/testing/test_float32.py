@@ -85,3 +85,10 @@ def test_float64_is_held_to_its_own_precision():
 
     with pytest.raises(AssertionError, match="`symmetric`"):
         check_metric(Leaning(), VECTORS)
+
+
+def test_a_search_among_rows_that_differ_only_by_rounding_equals_the_scan():
+    # Every row holds the same numbers in another order, so rounding alone ranks them.
+    rows = RNG.permuted(np.tile(RNG.random(96), (1500, 1)), axis=1)
+    index, query = nk.Stack({"v": Tight(scale=50)}).fit({"v": rows}), {"v": np.zeros(96)}
+    assert list(index.top_k(query, k=20, method="cascade")) == list(index.top_k(query, k=20, method="scan"))

@@ -1,62 +1,44 @@
-"""Which rows a search may return."""
+"""Evaluates `where`, which is a mask or an expression. A row whose answer is missing does not pass."""
+
+from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_pandas_like_series
 
-from nearkin.data.arrays import Mask
-from nearkin.data.frames import to_polars
+from nearkin.data.arrays import Ints, Mask
+from nearkin.data.column import Column
+from nearkin.data.frames import gathered, to_polars
 from nearkin.data.intake import to_column
 from nearkin.data.table import Table
 from nearkin.errors import NearkinError, unknown
+from nearkin.runtime.forks import with_polars
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
-class Filters:
-    """Evaluates `where`. Expressions always run on polars, so the table's library cannot change a result."""
+_as_series: WeakKeyDictionary[Column, pl.Series] = WeakKeyDictionary()
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        self._frame: nw.DataFrame[Any] | None = None
 
-    def mask(self, where: Any) -> Mask:
-        """The rows that pass an expression or a mask. A row whose answer is missing does not pass."""
-        if is_pandas_like_series(where) and self._is_reordered(where.index):
-            raise NearkinError(
-                "This mask's index is in another order than the table's. Reindex it, or use .to_numpy()."
-            )
-        return to_mask(self._evaluate(where) if isinstance(where, nw.Expr) else where, self._table.size)
+def evaluate(expression: nw.Expr, columns: Mapping[str, Column], rows: Ints | int) -> Mask:
+    """Which of some rows pass, or of all, given their number.
 
-    def _is_reordered(self, index: Any) -> bool:
-        labels = self._table.labels
-        own = np.arange(self._table.size) if labels is None else labels.values[labels.codes]
-        theirs = index.to_numpy()
-        return len(own) == len(theirs) and not np.array_equal(own, theirs) and set(own) == set(theirs)
-
-    def _evaluate(self, expression: nw.Expr) -> Any:
-        import polars as pl
-
-        if self._frame is None:
-            self._frame = nw.from_native(to_polars(self._table.columns))
-        try:
-            answers = self._frame.select(expression)
-        except (nw.exceptions.NarwhalsError, pl.exceptions.PolarsError, TypeError) as error:
-            reason = str(error).strip().splitlines()[0]
-            named = re.search(r"""['"](.+?)['"]""", reason)
-            if named and isinstance(error, nw.exceptions.ColumnNotFoundError):
-                raise unknown("column", named[1], self._table.columns) from None
-            raise NearkinError(f"`where` does not fit the table's columns: {reason}") from None
-        if len(answers.columns) != 1:
-            raise NearkinError("`where` must be a single condition. Join several with & or |.")
-        return answers[answers.columns[0]]
+    Expressions always run on polars, so the library that the table came from cannot change a result.
+    """
+    return with_polars(_evaluate, expression, columns, rows)
 
 
 def to_mask(answers: Any, size: int) -> Mask:
     if isinstance(answers, str) or not isinstance(answers, Iterable):
         raise NearkinError("`where` takes an expression such as nk.col('price') < 5000, or a boolean mask.")
+    if type(answers) is np.ndarray and answers.dtype == bool and answers.shape == (size,):
+        return answers.copy()
     column = to_column(answers)
     if len(column.values) and (column.values.dtype != bool or column.values.ndim != 1):
         raise NearkinError("`where` must give True or False for each row, as nk.col('price') < 5000 does.")
@@ -66,10 +48,35 @@ def to_mask(answers: Any, size: int) -> Mask:
     return mask
 
 
-def is_row_by_row(expression: nw.Expr) -> bool:
-    """Whether an expression gives the same answers on parts of a table as on the whole."""
+def require_same_order(mask: Any, table: Table) -> None:
+    """Refuse a pandas mask whose index holds the table's labels in another order, since pandas would align it."""
+    if not is_pandas_like_series(mask):
+        return
+    own = np.arange(table.size) if table.labels is None else table.labels.values[table.labels.codes]
+    theirs = mask.index.to_numpy()
+    if len(own) == len(theirs) and not np.array_equal(own, theirs) and set(own) == set(theirs):
+        raise NearkinError("This mask's index is in another order than the table's. Reindex it, or use .to_numpy().")
+
+
+def _evaluate(expression: nw.Expr, columns: Mapping[str, Column], rows: Ints | int) -> Mask:
     import polars as pl
 
-    # Narwhals knows this, but has no public way to ask.
-    compiled = expression._to_compliant_expr(nw.from_native(pl.DataFrame()).__narwhals_namespace__())
-    return bool(compiled._metadata.is_elementwise)
+    for column in columns.values():
+        if column not in _as_series:
+            _as_series[column] = to_polars({"": column}).to_series()
+    frame, size = {name: _as_series[column] for name, column in columns.items()}, rows
+    if not isinstance(size, int):
+        wanted, size = Column(np.empty(0), size), len(size)
+        frame = {name: gathered(series, wanted) for name, series in frame.items()}
+    try:
+        answers = nw.from_native(pl.DataFrame(frame)).select(expression).to_native()
+    except (nw.exceptions.NarwhalsError, pl.exceptions.PolarsError, TypeError) as error:
+        reason = str(error).strip().splitlines()[0]
+        named = re.search(r"""['"](.+?)['"]""", reason)
+        if named and isinstance(error, nw.exceptions.ColumnNotFoundError):
+            raise unknown("column", named[1], columns) from None
+        raise NearkinError(f"`where` does not fit the table's columns: {reason}") from None
+    if answers.width != 1:
+        raise NearkinError("`where` must be a single condition. Join several with & or |.")
+    series = answers.to_series()
+    return to_mask(series.to_numpy() if series.dtype == pl.Boolean and not series.has_nulls() else series, size)

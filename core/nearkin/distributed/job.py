@@ -11,17 +11,16 @@ from typing import Any
 from narwhals.dependencies import is_dask_dataframe
 
 from nearkin.data.table import Table
-from nearkin.distributed import searching
 from nearkin.distributed.partitions import Part, partitions_of
-from nearkin.distributed.searching import Answer, Search
+from nearkin.distributed.searching import Answer, Task
 from nearkin.distributed.software import Needs
+from nearkin.errors import NearkinError
 from nearkin.results.matches import Matches, RowSource
 from nearkin.runtime.workers import memory_budget, reporter
-from nearkin.scoring.rows import Rows
+from nearkin.search.batches import require_room
+from nearkin.search.collector import MOST_HITS
 from nearkin.search.jobs import Job, write_part
-from nearkin.search.question import Question
-from nearkin.search.request import HITS_PER_CHUNK
-from nearkin.search.running import require_room
+from nearkin.search.query import Askers, Query
 from nearkin.segments.corpus import Corpus
 
 _FIRST_BATCH = 16
@@ -46,15 +45,18 @@ class Placement:
 
 class ClusterJob(Job):
     def __init__(
-        self, placed: Placement, asked: Question, queries: Any, masks: Sequence[Any], options: Mapping[str, Any]
+        self, placed: Placement, query: Query, queries: Any, masks: Sequence[Any], options: Mapping[str, Any]
     ) -> None:
         """`masks` has, for each shard, its allowed rows or None. With no `queries`, they are the shards' rows."""
-        self.placed, self.masks, self.options = placed, masks, options
+        for name in (*query.relative, *query.limit_per):
+            placed.template.table[name]
+        if len(query.limit_per) > 1 and len(placed.shards) > 1:
+            raise NearkinError("On shards, `limit_per` takes one column. For several, use index.collect().")
+        self.placed, self.masks, self.options, self.own = placed, masks, options, queries is None
         self.submit = partial(placed.client.submit, pure=False)
+        self.task = Task(replace(query, scoring=query.scoring.with_typicals(()), where=None), placed.needs, 0)
         self.parts = placed.shards if queries is None else self._query_parts(queries, options.get("id"))
-        self.total = sum(part.size for part in self.parts)
-        self.search = Search(asked, placed.needs, self.total, own_rows=queries is None)
-        self.once = queries is None and asked.k is None
+        self.total = self.task.asker_count = sum(part.size for part in self.parts)
 
     def gather(self) -> Matches:
         budget, parts, count = memory_budget(self.options.get("memory")), [], 0
@@ -70,10 +72,6 @@ class ClusterJob(Job):
         if not (count := sum(answer.count for answer in self._answers(folder))):
             write_part(self._nothing(), folder, 0)
         return count
-
-    def one_query(self, part: int, row: int) -> Matches:
-        answer: Answer = self._ask(part, range(row, row + 1), None, 0).result()
-        return replace(answer.matches, table=self.placed.source)
 
     def _answers(self, folder: Path | None) -> Iterator[Answer]:
         """Each batch's answer in order. Batches grow or shrink to fit the time and the matches of the last."""
@@ -93,7 +91,7 @@ class ClusterJob(Job):
                     number += 1
                 future, asked = running.popleft()
                 answer: Answer = future.result()
-                growth = min(8, _SECONDS_PER_TASK / max(answer.seconds, 1e-6), HITS_PER_CHUNK / max(answer.count, 1))
+                growth = min(8, _SECONDS_PER_TASK / max(answer.seconds, 1e-6), MOST_HITS / max(answer.count, 1))
                 size, done = max(1, int(asked * growth)), done + asked
                 report(done)
                 yield answer
@@ -101,43 +99,41 @@ class ClusterJob(Job):
     def _largest_batch(self, place: int, window: int) -> int:
         """Small enough that every thread has work to the end, and that Dask's scheduler can carry it."""
         part, shared = self.parts[place], -(-self.total // window)
-        if isinstance(part.rows, Rows):
-            shared = min(shared, _BYTES_PER_BATCH * part.size // sys.getsizeof(part.rows))
+        if isinstance(part.rows, Askers):
+            shared = min(shared, _BYTES_PER_BATCH * len(part.rows.rows) // sys.getsizeof(part.rows.rows))
         return max(shared, 1)
 
     def _ask(self, place: int, span: range, folder: Path | None, number: int) -> Any:
-        part, own = self.parts[place], self.search.own_rows
-        shards = list(enumerate(self.placed.shards))
-        if self.once and self.placed.template.symmetric_in(self.search.question.scoring.shares):
+        part, task, shards = self.parts[place], self.task, list(enumerate(self.placed.shards))
+        if task.query.once and self.placed.template.symmetric_in(task.query.scoring.shares):
             shards = shards[place:]
-        if isinstance(part.rows, Rows):
-            batch = self.submit(same, searching.batch_of(part.rows, part.offset, span, None))
-        elif not own or len(shards) > 1:
-            batch = self.submit(
-                searching.batch_of, part.rows, part.offset, span, self.masks[place] if self.once else None
-            )
+        if isinstance(part.rows, Askers):
+            parcel = self.submit(same, task.parcel(part.rows, part.offset, span, None))
+        elif not self.own or len(shards) > 1:
+            parcel = self.submit(task.parcel, part.rows, part.offset, span, self.masks[place] if self.own else None)
         answers = [
             self.submit(
-                self.search.among, shard.rows, shard.offset, self.masks[at], span if own and at == place else batch
+                task.among, shard.rows, shard.offset, self.masks[at], span if self.own and at == place else parcel
             )
             for at, shard in shards
         ]
-        return self.submit(self.search.merged, answers, folder, number)
+        return self.submit(task.merged, answers, folder, number)
 
     def _query_parts(self, queries: Any, id: str | None) -> list[Part]:
+        placed, encoded = self.placed, self.task.encoded
         if not is_dask_dataframe(queries):
-            rows = queries if isinstance(queries, Rows) else self.placed.template.encode(Table.of(queries), id)
-            return [Part(rows, 0, len(rows))]
-        own_ids = self.placed.template.ids.column
-        tables, id = partitions_of(queries, id or (own_ids if own_ids in queries.columns else None), self.placed.client)
-        template = self.placed.remote_template
-        return [replace(t, rows=self.submit(searching.encoded, template, t.rows, id, t.offset)) for t in tables]
+            askers = queries if isinstance(queries, Askers) else encoded(placed.template, Table.of(queries), id, 0)
+            return [Part(askers, 0, len(askers))]
+        own_ids = placed.template.ids.column
+        tables, id = partitions_of(queries, id or (own_ids if own_ids in queries.columns else None), placed.client)
+        return [replace(t, rows=self.submit(encoded, placed.remote_template, t.rows, id, t.offset)) for t in tables]
 
     def _nothing(self) -> Matches:
         """No matches, with ids of the right types if there is a query to show them."""
-        if self.total:
-            return self.one_query(0, 0)[:0]
-        return Matches.none(self.placed.source, self.placed.template.ids.column)
+        if not self.total:
+            return Matches.none(self.placed.source, self.placed.template.ids.column)
+        answer: Answer = self._ask(0, range(1), None, 0).result()
+        return replace(answer.matches[:0], table=self.placed.source)
 
 
 def same(value: Any) -> Any:

@@ -6,20 +6,22 @@ from typing import Any
 from nearkin.distributed.job import ClusterJob, Placement, same
 from nearkin.distributed.partitions import Part
 from nearkin.distributed.software import checked_client
-from nearkin.search.question import Question
-from nearkin.segments.corpus import Corpus
+from nearkin.search.query import Query
+from nearkin.search.scope import allowed_rows
+from nearkin.segments.segments import Segments
 from nearkin.stack.spec import StackSpec
 
 
 def replicated_job(
-    stack: StackSpec, corpus: Corpus, asked: Question, queries: Any, options: Mapping[str, Any]
+    stack: StackSpec, segments: Segments, query: Query, queries: Any, options: Mapping[str, Any]
 ) -> ClusterJob:
-    client = options["client"]
-    needs, allowed = checked_client(client, stack), corpus.allowed(options.get("where"))
+    """`segments` are whole."""
+    client, corpus = options["client"], segments.base
+    needs, allowed = checked_client(client, stack), allowed_rows(query.where, segments)
 
     from nearkin.distributed.replicas import Replica  # Imports Dask, which is now known to be there.
 
     replica = Replica.of(corpus, client)
     placed = Placement(client, needs, [Part(replica, 0, len(corpus))], corpus, replica, corpus.table)
     mask = None if allowed is None else client.submit(same, allowed, pure=False)
-    return ClusterJob(placed, asked, queries, [mask], options)
+    return ClusterJob(placed, query, queries, [mask], options)

@@ -1,17 +1,18 @@
 """The searches of many queries, which an index offers whether its rows are here or on a cluster."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from os import PathLike
 from typing import Any, TypeAlias, Unpack
 
 from nearkin.errors import NearkinError
 from nearkin.results.matches import Matches
 from nearkin.scoring.scoring import Scoring
-from nearkin.search import question
+from nearkin.search.askers import as_list, by_example
 from nearkin.search.jobs import Job
 from nearkin.search.options import BatchOptions, SearchOptions, check_names
-from nearkin.search.question import Question
+from nearkin.search.query import Askers, Query
+from nearkin.segments.corpus import Corpus
 from nearkin.stack.spec import StackSpec
 
 Weights: TypeAlias = Mapping[str, float] | None
@@ -30,7 +31,7 @@ class Searchable(ABC):
     def top_k_many(
         self, queries: Any = None, k: int = 10, *, threshold: float = 0, **options: Unpack[BatchOptions]
     ) -> Matches:
-        """`top_k` for each record of a table; with no table, for each of the index's own rows."""
+        """`top_k` for each record of a table; with no table, for the index's own rows, all or those in `of`."""
         return self._top(queries, k, threshold, options).gather()
 
     def join(self, other: Any = None, threshold: float | None = None, **options: Unpack[BatchOptions]) -> Matches:
@@ -65,30 +66,37 @@ class Searchable(ABC):
         return self._join(other, threshold, options).write(folder)
 
     @abstractmethod
-    def _job(self, asked: Question, queries: Any, options: BatchOptions) -> Job: ...
-
-    def _top_of_one(self, k: int, threshold: float, options: SearchOptions) -> Question:
-        check_names(options, SearchOptions)
-        return question.top(self._weighted(options.get("weights")), k, threshold, options)
+    def _job(self, ask: Callable[[Scoring], Query], queries: Any, options: BatchOptions) -> Job: ...
 
     def _top(self, queries: Any, k: int, threshold: float, options: BatchOptions) -> Job:
         _check_batch(queries, options)
-        return self._job(question.top(self._weighted(options.get("weights")), k, threshold, options), queries, options)
+        return self._job(lambda scoring: Query.top(scoring, k, threshold, options), queries, options)
 
     def _join(self, other: Any, threshold: float | None, options: BatchOptions) -> Job:
         _check_batch(other, options)
-        return self._job(question.pairs(self._weighted(options.get("weights")), threshold, options), other, options)
+        with_itself = other is None and options.get("of") is None
+        return self._job(lambda scoring: Query.join(scoring, threshold, options, with_itself), other, options)
 
-    def _weighted(self, weights: Weights) -> Scoring:
-        if weights is None and self._scoring[0] is not self._fields:
-            self._scoring = self._fields, Scoring.of(self._stack, self._fields)
-        return self._scoring[1] if weights is None else Scoring.of(self._stack.with_weights(weights), self._fields)
+    def _weighted(self, fitted: Corpus, weights: Weights) -> Scoring:
+        return Scoring.of(self._stack if weights is None else self._stack.with_weights(weights), fitted.fields)
 
-    _scoring: Any = None, None
-    _fields: Any
+
+def single(query: Query, asker: Any, options: SearchOptions, find: Callable[[Any], Askers]) -> tuple[Query, Askers]:
+    """The search of `top_k`, where `find` makes an asker of an id or a record."""
+    check_names(options, SearchOptions)
+    like, unlike = options.get("like"), options.get("unlike")
+    if (asker is None) == (like is None):
+        raise NearkinError("Give one query, which is an id or a record, or else examples as like=[...].")
+    if like is None and unlike is None:
+        return query, find(asker)
+    if not (like := [asker] if like is None else as_list(like)):
+        raise NearkinError("`like` needs at least one example, which is an id or a record.")
+    return by_example(query, like, as_list(unlike), find)
 
 
 def _check_batch(queries: Any, options: BatchOptions) -> None:
     check_names(options, BatchOptions)
     if queries is None and options.get("id") is not None:
         raise NearkinError("`id` names a column of the table of queries, and none was given.")
+    if queries is not None and options.get("of") is not None:
+        raise NearkinError("Give a table of queries or `of`, which lists the index's own ids, and not both.")

@@ -1,31 +1,32 @@
 """An index whose rows stay on the workers, a shard for each partition of a Dask frame."""
 
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NoReturn, Unpack
 
-import narwhals as nw
 import numpy as np
 
 from nearkin.data.arrays import Array, Ints, Mask
 from nearkin.data.column import Column
-from nearkin.data.filters import Filters, is_row_by_row, to_mask
+from nearkin.data.filters import to_mask
 from nearkin.data.ids import Ids
 from nearkin.data.intake import concat_columns
-from nearkin.data.table import Table
 from nearkin.distributed.job import ClusterJob, Placement, same
 from nearkin.distributed.partitions import INDEX, Part
 from nearkin.errors import NearkinError, brief, require_known
 from nearkin.index.index import Index
-from nearkin.index.searchable import Searchable, Weights
+from nearkin.index.searchable import Searchable, Weights, single
 from nearkin.results.explanation import Explanation
 from nearkin.results.matches import Matches
+from nearkin.scoring.scoring import Scoring
+from nearkin.search import askers
 from nearkin.search.options import SearchOptions
-from nearkin.search.queries import as_record
-from nearkin.search.question import Question
+from nearkin.search.query import Askers, Expression, Query
+from nearkin.search.scope import allowed_rows
 from nearkin.segments.corpus import Corpus
+from nearkin.segments.segments import Segments
 from nearkin.stack.spec import StackSpec
 
 
@@ -34,7 +35,7 @@ class ShardedIndex(Searchable):
 
     def __init__(self, stack: StackSpec, placed: Placement) -> None:
         super().__init__(stack)
-        self.placed, self._fields = placed, placed.template.fields
+        self.placed, self.scoring = placed, self._weighted(placed.template, None)
         self._submit = partial(placed.client.submit, pure=False)
 
     @property
@@ -51,15 +52,20 @@ class ShardedIndex(Searchable):
     def _not_here(self, *arguments: Any, **options: Any) -> NoReturn:
         raise NearkinError("This needs all the rows on one machine. If they fit, use index.collect().")
 
-    matrix = compare = plan = add = remove = take = _not_here
+    matrix = compare = plan = add = upsert = remove = take = _not_here
     corpus = property(_not_here)
 
-    def top_k(self, query: Any, k: int = 10, *, threshold: float = 0, **options: Unpack[SearchOptions]) -> Matches:
-        """The `k` rows most like a query, of those that reach `threshold`. A row never matches itself."""
-        asked = self._top_of_one(k, threshold, options)
-        if (record := as_record(query)) is None:
-            return self._job(asked, None, options).one_query(*self._find(query))
-        return self._job(asked, self.placed.template.encode_record(record), options).one_query(0, 0)
+    def top_k(
+        self, query: Any = None, k: int = 10, *, threshold: float = 0, **options: Unpack[SearchOptions]
+    ) -> Matches:
+        """The `k` rows most like a query, or like some examples, of those that reach `threshold`."""
+        template = Segments.of(self.placed.template)
+        asked = Query.top(self._weighted(template.base, options.get("weights")), k, threshold, options)
+
+        def find(each: Any) -> Askers:
+            return self._own([each]) if askers.as_record(each) is None else askers.one(template, each, asked.relative)
+
+        return self._on_shards(*single(asked, query, options, find), options).gather()
 
     def similarity(self, a: Any, b: Any, *, weights: Weights = None) -> float:
         return self.explain(a, b, weights=weights).score
@@ -78,40 +84,47 @@ class ShardedIndex(Searchable):
             corpus = Corpus(corpus.fields, replace(corpus.ids, column=None), replace(corpus.table, columns=columns))
         return Index(self.stack, corpus)
 
-    def _job(self, asked: Question, queries: Any, options: Mapping[str, Any]) -> ClusterJob:
+    def _job(self, ask: Callable[[Scoring], Query], queries: Any, options: Mapping[str, Any]) -> ClusterJob:
+        query, of = ask(self._weighted(self.placed.template, options.get("weights"))), options.get("of")
+        return self._on_shards(query, queries if of is None else self._own(askers.as_list(of)), options)
+
+    def _on_shards(self, query: Query, queries: Any, options: Mapping[str, Any]) -> ClusterJob:
         if options.get("client") not in (None, self.placed.client):
             raise NearkinError("A sharded index is searched by the client that fitted it. Leave `client` out.")
-        return ClusterJob(self.placed, asked, queries, self._masks(options.get("where")), options)
+        return ClusterJob(self.placed, query, queries, self._masks(query.where), options)
 
     def _masks(self, where: Any) -> list[Any]:
         shards = self.placed.shards
         if where is None:
             return [None] * len(shards)
-        if not isinstance(where, nw.Expr):
+        if not isinstance(where, Expression):
             mask = to_mask(where, len(self))
             return [self._submit(same, mask[shard.offset : shard.offset + shard.size]) for shard in shards]
-        if not is_row_by_row(where):
+        if not where.call.is_row_by_row:
             raise NearkinError("On shards, `where` must look at one row at a time. Work out a mean or rank first.")
-        return [self._submit(_allowed, shard.rows, where, self._specimens) for shard in shards]
+        return [self._submit(partial(_allowed, where), shard.rows, self._specimens) for shard in shards]
 
     @cached_property
     def _specimens(self) -> Any:
         """The future of one cell from each column that has any."""
         return self._submit(ChainMap, *(self._submit(_first_cells, shard.rows) for shard in self.placed.shards))
 
-    def _find(self, id: Any) -> tuple[int, int]:
-        """The shard that has an id, and the row there."""
-        for shard, row in enumerate(self._on_each_shard(_row_of, id)):
-            if row is not None:
-                return shard, row
-        raise NearkinError(f"No row has the id {brief(id)}.")
+    def _own(self, ids: Sequence[Any]) -> Askers:
+        """The rows of these ids, brought from their shards."""
+        found = self._on_each_shard(partial(_rows_of, ids))
+        places = np.concatenate([places for places, _, _ in found])
+        if absent := set(range(len(ids))).difference(places.tolist()):
+            raise NearkinError(f"No row has the id {brief(ids[min(absent)])}.")
+        _, order = np.unique(places, return_index=True)
+        corpus = Corpus.concat([corpus for _, _, corpus in found])
+        serials = np.concatenate([rows + s.offset for (_, rows, _), s in zip(found, self.placed.shards, strict=True)])
+        return Askers(corpus, order, serials[order], corpus.table.columns, serials[order])
 
     def _record(self, query: Any) -> Any:
-        if (record := as_record(query)) is not None:
+        if (record := askers.as_record(query)) is not None:
             return record
-        shard, row = self._find(query)
-        source, rows = self.placed.source, np.array([self.placed.shards[shard].offset + row])
-        return {name: column[0] for name, column in source.select(list(source.columns), rows).items()}
+        own = self._own([query])
+        return {name: column[own.positions[0]] for name, column in own.cells.items()}
 
     def _on_each_shard(self, function: Any, *arguments: Any) -> list[Any]:
         futures = [self._submit(function, shard.rows, *arguments) for shard in self.placed.shards]
@@ -145,16 +158,15 @@ def _first_cells(shard: Corpus) -> dict[str, Column]:
     return {name: cells.take(np.array([cells.first_row(0)])) for name, cells in filled.items()}
 
 
-def _allowed(shard: Corpus, where: nw.Expr, specimens: Mapping[str, Column]) -> Mask | None:
-    """A column that is all gaps in this shard gets its type from a borrowed cell, in a row that is then dropped."""
-    borrowed = {name: cell for name, cell in specimens.items() if not len(shard.table[name].values)}
-    if not borrowed:
-        return shard.allowed(where)
-    return Filters(Table.concat([shard.table, Table(borrowed, 1)])).mask(where)[:-1]
+def _allowed(where: Expression, shard: Corpus, specimens: Mapping[str, Column]) -> Mask | None:
+    return allowed_rows(where, replace(Segments.of(shard), specimens=specimens))
 
 
-def _row_of(shard: Corpus, id: Any) -> int | None:
-    return shard.ids.find(id)
+def _rows_of(ids: Sequence[Any], shard: Corpus) -> tuple[Ints, Ints, Corpus]:
+    """Which of the ids a shard has, in which rows, and those rows."""
+    found = [(place, row) for place, id in enumerate(ids) if (row := shard.ids.lookup(id)) is not None]
+    places, rows = np.array(found, np.int64).reshape(-1, 2).T
+    return places, rows, shard.take(rows)
 
 
 def _select(shard: Corpus, names: list[str], rows: Ints) -> dict[str, Column]:

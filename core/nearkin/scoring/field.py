@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 _MICROSECONDS_BETWEEN_CHECKPOINTS = 100_000
 _PAIRS_COPIED_AT_ONCE = 8192
+_MICROSECONDS_TO_MERGE_A_ROW = 0.03
 _ONE_VALUE, _NO_VALUE = np.zeros(1, np.int32), np.full(1, MISSING, np.int32)
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
@@ -73,7 +74,7 @@ class EncodedField:
         return replace(parts[0], values=values, codes=codes, ids=ids)
 
     def take(self, rows: Ints, ids: Ids | None) -> Self:
-        kept = Column(np.arange(len(self.values)), self.codes).take(rows)
+        kept = Column(self._numbers, self.codes).take(rows)
         return replace(self, values=self.values[kept.values] if len(kept.values) else (), codes=kept.codes, ids=ids)
 
     def merged(self, table: Table) -> Self:
@@ -133,15 +134,15 @@ class EncodedField:
         return None if code == MISSING else self.values[code]
 
     def numbers(self, rows: Ints | slice) -> Floats:
-        """The rows' values, for a metric that encodes each as one float; NaN where they are missing."""
+        """The rows' values, for a metric that encodes each as a float or a row of them; NaN where missing."""
         return self.per_row(self.values, self.codes[rows])
 
     def per_row(self, figures: Floats, codes: Ints) -> Floats:
         """Figures that are given per value, for rows with these codes; NaN where they are missing."""
         if not len(figures):
             return np.full(len(codes), np.nan)
-        spread: Floats = figures.take(codes)
-        return spread if self.complete else np.where(codes == MISSING, np.nan, spread)
+        spread: Floats = figures.take(codes, axis=0)
+        return spread if self.complete else np.where(codes == MISSING, np.nan, spread.T).T
 
     # Scoring it
 
@@ -212,13 +213,14 @@ class EncodedField:
         if rows is None:
             return None, self.codes
         codes = self.codes[rows]
-        if self.complete and not self.repeats:
+        if self.complete and (not self.repeats or self.metric.effort - self.effort < _MICROSECONDS_TO_MERGE_A_ROW):
             return codes, np.arange(len(codes))
-        if len(codes) * 16 < len(self.values):
-            wanted, places = np.unique(codes, return_inverse=True)
-            return (wanted[1:], places - 1) if len(wanted) and wanted[0] == MISSING else (wanted, places)
-        held = Column(np.arange(len(self.values)), codes).take(slice(None))
+        held = Column(self._numbers, codes).take(slice(None))
         return held.values, held.codes
+
+    @cached_property
+    def _numbers(self) -> Ints:
+        return np.arange(len(self.values))
 
     def _id_at(self, codes: Ints) -> Callable[[int], Any]:
         ids = self.ids

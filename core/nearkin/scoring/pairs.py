@@ -1,7 +1,7 @@
 """Scores given pairs of rows, where each pair has a query of its own."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,18 +45,22 @@ def _combined(scoring: Scoring, similarities: Floats, gaps: Mask | None) -> Pair
 def field_similarities(asking: EncodedField, positions: Ints, asked: EncodedField, rows: Ints) -> Floats:
     if difference := asked.metric.difference:
         return difference.similarities(asking.numbers(positions), asked.numbers(rows))
-    # Each distinct pair of values is scored once, in a batch per query value.
-    firsts, seconds = asking.codes[positions].astype(np.int64), asked.codes[rows]
+    firsts, seconds = asking.codes[positions], asked.codes[rows]
     both = (firsts >= 0) & (seconds >= 0)
+    similarities = np.full(len(rows), np.nan)
+    similarities[both] = value_similarities(asking.values, asked, firsts[both], seconds[both])
+    return similarities
+
+
+def value_similarities(queries: Any, asked: EncodedField, firsts: Ints, seconds: Ints) -> Floats:
+    """`queries[firsts]` against `asked.values[seconds]`. Each distinct pair is scored once, in a batch per query."""
     width = max(len(asked.values), 1)
-    keys, places = np.unique(firsts[both] * width + seconds[both], return_inverse=True)
+    keys, places = np.unique(firsts.astype(np.int64) * width + seconds, return_inverse=True)
     firsts, seconds = np.divmod(keys, width)
     starts = np.flatnonzero(np.diff(firsts, prepend=-1)).tolist()
-    scores = asked.pair_scores(asking.values, firsts, seconds) if len(keys) < _SMALL_BATCH * len(starts) else None
+    scores = asked.pair_scores(queries, firsts, seconds) if len(keys) < _SMALL_BATCH * len(starts) else None
     if scores is None:
         scores = np.empty(len(keys))
         for start, stop in pairwise([*starts, len(keys)]):
-            scores[start:stop] = asked.value_scores(asking.values[int(firsts[start])], seconds[start:stop])
-    similarities = np.full(len(rows), np.nan)
-    similarities[both] = scores[places]
-    return similarities
+            scores[start:stop] = asked.value_scores(queries[int(firsts[start])], seconds[start:stop])
+    return scores[places]

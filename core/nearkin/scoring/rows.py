@@ -10,6 +10,8 @@ from nearkin.data.encoded import size_of
 from nearkin.data.ids import Ids
 from nearkin.scoring.field import EncodedField
 
+LONE_RECORD = Ids(np.zeros(1, np.int64))
+
 
 @dataclass(eq=False)
 class Rows:

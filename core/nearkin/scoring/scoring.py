@@ -1,7 +1,7 @@
 """From the similarities of a stack's fields to one score."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from typing import Self
@@ -11,11 +11,16 @@ import numpy as np
 from nearkin.contracts.combiner import Combiner
 from nearkin.data.arrays import DECIMALS, SLACK, Floats, Mask
 from nearkin.errors import NearkinError
+from nearkin.registry import to_combiner
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.typical import Typical
 from nearkin.stack.field import Field
 from nearkin.stack.gaps import OnGap
 from nearkin.stack.spec import StackSpec
+
+_GRID = np.unique(np.concatenate([np.linspace(0, 1, 513), 1 - np.geomspace(1e-7, 1, 512)]))
+"""Similarities, finest near 1, where the neighbours in a large table are."""
+_FLOORS = np.append(0.0, _GRID)
 
 
 @dataclass(eq=False)
@@ -64,11 +69,48 @@ class Scoring:
             shares |= {field: float(share * within) for field, within in inner.items()}
         return shares
 
+    def repeated(self, times: int, fields: int) -> Self:
+        """The mean of several copies of this scoring, each on its own copy of the stack's fields."""
+        typicals = [*self.typicals] * times
+        copies = tuple(self.with_typicals(typicals, copy * fields) for copy in range(times))
+        return type(self)(to_combiner("mean"), copies, np.ones(times), ("skip",) * times, typicals)
+
+    def with_typicals(self, typicals: Sequence[Typical], shift: int = 0) -> Self:
+        """A copy for other fields, among which its own come `shift` places later."""
+        parts = tuple(p + shift if isinstance(p, int) else p.with_typicals(typicals, shift) for p in self.parts)
+        return replace(self, parts=parts, typicals=typicals)
+
+    def stacks(self) -> Iterator["Scoring"]:
+        yield self
+        for part in self.parts:
+            if isinstance(part, Scoring):
+                yield from part.stacks()
+
     @cached_property
     def compiles(self) -> bool:
-        """Whether every combiner is one of the tuned path's formulas, with weights that it can hold."""
-        nested = all(isinstance(part, int) or part.compiles for part in self.parts)
-        return nested and self.combiner.fold is not None and self.weights.min() > 1e-12
+        """Whether every combiner is one of the tree's formulas, with weights that float32 can hold."""
+        return all(stack.combiner.fold is not None and stack.weights.min() > 1e-12 for stack in self.stacks())
+
+    @cached_property
+    def linear(self) -> bool:
+        """Whether it is a mean of means, so that what a field loses costs the score a fixed part of that."""
+        return all(stack.combiner.fold == "mean" for stack in self.stacks())
+
+    @cached_property
+    def bounded(self) -> bool:
+        """Whether a field at 1 is at least as good as a gap there, which a nested stack that stays below 1 upsets."""
+        perfect = np.ones((max(self.shares) + 1, 1))
+        return all(stack.combine(perfect)[0] == 1 for stack in self.stacks() if stack is not self)
+
+    def slopes(self, asked: Mask) -> dict[int, Floats]:
+        """For a `linear` scoring, each field's share of the weight that each query has. It is 0 where that lacks it."""
+        held = np.array([asked[p] if isinstance(p, int) else asked[list(p.shares)].any(axis=0) for p in self.parts])
+        weights = self.weights[:, None] * held
+        slopes: dict[int, Floats] = {}
+        for part, share in zip(self.parts, weights / np.maximum(weights.sum(axis=0), 1e-300), strict=True):
+            inner = {part: 1.0} if isinstance(part, int) else part.slopes(asked)
+            slopes |= {field: share * within for field, within in inner.items()}
+        return slopes
 
     @cached_property
     def fills(self) -> bool:
@@ -107,14 +149,19 @@ class Scoring:
             lacking += share * gaps[field]
         return np.round(compared / np.maximum(compared + lacking, np.finfo(float).tiny), DECIMALS)
 
-    def floors(self, ceilings: Floats, gaps: Mask | None, field: int, targets: Floats) -> Floats:
-        """The similarity that `field` needs for each pair to reach its target, with the rest at their ceilings."""
-        for place, part in enumerate(self.parts):
-            if part == field or (isinstance(part, Scoring) and field in part.shares):
-                parts = self._filled(self._compared(ceilings, gaps), gaps)
-                floors = self.combiner.floors(parts, self.weights, place, targets - SLACK)
-                return floors - SLACK if isinstance(part, int) else part.floors(ceilings, gaps, field, floors)
-        raise KeyError(field)
+    def floors(self, field: int, targets: Floats | float) -> Floats:
+        """A similarity that `field` needs for a pair to reach its target, however good the other fields are."""
+        if (table := self._alone.get(field)) is None:
+            similarities = np.ones((max(self.shares) + 1, len(_GRID)))
+            similarities[field] = _GRID
+            table = self._alone[field] = np.maximum.accumulate(self.combine(similarities))
+        floors: Floats = _FLOORS[table.searchsorted(targets - SLACK)]
+        return floors
+
+    @cached_property
+    def _alone(self) -> dict[int, Floats]:
+        """By field, the score of a pair that is perfect in every other, at each similarity of the grid."""
+        return {}
 
     def contributions(self, similarities: Floats, gaps: Mask, total: float) -> Iterator[tuple[int, float, float]]:
         """How one pair's `total` divides: each field that counted, the similarity that it counted at, and its part."""

@@ -41,7 +41,8 @@ class Typical:
         if not isinstance(source := self._source, tuple):
             return {"_source": source}
         values, counts = _sample(*source)
-        return {"_source": (source[0], values, np.arange(len(counts)).repeat(counts))}
+        self._source = source[0], values, np.arange(len(counts)).repeat(counts)
+        return {"_source": self._source}
 
 
 def _sample(metric: Metric, values: Any, codes: Ints) -> tuple[Any, Ints]:

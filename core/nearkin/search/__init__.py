@@ -1,1 +1,4 @@
-"""Ways to find a query's matches. All give what the plain scan gives, and the planner picks one."""
+"""Finds a query's matches. Every search goes one way, and `engine.py` is where to start reading:
+
+query -> planner -> sources -> refiner -> collector
+"""

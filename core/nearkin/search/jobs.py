@@ -2,17 +2,23 @@
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 
+from nearkin.data.column import Column
+from nearkin.data.frames import to_polars
 from nearkin.results.matches import Matches
+from nearkin.runtime.forks import with_polars
 from nearkin.runtime.workers import thread_count
 from nearkin.runtime.writing import whole_file, whole_folder
+from nearkin.search import collector
+from nearkin.search.batches import collect, stream
+from nearkin.search.collector import Hits
+from nearkin.search.engine import Search
 from nearkin.search.options import BatchOptions
-from nearkin.search.request import HITS_PER_CHUNK, Hits, Request, Searcher
-from nearkin.search.running import collect, stream
+from nearkin.search.query import Askers, Query
+from nearkin.segments.segments import Segments
 
 
 class Job(ABC):
@@ -34,38 +40,33 @@ class Job(ABC):
 
 def write_part(matches: Matches, folder: Path, number: int) -> None:
     """Write one file, or replace it whole if a task runs twice. Names sort in the order of the queries."""
+    content = with_polars(_as_parquet, matches.to_columns())
+    with whole_file(folder / f"part-{number:08}.parquet", "the results") as file:
+        file.write(content)
+
+
+def _as_parquet(columns: Mapping[str, Column]) -> bytes:
     import polars as pl
 
-    frame = matches.to_polars()
+    frame = to_polars(columns)
     # Parquet has no type for ids such as UUIDs, and an empty result needs the type that a full one would have.
     untyped = [column for column in frame if column.dtype in (pl.Object, pl.Null)]
     frame = frame.with_columns(pl.Series(column.name, list(map(str, column)), pl.String) for column in untyped)
     frame.write_parquet(content := io.BytesIO())  # Polars would report a full disk as a fault of the format.
-    with whole_file(folder / f"part-{number:08}.parquet", "the results") as file:
-        file.write(content.getbuffer())
+    return content.getvalue()
 
 
-def to_matches(request: Request, hits: Hits) -> Matches:
-    corpus = request.corpus
-    queries, ids = request.queries.ids.values[hits.queries], corpus.ids.values[hits.rows]
-    return Matches(queries, ids, hits.scores, hits.coverage, hits.queries, hits.rows, corpus.table, corpus.ids.column)
-
-
-@dataclass
 class LocalJob(Job):
-    searcher: Searcher
-    options: BatchOptions
-
-    def __post_init__(self) -> None:
-        self.request = self.searcher.request
-        self.threads, self.progress = thread_count(self.options.get("threads")), self.options.get("progress", False)
+    def __init__(self, query: Query, segments: Segments, askers: Askers, options: BatchOptions) -> None:
+        self.threads, self.progress = thread_count(options.get("threads")), options.get("progress", False)
+        self.search = Search(query, segments, len(askers), self.threads)
+        self.askers, self.memory = askers, options.get("memory")
 
     def gather(self) -> Matches:
-        hits = collect(self.searcher, self.request.positions(), self.threads, self.progress, self.options.get("memory"))
-        return to_matches(self.request, hits)
+        return self._matches(collect(self.search, self.askers, self.threads, self.progress, self.memory))
 
     def chunks(self) -> Iterator[Matches]:
-        return (to_matches(self.request, hits) for hits in self._stream())
+        return map(self._matches, self._stream())
 
     def write_parts(self, folder: Path) -> int:
         waiting: list[Hits] = []
@@ -73,12 +74,15 @@ class LocalJob(Job):
         for hits in self._stream():
             waiting.append(hits)
             count += len(hits.rows)
-            if count - written >= HITS_PER_CHUNK:
-                write_part(to_matches(self.request, Hits.concat(waiting)), folder, parts)
+            if count - written >= collector.MOST_HITS:
+                write_part(self._matches(Hits.concat(waiting)), folder, parts)
                 waiting, written, parts = [], count, parts + 1
         if count > written or not parts:
-            write_part(to_matches(self.request, Hits.concat(waiting)), folder, parts)
+            write_part(self._matches(Hits.concat(waiting)), folder, parts)
         return count
 
     def _stream(self) -> Iterator[Hits]:
-        return stream(self.searcher, self.request.positions(), self.threads, self.progress)
+        return stream(self.search, self.askers, self.threads, self.progress)
+
+    def _matches(self, hits: Hits) -> Matches:
+        return self.search.matches(self.askers, hits)

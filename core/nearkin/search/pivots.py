@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from nearkin.contracts.metric import Metric
-from nearkin.data.arrays import SLACK, Floats, Ints
+from nearkin.data.arrays import COARSE_SLACK, Floats, Ints
 from nearkin.errors import NearkinError
 from nearkin.scoring.field import EncodedField
 
@@ -53,6 +53,6 @@ class Pivots:
             for distance, row in zip(own, self.distances, strict=True):
                 theirs = row[codes]
                 # Two large, rounded distances can differ by more than the small one between their ends.
-                gap = np.maximum(theirs, distance) * (1 - SLACK) - np.minimum(theirs, distance)
+                gap = np.maximum(theirs, distance) * (1 - COARSE_SLACK) - np.minimum(theirs, distance)
                 np.fmax(least, gap, out=least)
-        return self.metric.similarity_at(least)
+        return np.where(codes < 0, np.nan, self.metric.similarity_at(least) + COARSE_SLACK)

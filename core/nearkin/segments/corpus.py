@@ -1,22 +1,20 @@
-"""An index's rows at one moment, and the search structures that are built over them."""
+"""Rows that never change, with their table, and the search structures that are built over them."""
 
-import threading
-from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from nearkin.contracts.fitting import Store
-from nearkin.data.arrays import Ints, Mask
-from nearkin.data.filters import Filters
+from nearkin.data.arrays import Ints
 from nearkin.data.ids import Ids
+from nearkin.data.ranks import Ranks
 from nearkin.data.table import Table, require_rows
-from nearkin.data.types import in_type_of
-from nearkin.errors import NearkinError, brief, require_known
+from nearkin.errors import NearkinError, brief
+from nearkin.runtime.forks import ForkSafeLock
 from nearkin.scoring.field import EncodedField
-from nearkin.scoring.rows import Rows
+from nearkin.scoring.rows import LONE_RECORD, Rows
 from nearkin.stack.field import with_stored_data
 from nearkin.stack.spec import StackSpec
 
@@ -24,20 +22,16 @@ T = TypeVar("T")
 
 _FEW_VALUES = 4096
 """Up to so many, added values are merged with those that a field has, so that each is still scored once."""
-_LONE_RECORD = Ids(np.zeros(1, np.int64))
 
 
 @dataclass(eq=False)
 class Corpus(Rows):
-    """The rows never change: adding or removing some makes a new corpus, so running searches are safe."""
-
     table: Table
     store: Store | None = None
-    queries_seen: int = field(default=0, init=False)
-    rows_scored: Counter[int] = field(default_factory=Counter, init=False)
-    """By field. These two tell the planner when there has been enough work for a costly structure to pay."""
+    spent: dict[Hashable, float] = field(default_factory=dict, init=False)
+    """For a structure that is not built yet, the microseconds that it would have saved so far."""
     _structures: dict[Hashable, Any] = field(default_factory=dict, init=False)
-    _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
+    _lock: ForkSafeLock = field(default_factory=ForkSafeLock, init=False)
 
     @classmethod
     def fit(cls, stack: StackSpec, table: Table, id: str | None, store: Store | None) -> Self:
@@ -50,13 +44,26 @@ class Corpus(Rows):
     def concat(cls, parts: Sequence[Self]) -> Self:
         """Corpora under the same statistics, end to end."""
         ids = Ids.concat([part.ids for part in parts])
-        ids.check_unique()
         table, fields = Table.concat([part.table for part in parts]), []
         for same in zip(*(part.fields for part in parts), strict=True):
             whole = EncodedField.concat(same, ids)
             few = not whole.metric.difference and len(same[0].values) <= _FEW_VALUES
             fields.append(whole.merged(table) if few else whole)
         return cls(tuple(fields), ids, table, parts[0].store)
+
+    def take(self, rows: Ints) -> Self:
+        ids = self.ids.take(rows)
+        return type(self)(tuple(field.take(rows, ids) for field in self.fields), ids, self.table.take(rows), self.store)
+
+    def positions(self, rows: Any) -> Ints:
+        """Row positions from a caller, checked."""
+        positions = np.asarray(rows) if len(rows) else np.empty(0, np.int64)
+        whole = positions.ndim == 1 and positions.dtype.kind in "iu"
+        if not whole or positions.min(initial=0) < 0 or positions.max(initial=0) >= max(len(self), 1):
+            raise NearkinError(f"Positions are whole numbers from 0 to {len(self) - 1}, not {brief(rows)}.")
+        return positions
+
+    # Outside rows, under the same statistics
 
     def encode(self, table: Table, id: str | None = None, offset: int = 0) -> Rows:
         """Outside rows as queries. Their ids are in `id`, or else where this corpus has its own."""
@@ -69,40 +76,10 @@ class Corpus(Rows):
         return Rows(tuple(field.encode(table, ids) for field in self.fields), ids)
 
     def encode_record(self, record: Mapping[str, Any]) -> Rows:
-        require_known("column", record, self.table.columns)
-        return Rows(tuple([field.encode_record(record) for field in self.fields]), _LONE_RECORD)
+        self.table.held(record)
+        return Rows(tuple([field.encode_record(record) for field in self.fields]), LONE_RECORD)
 
-    def with_rows(self, table: Table) -> Self:
-        """This corpus with more rows at its end, under the same statistics."""
-        require_known("column", table.columns, self.table.columns)
-        if self.ids.column is None and self.ids.issued is None and table.labels is None:
-            raise NearkinError(
-                "This index takes its ids from a pandas index, so added rows need one too, other than the default."
-            )
-        ids = self.ids.following(table)
-        typed = {name: in_type_of(self.table[name], cells) for name, cells in table.columns.items()}
-        table = replace(table, columns=typed).with_columns(self.table.columns)
-        # A field that has never had a value learns from its first ones. No old pair has a score there to change.
-        added = [(f.fit if f.has_learned_nothing else f.encode)(table, ids, self.store) for f in self.fields]
-        kept = tuple(
-            replace(old, metric=new.metric, typical=new.typical) for old, new in zip(self.fields, added, strict=True)
-        )
-        return self.concat([replace(self, fields=kept), type(self)(tuple(added), ids, table)])
-
-    def positions(self, rows: Any) -> Ints:
-        """Row positions from a caller, checked."""
-        positions = np.asarray(rows) if len(rows) else np.empty(0, np.int64)
-        whole = positions.ndim == 1 and positions.dtype.kind in "iu"
-        if not whole or positions.min(initial=0) < 0 or positions.max(initial=0) >= max(len(self), 1):
-            raise NearkinError(f"Positions are whole numbers from 0 to {len(self) - 1}, not {brief(rows)}.")
-        return positions
-
-    def take(self, rows: Ints) -> Self:
-        ids = self.ids.take(rows)
-        return type(self)(tuple(field.take(rows, ids) for field in self.fields), ids, self.table.take(rows), self.store)
-
-    def allowed(self, where: Any) -> Mask | None:
-        return None if where is None else self.structure("filters", lambda: Filters(self.table)).mask(where)
+    # Structures
 
     def structure(self, key: Hashable, build: Callable[[], T]) -> T:
         """What `build` returns, made once however many threads ask."""
@@ -112,6 +89,15 @@ class Corpus(Rows):
                     self._structures[key] = build()
         structure: T = self._structures[key]
         return structure
+
+    def has(self, key: Hashable) -> bool:
+        return key in self._structures
+
+    def ranks(self, column: str) -> Ranks:
+        return self.structure(("ranks", column), lambda: Ranks.of(self.table[column]))
+
+    def groups(self, column: str) -> Ranks:
+        return self.structure(("groups", column), lambda: Ranks.of_groups(self.table[column]))
 
     def __sizeof__(self) -> int:
         return super().__sizeof__() + self.table.__sizeof__()

@@ -83,7 +83,7 @@ class Space:
 
     @cached_property
     def scoring(self) -> Scoring:
-        return Scoring.of(self.index.stack, self.index.corpus.fields)
+        return self.index.scoring
 
     @cached_property
     def fields(self) -> dict[int, EncodedField]:

@@ -6,12 +6,13 @@ import numpy as np
 
 from nearkin.data.arrays import Array, Floats, Ints, Mask
 from nearkin.runtime.jit import inlined, jit
-from nearkin.search.blocks.program import WIDTH
+from nearkin.search.tree.program import WIDTH
 
 FARTHEST = 1e18
 """Scaled values are clipped here, which only shortens distances and keeps their squares finite in float32."""
 _GAP = np.float32(2 * FARTHEST)
 _SAMPLE = 96
+_GAP_FACTOR = 2.0
 _SMALLEST_BLOCK = WIDTH // 4
 
 
@@ -27,7 +28,7 @@ def scaled(exact: Floats, centers: Floats, rates: Floats) -> Array:
 
 
 @jit
-def cut(points: Array, order: Ints, start: int, stop: int, parts: int, weights: Floats) -> Ints:
+def cut(points: Array, order: Ints, start: int, stop: int, parts: int, weights: Floats, gap_losses: Floats) -> Ints:
     """Split the largest piece of a span again and again, and give the bounds of the pieces."""
     cuts = np.empty(parts + 1, np.int64)
     cuts[0], cuts[1] = start, stop
@@ -42,15 +43,15 @@ def cut(points: Array, order: Ints, start: int, stop: int, parts: int, weights: 
             return cuts[: count + 1]
         for piece in range(count, largest, -1):
             cuts[piece + 1] = cuts[piece]
-        cuts[largest + 1] = cuts[largest] + _split(points, rows, keys, weights)
+        cuts[largest + 1] = cuts[largest] + _split(points, rows, keys, weights, gap_losses)
     return cuts
 
 
 @inlined
-def _split(points: Array, rows: Ints, keys: Array, weights: Floats) -> int:
+def _split(points: Array, rows: Ints, keys: Array, weights: Floats, gap_losses: Floats) -> int:
     """Reorder rows about the column where they differ most, and give the size of the first part."""
     size = len(rows)
-    column, by_gaps = _widest(points, rows, weights)
+    column, by_gaps = _widest(points, rows, weights, gap_losses)
     for place in range(size):
         keys[place] = points[rows[place], column]
     middle = (size + WIDTH) // (2 * WIDTH) * WIDTH  # Whole blocks on the left waste no lanes.
@@ -78,7 +79,7 @@ def _split(points: Array, rows: Ints, keys: Array, weights: Floats) -> int:
 
 
 @inlined
-def _widest(points: Array, rows: Ints, weights: Floats) -> tuple[int, bool]:
+def _widest(points: Array, rows: Ints, weights: Floats, gap_losses: Floats) -> tuple[int, bool]:
     """The column that loses the most similarity between sampled rows, and whether that is through its gaps."""
     count = min(len(rows) // 2, _SAMPLE)
     best, best_loss, best_by_gaps = 0, -1.0, False
@@ -87,11 +88,15 @@ def _widest(points: Array, rows: Ints, weights: Floats) -> tuple[int, bool]:
         for draw in range(count):
             place = draw * (len(rows) // 2) // count
             a, b = points[rows[place], column], points[rows[len(rows) - 1 - place * 7 % (len(rows) // 2)], column]
-            loss += min(abs(a - b), 1.0)
-            gaps += (a == _GAP) + (b == _GAP)
-        # One gap among present values leaves a column without a bound, so gaps are set apart early.
-        by_gaps = min(gaps, 2 * count - gaps) * len(rows) >= 2 * count * _SMALLEST_BLOCK
-        loss = weights[column] * (count if by_gaps else loss)
+            lacking = (a == _GAP) + (b == _GAP)
+            loss += 0.0 if lacking else min(abs(a - b), 1.0)
+            gaps += lacking
+        # A gap that is skipped leaves its lane without a bound, so those are set apart early. One that has a price
+        # only gets in the way.
+        mixed = min(gaps, 2 * count - gaps)
+        gap_loss = count if np.isnan(gap_losses[column]) else _GAP_FACTOR * mixed * gap_losses[column]
+        by_gaps = mixed * len(rows) >= 2 * count * _SMALLEST_BLOCK and gap_loss > loss
+        loss = weights[column] * (gap_loss if by_gaps else loss)
         if loss > best_loss:
             best, best_loss, best_by_gaps = column, loss, by_gaps
     return best, best_by_gaps
@@ -117,10 +122,8 @@ def _partition(keys: Array, rows: Ints, low: int, high: int, pivot: Any) -> tupl
 
 @jit
 def fill_pages(points: Array, order: Ints, spans: Ints, children: Ints, highs: Ints, ranges: Array) -> Ints:
-    """Fill the tree's `ranges`, and give its `firsts`.
-
-    A lane whose rows all lack a column has NaN there. One where only some do has an endless range.
-    """
+    """Fill the tree's `ranges`, and give its `firsts`. The last page marks the gaps of a block's lanes: none."""
+    ranges[-1] = 0
     pages, columns = len(spans), points.shape[1]
     firsts = np.full((pages, WIDTH), -1, np.int32)
     for page in range(pages - 1, -1, -1):
@@ -135,17 +138,35 @@ def fill_pages(points: Array, order: Ints, spans: Ints, children: Ints, highs: I
             lanes = children[child, 1] or spans[child, 1] - spans[child, 0]
             firsts[page, lane] = _earliest(firsts[child])
             for column in range(columns):
-                low, high, gaps = np.inf, -np.inf, 0
+                low, high, gaps = np.inf, -np.inf, False
                 for inner in range(lanes):
                     if np.isnan(ranges[child, column, inner]):
-                        gaps += 1
+                        gaps = True
                     else:
                         low = min(low, ranges[child, column, inner])
                         high = max(high, ranges[highs[child], column, inner])
-                if gaps < lanes:
-                    ranges[page, column, lane] = -np.inf if gaps else low
-                    ranges[highs[page], column, lane] = np.inf if gaps else high
+                        gaps |= children[child, 1] > 0 and ranges[highs[child] + 1, column, inner] > 0
+                if low <= high:
+                    ranges[page, column, lane], ranges[highs[page], column, lane] = low, high
+                ranges[highs[page] + 1, column, lane] = gaps
     return firsts
+
+
+@jit
+def zone(ranks: Ints, firsts: Ints, children: Ints, highs: Ints, pages: int) -> Ints:
+    """Each lane's lowest rank at its page, and its highest at `highs[page]`."""
+    zones = np.zeros((pages, WIDTH), np.int32)
+    for page in range(len(firsts) - 1, -1, -1):
+        for lane in range(WIDTH):
+            if firsts[page, lane] < 0:
+                break
+            low = high = ranks[firsts[page, lane]]
+            child = children[page, 0] + lane
+            for inner in range(WIDTH if children[page, 1] else 0):
+                if firsts[child, inner] >= 0:
+                    low, high = min(low, zones[child, inner]), max(high, zones[highs[child], inner])
+            zones[page, lane], zones[highs[page], lane] = low, high
+    return zones
 
 
 @jit

@@ -1,0 +1,60 @@
+"""Runs a search for many askers: in batches, on threads, and within a memory budget."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nearkin.runtime.workers import Progress, in_chunks, memory_budget, require_memory
+from nearkin.search import collector
+from nearkin.search.collector import Hits, TooManyHitsError
+from nearkin.search.engine import Search
+from nearkin.search.query import Askers
+
+_BYTES_PER_HIT = 80
+"""The six arrays of `Matches`, and the four of the chunks that they are copied from."""
+_ASKERS_FOR_AN_ESTIMATE = 256
+_ADVICE = "Raise the threshold, lower k, or take the matches in chunks from iter_join or iter_top_k."
+
+
+def stream(search: Search, askers: Askers, threads: int, progress: Progress = False) -> Iterator[Hits]:
+    """The askers' hits, a batch at a time. Each hit names its asker by its number among them all."""
+    most = size = max(1, min(search.views[0].most_askers, -(-len(askers) // threads)))
+
+    def work(start: int, stop: int) -> tuple[Hits, int]:
+        nonlocal size  # How many askers' hits have been seen to fit.
+        while True:
+            stop = min(stop, start + size)
+            try:
+                hits = search.hits(askers.take(slice(start, stop)))
+            except TooManyHitsError:
+                size = max(1, (stop - start) // 8)
+            else:
+                size = min(most, 2 * size) if len(hits.rows) < collector.MOST_HITS // 4 else size
+                return hits._replace(askers=hits.askers + start), stop
+
+    return in_chunks(work, len(askers), most, threads, progress)
+
+
+def collect(search: Search, askers: Askers, threads: int, progress: Progress, memory: int | None) -> Hits:
+    """All of the hits. Work whose result would not fit stops early, with an estimate."""
+    budget = memory_budget(memory)
+    parts, count, estimated = [], 0, False
+    for hits in stream(search, askers, threads, progress):
+        parts.append(hits)
+        count += len(hits.rows)
+        if count * _BYTES_PER_HIT > budget / 32 and not estimated:
+            estimated = True
+            require_room(_estimate(search, askers, threads), "About", budget)
+        require_room(count, "More than", budget)
+    return Hits.concat(parts)
+
+
+def require_room(count: int, qualifier: str, budget: int) -> None:
+    require_memory(count * _BYTES_PER_HIT, f"{qualifier} {count:,} matches", _ADVICE, budget)
+
+
+def _estimate(search: Search, askers: Askers, threads: int) -> int:
+    """The number of hits, from a sample of the askers. The first ones alone could be one dense cluster."""
+    size = min(len(askers), _ASKERS_FOR_AN_ESTIMATE)
+    sample = askers.take(np.sort(np.random.default_rng(0).choice(len(askers), size, replace=False)))
+    return sum(len(hits.rows) for hits in stream(search, sample, threads)) * len(askers) // size

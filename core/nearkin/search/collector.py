@@ -1,0 +1,134 @@
+"""Keeps each asker's best matches, breaks ties, and gives back the bar that a row has to reach."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nearkin.data.arrays import DECIMALS, Floats, Ints, Mask
+
+MOST_HITS = 1 << 20
+"""What one batch may hold, unless it has a single asker. It bounds the memory of streaming."""
+_LONG_RUN = 200
+
+
+class TooManyHitsError(Exception):
+    """The batch has to be searched again in smaller parts."""
+
+
+class Hits(NamedTuple):
+    """Parallel arrays. An asker is a number within its batch, and a row is a serial."""
+
+    askers: Ints
+    rows: Ints
+    scores: Floats
+    coverage: Floats
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        nothing = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
+        return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+
+    def take(self, at: Ints | Mask | slice) -> Self:
+        return type(self)(self.askers[at], self.rows[at], self.scores[at], self.coverage[at])
+
+    def ranked(self) -> Self:
+        """By asker, then by score, then by row, with no pair twice."""
+        hits = self.take(ranking(self.askers, self.rows, self.scores))
+        repeats = (hits.rows[1:] == hits.rows[:-1]) & (hits.askers[1:] == hits.askers[:-1])
+        return hits.take(np.append(True, ~repeats)) if repeats.any() else hits
+
+    def first(self, k: int) -> Self:
+        """The first `k` of each asker's ranked hits."""
+        return self.take(ranks_within(self.askers) < k)
+
+
+class Collector:
+    def __init__(self, askers: int, k: int | None, threshold: float, min_coverage: float) -> None:
+        self.k, self._min_coverage = k, min_coverage
+        self._bars = np.full(askers, threshold)
+        self._lasts: Ints | None = None
+        self._parts: list[Hits] = []
+        self._ranked = self._measured = True
+
+    def add(self, hits: Hits, ranked: bool = False) -> None:
+        """Take hits that are grouped by asker. Those that are `ranked` have passed the bars, and are at most k."""
+        if not ranked:
+            hits = hits.take((hits.scores >= self.bars[hits.askers]) & (hits.coverage >= self._min_coverage))
+            if self.k is not None and len(hits.rows) > _LONG_RUN:
+                hits = _near_the_top(hits, self.k)
+        if len(hits.rows):
+            self._ranked, self._measured = ranked and not self._parts, self.k is None
+            self._parts.append(hits)
+            self.require_room(sum(len(part.rows) for part in self._parts))
+
+    def require_room(self, count: int) -> None:
+        if count > MOST_HITS and self.k is None and len(self._bars) > 1:
+            raise TooManyHitsError
+
+    def hits(self) -> Hits:
+        if not self._ranked:
+            ranked = Hits.concat(self._parts).ranked()
+            self._parts, self._ranked = [ranked if self.k is None else ranked.first(self.k)], True
+        return Hits.concat(self._parts)
+
+    @property
+    def bars(self) -> Floats:
+        """For each asker, the score of its k-th match, or the threshold while it has fewer."""
+        if not self._measured:
+            assert self.k is not None
+            hits, self._measured = self.hits(), True
+            every_one_full = len(hits.rows) == self.k * len(self._bars)
+            kth = hits.take(
+                slice(self.k - 1, None, self.k) if every_one_full else ranks_within(hits.askers) == self.k - 1
+            )
+            self._lasts = np.full(len(self._bars), _NO_LAST)
+            self._bars[kth.askers], self._lasts[kth.askers] = kth.scores, kth.rows
+        return self._bars
+
+    @property
+    def lasts(self) -> Ints:
+        """For each asker, the serial of its k-th match. A later row has to beat the bar, and not only reach it."""
+        self.bars  # noqa: B018
+        return np.full(len(self._bars), _NO_LAST) if self._lasts is None else self._lasts
+
+    @property
+    def full(self) -> Mask:
+        return self.lasts < _NO_LAST
+
+
+_NO_LAST = np.iinfo(np.int64).max
+
+
+def ranking(askers: Ints, rows: Ints, scores: Floats) -> Ints:
+    """The order of hits: by asker, then best first, and in a tie the earlier row first."""
+    if len(askers) and askers.max() >= 1 << 22:
+        return np.lexsort((rows, -scores, askers))
+    # A score has 12 decimals, which fit in 40 bits below the asker, and one key less is one sort less.
+    return np.lexsort((rows, (askers.astype(np.int64) << 40) - np.rint(scores * 10**DECIMALS).astype(np.int64)))
+
+
+def ranks_within(askers: Ints) -> Ints:
+    """For each entry of an ascending array, how many equal ones come before it."""
+    places = np.arange(len(askers))
+    ranks: Ints = places - np.maximum.accumulate(places * (askers != np.roll(askers, 1)))
+    return ranks
+
+
+def runs(askers: Ints) -> list[slice]:
+    """The stretch of each asker in an ascending array."""
+    if not len(askers) or askers[0] == askers[-1]:
+        return [slice(0, len(askers))] if len(askers) else []
+    starts = [0, *(np.flatnonzero(askers[1:] != askers[:-1]) + 1).tolist(), len(askers)]
+    return list(map(slice, starts, starts[1:]))
+
+
+def _near_the_top(hits: Hits, k: int) -> Hits:
+    """Without the hits that are plainly beyond their asker's k-th, since a partition is quicker than a sort."""
+    kept = np.ones(len(hits.rows), bool)
+    for run in runs(hits.askers):
+        if run.stop - run.start > max(k, _LONG_RUN):
+            kept[run] = hits.scores[run] >= np.partition(hits.scores[run], -k)[-k]
+    return hits.take(kept)

@@ -1,0 +1,87 @@
+"""Sources that search the tree over the plain fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nearkin.search.collector import Hits
+from nearkin.search.tree.program import BEST, LEADERS, SWEEP
+from nearkin.search.view import Batch, Candidates
+
+if TYPE_CHECKING:
+    from nearkin.search.tree.probe import Found
+
+
+class TreeBest:
+    """The answer itself, where the kernels can score every field."""
+
+    def candidates(self, batch: Batch) -> Iterator[Candidates]:
+        view, query = batch.view, batch.view.query
+        view.scope.settle()
+        k = min(query.k or len(view.corpus), len(view.corpus))
+        parts, count = [], 0
+        for found in batch.probe.search(BEST, k, batch.open, batch.collector.bars, batch.mask, query.min_coverage):
+            _record(batch, found)
+            parts.append(Hits(found.askers, found.rows, found.scores, found.coverage))
+            batch.collector.require_room(count := count + len(found.rows))
+        yield Candidates(*Hits.concat(parts), ranked=not query.once or batch.undirected)
+        batch.open = batch.open[:0]
+
+
+@dataclass
+class TreeLeaders:
+    """The rows with the highest bounds, which set a bar. The last one's bound holds for all the others."""
+
+    count: int
+    again: bool = False
+    """Whether to name them even for an asker that has its k already."""
+
+    def candidates(self, batch: Batch) -> Iterator[Candidates]:
+        query, probe, collector = batch.view.query, batch.probe, batch.collector
+        asked = batch.open if self.again else batch.open[~collector.full[batch.open]]
+        count, rests = min(self.count, len(batch.view.corpus)), np.ones(len(batch.askers))
+        exact, ranks_only = probe.program.exact, not query.scoring.compiles
+        bars = np.zeros(len(rests)) if ranks_only else collector.bars
+        mode = BEST if exact else LEADERS
+        for found in probe.search(mode, count, asked, bars, batch.mask, query.min_coverage, batch.ceilings):
+            _record(batch, found)
+            rests[found.asked] = -1.0
+            if len(filled := np.flatnonzero(found.counts == count)):
+                rests[found.asked[filled]] = 1.0 if ranks_only else found.scores[np.cumsum(found.counts)[filled] - 1]
+            yield Candidates(
+                found.askers, found.rows, None if ranks_only else found.scores, found.coverage if exact else None
+            )
+        batch.lower_rests(rests)
+
+
+@dataclass
+class TreeSweep:
+    """Every row whose bound reaches the bar. An asker with more than `limit` of those is left to other sources.
+
+    Where the combiners are not compiled, the bar becomes a floor for each field: a box that holds every winner.
+    """
+
+    limit: int | None = None
+
+    def candidates(self, batch: Batch) -> Iterator[Candidates]:
+        view, scoring, bars = batch.view, batch.view.query.scoring, batch.collector.bars
+        if view.scope.pending and not bars[batch.open].all():
+            view.scope.settle()
+        floors = None if scoring.compiles else {number: batch.floors(number) for number in scoring.shares}
+        bars = bars if scoring.compiles else np.zeros(len(bars))
+        limit, done = self.limit or len(view.corpus), []
+        for found in batch.probe.search(SWEEP, limit, batch.open, bars, batch.mask, 0.0, batch.ceilings, floors):
+            _record(batch, found)
+            done.append(found.asked[found.counts >= 0])
+            yield Candidates(found.askers, found.rows, found.scores if scoring.compiles else None)
+        batch.close(np.concatenate(done))
+
+
+def _record(batch: Batch, found: Found) -> None:
+    batch.view.record(None, "bound", min(found.bounded, len(batch.view.corpus) * len(found.asked)))
+    if found.scored:
+        batch.view.record(None, "score", found.scored)

@@ -1,0 +1,175 @@
+"""Hands a batch of askers to the kernels."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.data.arrays import Floats, Ints, Mask
+from nearkin.runtime.interrupts import checkpoint
+from nearkin.scoring.rows import Rows
+from nearkin.search.conditions import Condition
+from nearkin.search.query import Askers
+from nearkin.search.tree import kernels
+from nearkin.search.tree.program import SWEEP, WIDTH, Program
+from nearkin.search.tree.tree import Tree
+
+_CELLS_PER_CHUNK = 4_000_000_000
+"""Keeps a kernel call, which Ctrl-C cannot reach, to about a second even where bounds do not help."""
+_LOOKUPS_KEPT = 4_000_000
+_FIRST_ROOM = 1 << 16
+_ASKERS_TO_FOLD_IN_A_MASK = 64
+_NO_MASK, _NO_LOOKUPS, _NO_FLOORS = np.empty(0, bool), np.empty(0), np.empty((0, 0))
+_NO_STRETCHES = np.empty((0, 2), np.int64)
+_NO_CONDITIONS = np.empty((0, 0, WIDTH), np.int32), np.empty((0, 2), np.int32), np.empty((1, 0, 2), np.int32)
+
+
+class Found(NamedTuple):
+    """What the kernel found for the `asked`. A count of -1 is a sweep that gave up."""
+
+    asked: Ints
+    counts: Ints
+    askers: Ints
+    rows: Ints
+    scores: Floats
+    """Or bounds, unless the mode was BEST."""
+    coverage: Floats
+    bounded: int
+    scored: int
+
+
+class Prober:
+    """A tree and a program, with what all the batches of one search can share."""
+
+    def __init__(self, tree: Tree, program: Program, rows: Rows) -> None:
+        self.tree, self.program, self.rows = tree, program, rows
+        self._lookup_rows: dict[tuple[int, int], Floats] = {}
+        self._filtered: tuple[Mask, Ints] | None = None
+
+    @property
+    def most_askers(self) -> int:
+        return max(1, min(_CELLS_PER_CHUNK // self.tree.exact.size, self._lookup_rows_to_keep))
+
+    def queries(self, askers: Askers) -> tuple[Floats, Floats]:
+        """A row per asker with a number for each step, and the lookup rows end to end.
+
+        A coded field holds where its lookup row starts, and an outside field its ceiling. A gap is NaN.
+        """
+        program, fields, positions = self.program, askers.rows.fields, askers.positions
+        if askers.rows is self.rows:
+            queries = self.tree.exact.take(positions, axis=0).take(program.columns, axis=1)
+        elif len(askers.rows) == 1 and program.exact:  # Scalars, where arrays would cost more than the search.
+            row = [np.nan] * len(program.steps)
+            for number, place in program.places.items():
+                if len((field := fields[number]).values) and field.metric.difference:
+                    row[place] = field.values[0]
+            queries = np.array([row] * len(positions))
+        else:
+            queries = np.zeros((len(positions), len(program.steps)))
+            for number, place in program.places.items():
+                if number in program.axes:
+                    queries[:, place - program.axes[number] : place] = (
+                        fields[number].numbers(positions).reshape(len(positions), -1)
+                    )
+                elif fields[number].metric.difference:
+                    queries[:, place] = fields[number].numbers(positions)
+        for number in program.outside:
+            queries[:, program.places[number]] = np.where(fields[number].codes[positions] < 0, np.nan, 1.0)
+        lookups: list[Floats] = []
+        for number in program.coded:
+            codes, places = np.unique(fields[number].codes[positions], return_inverse=True)
+            starts = sum(map(len, lookups)) + (np.cumsum(codes >= 0) - 1.0) * len(self.rows.fields[number].values)
+            lookups += [self._lookup_row(askers, number, code) for code in codes.tolist() if code >= 0]
+            queries[:, program.places[number]] = np.where(codes < 0, np.nan, starts)[places]
+        return queries, np.concatenate(lookups) if lookups else _NO_LOOKUPS
+
+    def lanes(self, mask: Mask | None, askers: int) -> tuple[Ints, Mask]:
+        """The tree's `firsts`, and a mask for the kernel to check. For many askers it pays to fold that in."""
+        if mask is None:
+            return self.tree.firsts, _NO_MASK
+        if (filtered := self._filtered) is None or filtered[0] is not mask:
+            if askers < _ASKERS_TO_FOLD_IN_A_MASK:
+                return self.tree.firsts, mask
+            filtered = self._filtered = mask, self.tree.firsts_among(mask)
+        return filtered[1], _NO_MASK
+
+    @property
+    def _lookup_rows_to_keep(self) -> int:
+        return _LOOKUPS_KEPT // (1 + sum(len(self.rows.fields[number].values) for number in self.program.coded))
+
+    def _lookup_row(self, askers: Askers, number: int, code: int) -> Floats:
+        """One asking value's similarity to each distinct value of a field."""
+        if (row := self._lookup_rows.get((number, code))) is None:
+            row = self.rows.fields[number].value_scores(askers.rows.fields[number].values[code])
+            if len(self._lookup_rows) < self._lookup_rows_to_keep:
+                self._lookup_rows[number, code] = row
+        return row
+
+
+class Probe:
+    """One batch of askers, as the kernels take them."""
+
+    def __init__(self, prober: Prober, askers: Askers, conditions: Sequence[Condition], skipped: Ints | None) -> None:
+        self._prober, self._tree, self.program = prober, prober.tree, prober.program
+        self._queries, self._lookups = prober.queries(askers)
+        self._skipped = _NO_STRETCHES if skipped is None else skipped
+        self._zones, self._tests, self._spans = self._packed(conditions) if conditions else _NO_CONDITIONS
+
+    def search(
+        self,
+        mode: int,
+        k: int,
+        asked: Ints,
+        bars: Floats,
+        mask: Mask | None,
+        min_coverage: float = 0.0,
+        ceilings: Mapping[int, Floats] | None = None,
+        floors: Mapping[int, Floats] | None = None,
+    ) -> Iterator[Found]:
+        """Search for some of the askers, a part at a time. `bars`, `ceilings` and `floors` are given for them all."""
+        tree, places = self._tree, self.program.places
+        firsts, allowed = self._prober.lanes(mask, len(asked))
+        queries, lowest = self._queries.copy() if ceilings else self._queries, _NO_FLOORS
+        for number, ceiling in (ceilings or {}).items():
+            queries[:, places[number]] *= ceiling
+        if floors:
+            lowest = np.zeros(queries.shape)
+            lowest[:, [places[number] for number in floors]] = np.array(list(floors.values())).T
+        each = self._spans, self._skipped, queries, lowest, bars
+        room = min(len(asked) * (k + WIDTH * (mode == SWEEP)), _FIRST_ROOM if mode == SWEEP else 16 * _FIRST_ROOM)
+        while len(asked):
+            whole = len(asked) == len(bars)
+            spans, skipped, queries, lowest, these_bars = (
+                each if whole else (a[asked] if len(a) > 1 else a for a in each)
+            )
+            rows, figures, counts = np.empty(room, np.int64), np.empty((2, room)), np.empty(len(asked), np.int64)
+            done, blocks, scored = kernels.search(
+                *(self.program.steps, tree.ranges, tree.highs, tree.children, firsts, tree.exact, tree.height),
+                *(self._zones, self._tests, spans, allowed, skipped, queries, self._lookups, lowest, these_bars),
+                *(mode, k, min_coverage, rows, figures, counts),
+            )
+            if not done:
+                room *= 8
+                continue
+            answered, counts, asked = asked[:done], counts[:done], asked[done:]
+            askers = answered.repeat(np.maximum(counts, 0) if mode == SWEEP else counts)
+            if len(askers) < room:
+                rows, figures = rows[: len(askers)].copy(), figures[:, : len(askers)].copy()
+            yield Found(answered, counts, askers, rows, figures[0], figures[1], blocks * WIDTH, scored)
+            checkpoint()
+
+    def score(self, askers: Ints, rows: Ints, outside: Floats) -> Floats:
+        """The scores and the coverage of pairs, given a row of similarities for each outside field."""
+        tree, steps = self._tree, self.program.steps
+        return kernels.score_pairs(
+            steps, tree.exact, self._queries, self._lookups, askers, rows.astype(np.int64, copy=False), outside
+        )
+
+    def _packed(self, conditions: Sequence[Condition]) -> tuple[Ints, Ints, Ints]:
+        zones, places = self._tree.zones([condition.ranks for condition in conditions])
+        sizes, askers = [c.spans.shape[1] for c in conditions], max(len(c.spans) for c in conditions)
+        tests = [(place, span == size - 1) for place, size in zip(places, sizes, strict=True) for span in range(size)]
+        spans, start = np.empty((askers, len(tests), 2), np.int32), 0
+        for condition, size in zip(conditions, sizes, strict=True):
+            spans[:, start : (start := start + size)] = condition.spans
+        return zones, np.array(tests, np.int32), spans

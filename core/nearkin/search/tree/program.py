@@ -1,0 +1,129 @@
+"""A stack as a flat list of steps that the kernels can run."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.scoring.field import EncodedField
+from nearkin.scoring.scoring import Scoring
+
+WIDTH = 64
+"""Rows in a block, and blocks or pages in a page: a few SIMD registers' worth."""
+
+LINEAR, INVERSE, HEAT, LOOKUP, AXIS, OUTSIDE, NESTED = range(7)
+MEAN, MAX, MIN, NOISY_OR = range(4)
+BEST, LEADERS, SWEEP = range(3)
+"""What a search gives: the best k with their scores, the k with the highest bounds, or all that reach the bar."""
+FORMS = {"linear": LINEAR, "inverse": INVERSE, "heat": HEAT}
+LACKING = -1.0
+"""In place of an outside field's similarity, for a row that has no value there."""
+_FOLDS = {"mean": MEAN, "max": MAX, "min": MIN, "noisy_or": NOISY_OR}
+
+
+class Step(NamedTuple):
+    form: int
+    """How it gets a similarity. NESTED closes the stack one level down, and AXIS adds to the next OUTSIDE."""
+    level: int
+    """The stack that it is folded into."""
+    fold: int = MEAN
+    weight: float = 1.0
+    inner: int = -1
+    """For NESTED, the fold of the stack that it closes. For OUTSIDE, the curve of its axes, if it has any."""
+    column: int = 0
+    line: int = 0
+    """For OUTSIDE, its row among the similarities that the refiner brings."""
+    share: float = 0.0
+    center: float = 0.0
+    rate: float = 1.0
+    gappy: bool = False
+    abstains: bool = False
+    fill: float = math.nan
+    """What a gap scores; NaN if it is skipped."""
+    void: float = 0.0
+    """A similarity that does as well for the stack as a gap or an abstention can."""
+    usual: bool = False
+    """A linear column under a mean, which has a loop of its own."""
+
+
+_STEP = np.dtype(
+    [(name, {int: "i4", float: "f8", bool: "?"}[kind]) for name, kind in Step.__annotations__.items()], align=True
+)
+
+
+class Layout(NamedTuple):
+    """Where the tree keeps a field, and how. It has a column for each center, and bounds `(value - center) * rate`."""
+
+    column: int
+    form: int
+    centers: Sequence[float] = (0.0,)
+    rate: float = 1.0
+    exact: bool = True
+    """False for axes, which only bound the field."""
+
+
+class Program:
+    """Steps in postfix order. A query is a row with a number for each step.
+
+    A stack whose combiners are not compiled gets a stand-in, a flat mean, whose scores only rank the rows.
+    """
+
+    def __init__(self, scoring: Scoring, fields: Sequence[EncodedField], layouts: Mapping[int, Layout]) -> None:
+        self._fields, self._layouts, self._shares = fields, layouts, scoring.shares
+        self._steps: list[Step] = []
+        self.places: dict[int, int] = {}
+        """For each field, its last step."""
+        self.outside: list[int] = []
+        self.coded: list[int] = []
+        self.axes: dict[int, int] = {}
+        """For each field that has any, how many."""
+        if scoring.compiles:
+            self._add_stack(scoring, Step(NESTED, 0))
+        else:
+            self._add_stand_in(scoring)
+        self.steps = np.array(self._steps, _STEP)
+        self.columns = self.steps["column"].astype(np.intp)
+        self.exact = scoring.compiles and not self.outside
+        """Whether the kernels can score a row by themselves."""
+
+    def _add_stack(self, stack: Scoring, closing: Step) -> None:
+        fold, level = _FOLDS[str(stack.combiner.fold)], closing.level + 1
+        for place, (part, weight) in enumerate(zip(stack.parts, stack.weights, strict=True)):
+            inside = [self._fields[number] for number in ([part] if isinstance(part, int) else part.shares)]
+            gappy, abstains = not all(f.complete for f in inside), any(f.metric.abstains for f in inside)
+            fill = stack.fill(place) if gappy else math.nan
+            may_rise = fold in (MEAN, MIN) and (abstains or math.isnan(fill))
+            void = 1.0 if may_rise else 0.0 if math.isnan(fill) else fill
+            step = Step(NESTED, level, fold, weight, gappy=gappy, abstains=abstains, fill=fill, void=void)
+            if isinstance(part, int):
+                self._add_field(part, step, usual=fold == MEAN and (not gappy or (level == 1 and fill == fill)))
+            else:
+                self._add_stack(part, step)
+        self._steps.append(closing._replace(inner=fold))
+
+    def _add_stand_in(self, scoring: Scoring) -> None:
+        for number, share in scoring.shares.items():
+            gappy, abstains = not self._fields[number].complete, self._fields[number].metric.abstains
+            fill = scoring.fill(scoring.parts.index(number)) if gappy and number in scoring.parts else math.nan
+            fill = 1.0 if abstains or math.isnan(fill) else fill
+            step = Step(NESTED, 1, MEAN, max(share, 1e-6), gappy=gappy, abstains=abstains, fill=fill, void=fill)
+            self._add_field(number, step, usual=False)
+        self._steps.append(Step(NESTED, 0, inner=MEAN))
+
+    def _add_field(self, number: int, step: Step, usual: bool) -> None:
+        layout, settings = self._layouts.get(number), dict[str, Any](share=self._shares[number])
+        if layout is not None and layout.exact:
+            settings |= {"form": layout.form, "column": layout.column, "center": layout.centers[0], "rate": layout.rate}
+            settings["usual"] = usual and layout.form == LINEAR and not step.abstains
+            self.coded += [number] * (layout.form == LOOKUP)
+        else:
+            settings |= {"form": OUTSIDE, "line": len(self.outside)}
+            self.outside.append(number)
+        if layout is not None and not layout.exact:
+            for column, center in enumerate(layout.centers, layout.column):
+                self._steps.append(Step(AXIS, step.level, column=column, center=center, rate=layout.rate))
+            settings |= {"inner": layout.form, "column": layout.column}
+            self.axes[number] = len(layout.centers)
+        self.places[number] = len(self._steps)
+        self._steps.append(step._replace(**settings))

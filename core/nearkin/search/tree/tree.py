@@ -1,0 +1,151 @@
+"""Rows ordered k-d style into blocks, under pages that hold each child's range in every column."""
+
+import math
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from nearkin.data.arrays import Array, Floats, Ints, Mask
+from nearkin.data.ranks import Ranks
+from nearkin.runtime.workers import in_chunks
+from nearkin.scoring.field import EncodedField
+from nearkin.scoring.scoring import Scoring
+from nearkin.search.tree import building
+from nearkin.search.tree.program import FORMS, LOOKUP, WIDTH, Layout, Program
+
+_TYPICAL_BLOCK = 0.7 * WIDTH
+_TYPICAL_FAN_OUT = 0.55 * WIDTH
+_CACHE_LINE = 64
+_FIRST_OF_ALL = 1e6
+"""The weight of a column that the rows are split by before any other."""
+_ROWS_FOR_THREADS = 50_000
+
+
+class Tree:
+    """Page 0 is the root. A page has `WIDTH` lanes; in a block each is a row, and otherwise a child page.
+
+    exact     the rows' numbers or codes, for scoring; NaN where missing.
+    ranges    float32 values in units of their scale, for bounding. `ranges[page]` has each lane's lowest value
+              and `ranges[highs[page]]` its highest; for a block the two are one. A lane whose rows all lack a column
+              has NaN there, and `ranges[highs[page] + 1]` marks those in which some do.
+    children  the page in the first lane, and how many follow it; none for a block.
+    firsts    each lane's earliest row, or -1 for an empty lane.
+    """
+
+    def __init__(
+        self,
+        fields: Sequence[EncodedField],
+        plain: Collection[int],
+        scoring: Scoring,
+        partition: Sequence[Ranks],
+        threads: int,
+    ) -> None:
+        """The weights of `scoring` guide the order. Rows that share their ranks in `partition` are kept together."""
+        self.fields, self.layouts, columns = fields, dict[int, Layout](), list[Floats]()
+        self.exact = np.empty((len(fields[0].codes), sum(_width(fields[number]) for number in plain)))
+        for number in plain:
+            self.layouts[number] = layout = _layout(fields[number], len(columns))
+            self.exact[:, layout.column : layout.column + len(layout.centers)] = _numbers(fields[number], layout)
+            # Later searches may bring other weights, so every column has some say in the order.
+            weight = scoring.shares.get(number, 0.0) + 0.25 / len(plain)
+            columns += [np.array([c, layout.rate, weight, _gap_loss(scoring, number, fields)]) for c in layout.centers]
+        self._programs: WeakKeyDictionary[Scoring, Program] = WeakKeyDictionary()
+        self._zones: tuple[list[Ranks], Ints] = [], np.empty((0, 0, WIDTH), np.int32)
+
+        centers, rates, weights, gap_losses = np.array(columns).T.copy()
+        points = building.scaled(self.exact, centers, rates)
+        keys = np.column_stack([points, *(r.of_rows.astype(np.float32) for r in partition)]) if partition else points
+        weights, gap_losses = (np.append(each, [_FIRST_OF_ALL] * len(partition)) for each in (weights, gap_losses))
+        order = np.arange(len(points), dtype=np.int32)
+        spans, self.children, self.height = _lay_out(keys, order, weights, gap_losses, threads)
+        is_parent = self.children[:, 1] > 0
+        self.highs = np.where(is_parent, len(spans) - 2 + 2 * np.cumsum(is_parent), np.arange(len(spans)))
+        self.ranges = _blank_pages(len(spans) + 2 * int(is_parent.sum()) + 1, points.shape[1])
+        self.firsts = building.fill_pages(points, order, spans, self.children, self.highs, self.ranges)
+
+    def program(self, scoring: Scoring, copies: int) -> Program:
+        """`copies` is how many times the scoring repeats the stack's fields."""
+        if (program := self._programs.get(scoring)) is None:
+            width = len(self.fields)
+            layouts = {n + copy * width: layout for n, layout in self.layouts.items() for copy in range(copies)}
+            program = self._programs[scoring] = Program(scoring, [*self.fields] * copies, layouts)
+        return program
+
+    def zones(self, columns: Sequence[Ranks]) -> tuple[Ints, list[int]]:
+        """The lowest and highest rank of every lane, laid out like `ranges`, and where each of these columns is."""
+        known, zones = self._zones
+        for ranks in columns:
+            if ranks not in known:
+                zone = building.zone(ranks.of_rows, self.firsts, self.children, self.highs, len(self.ranges))[None]
+                self._zones = known, zones = [*known, ranks], np.concatenate([zones, zone]) if known else zone
+        return zones, [known.index(ranks) for ranks in columns]
+
+    def firsts_among(self, allowed: Mask) -> Ints:
+        return building.filtered(self.firsts, self.children, allowed)
+
+
+def _width(field: EncodedField) -> int:
+    return field.values.shape[1] if field.metric.axes and len(field.values) else 1
+
+
+def _layout(field: EncodedField, column: int) -> Layout:
+    difference = field.metric.difference or (field.metric.axes if len(field.values) else None)
+    if not difference:
+        return Layout(column, LOOKUP)
+    # Float32 is most precise near 0, so that is where the bulk of the values go.
+    sample = np.sort(field.values[:: 1 + len(field.values) // 1000], axis=0) if len(field.values) else np.zeros(1)
+    centers = np.atleast_1d(sample[len(sample) // 2]).tolist()
+    return Layout(column, FORMS[difference.curve], centers, difference.rate, exact=bool(field.metric.difference))
+
+
+def _numbers(field: EncodedField, layout: Layout) -> Array:
+    if layout.form == LOOKUP:
+        return np.where(field.present, field.codes, np.nan)[:, None]
+    return field.numbers(slice(None)).reshape(len(field.codes), len(layout.centers))
+
+
+def _gap_loss(scoring: Scoring, number: int, fields: Sequence[EncodedField]) -> float:
+    """What a gap costs a row; NaN where it may cost nothing, so that a lane with one has no bound."""
+    if fields[number].complete or number not in scoring.parts:
+        return math.nan
+    return 1 - scoring.fill(scoring.parts.index(number))
+
+
+def _blank_pages(count: int, columns: int) -> Array:
+    """Pages of NaN that start on a cache line. Numpy allocates them because, unlike numba, it asks for huge pages."""
+    size = count * columns * WIDTH
+    memory = np.full(size + _CACHE_LINE, np.nan, np.float32)
+    start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    return memory[start : start + size].reshape(count, columns, WIDTH)
+
+
+def _lay_out(points: Array, order: Ints, weights: Floats, gap_losses: Floats, threads: int) -> tuple[Ints, Ints, int]:
+    """Reorder the rows, a level at a time. Gives each page's span of `order`, its children, and the height."""
+
+    def cuts_of(page: int) -> list[int]:
+        start, stop = spans[page]
+        blocks = (stop - start) / _TYPICAL_BLOCK
+        # A page costs the same however full it is, so the lower levels, which have the most, are kept full.
+        levels_below = math.ceil(math.log(blocks / WIDTH, _TYPICAL_FAN_OUT))
+        parts = WIDTH if levels_below <= 0 else min(WIDTH, math.ceil(blocks / _TYPICAL_FAN_OUT**levels_below))
+        cuts: list[int] = building.cut(points, order, start, stop, parts, weights, gap_losses).tolist()
+        return cuts
+
+    def cut_level(start: int, stop: int) -> tuple[list[list[int]], int]:
+        return [cuts_of(page) for page in level[start:stop]], stop
+
+    spans, families, height, done = [(0, len(order))], [], 0, 0
+    threads = threads if len(order) >= _ROWS_FOR_THREADS else 1
+    while done < len(spans):
+        level = [page for page in range(done, len(spans)) if spans[page][1] - spans[page][0] > WIDTH]
+        done, height = len(spans), height + 1
+        chunks = in_chunks(cut_level, len(level), 1 + len(level) // (16 * threads), threads)
+        for page, cuts in zip(level, [cuts for chunk in chunks for cuts in chunk], strict=True):
+            families.append((page, len(spans), len(cuts) - 1))
+            spans += pairwise(cuts)
+    children = np.zeros((len(spans), 2), np.int32)
+    for page, first, count in families:
+        children[page] = first, count
+    return np.array(spans), children, height

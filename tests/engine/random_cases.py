@@ -6,7 +6,27 @@ import nearkin as nk
 from nearkin import metrics
 
 COMBINERS = ["mean", "max", "min", "noisy_or"]
+RULES = [None, None, None, "typical", "skip", 0, 0.9]
 LEVELS = ["low", "fair", "good", "high", "top"]
+
+
+class Geometric(nk.Combiner):
+    name = "geometric"
+
+    def combine(self, scores, weights):
+        # Added up in order, so that a pair's score does not depend on its batch even in the last digit.
+        weight = sum(share * ~np.isnan(field) for field, share in zip(scores, weights, strict=True))
+        return np.nanprod(scores ** weights[:, None], axis=0) ** (1 / weight)
+
+
+class BestTwo(nk.Combiner):
+    """It stays below 1 where weights differ, and a gap never helps."""
+
+    name = "best_two"
+    min_coverage = 0.0
+
+    def combine(self, scores, weights):
+        return np.sort(np.nan_to_num(scores) * weights[:, None], axis=0)[-2:].sum(axis=0) / 2
 
 
 def plain_column(rng, size):
@@ -53,7 +73,14 @@ def _nest(rng, fields):
         inner = _nest(rng, {name: fields.pop(name) for name in names})
         fields["group of " + names[0]] = inner
     weights = {name: rng.choice([1, 1, 2, 0.3, 0.01]) for name in fields}
-    return nk.Stack(fields, weights, combine=str(rng.choice(COMBINERS)))
+    fields = {
+        name: nk.Field(field, on_gap=RULES[rng.integers(len(RULES))])
+        if rng.random() < 0.2 and "group" not in name
+        else field
+        for name, field in fields.items()
+    }
+    combine = [*COMBINERS, "mean", "mean", Geometric(), BestTwo()][rng.integers(len(COMBINERS) + 4)]
+    return nk.Stack(fields, weights, combine, on_gap=RULES[rng.integers(len(RULES))])
 
 
 def random_options(rng, stack, size):
@@ -73,4 +100,38 @@ def rows_of(table, rows):
 
 
 def assert_same(actual, expected):
-    assert list(actual) == list(expected)
+    actual, expected = list(actual), list(expected)
+    assert actual == expected, next((pair for pair in zip(actual, expected, strict=False) if pair[0] != pair[1]), None)
+
+
+def catalogue(rng, size):
+    """A table of products with every kind of field, near copies, ties and gaps."""
+    family = rng.integers(1 + size // 12, size=size)
+    words = np.array(["".join(rng.choice(list("abcdefgh"), rng.integers(3, 9))) for _ in range(60)])
+    centers = np.random.default_rng(0).normal(size=(1 + size // 12, 12))
+    table = {
+        "price": rng.lognormal(3, 1, size).round(rng.integers(2)),
+        "size": rng.integers(5, size=size),
+        "brand": [f"b{n}" for n in np.minimum(rng.geometric(0.4, size), 8)],
+        "shop": [f"s{n}" for n in rng.integers(6, size=size)],
+        "batch": family,
+        "new": rng.random(size) < 0.3,
+        "name": [f"{words[f % 60]} {words[n]}" for f, n in zip(family, rng.integers(60, size=size), strict=True)],
+        "tags": [[*words[[f % 7, f % 11]], *rng.choice(words, rng.integers(3))] for f in family],
+        "look": (centers[family] + rng.normal(0, 0.6, (size, 12))).round(1),
+        "spot": centers[family, :2] + rng.integers(3, size=(size, 2)),
+    }
+    gaps = {name: rng.random(size) < rng.choice([0, 0, 0.003, 0.25]) for name in table}
+    plain = {name: cells.tolist() if isinstance(cells, np.ndarray) else cells for name, cells in table.items()}
+    return {name: [None if gap else cell for cell, gap in zip(plain[name], gaps[name], strict=True)] for name in table}
+
+
+def random_stack(rng, most_costly=2):
+    """A stack for a `catalogue`, with at least one plain field."""
+    plain = {"price": "numeric", "size": "numeric", "brand": "nominal", "shop": "goodall", "new": "flag"}
+    costly = {"name": "levenshtein", "tags": "jaccard", "look": "cosine", "spot": "euclidean"}
+    names = [
+        *rng.permutation(list(plain))[: rng.integers(1, 5)],
+        *rng.permutation(list(costly))[: rng.integers(most_costly + 1)],
+    ]
+    return _nest(rng, {str(name): (plain | costly)[name] for name in rng.permutation(names)})

@@ -4,8 +4,17 @@ import numpy as np
 import pytest
 
 import nearkin as nk
+from nearkin.search import planner
 from tests.engine import outside_metrics as outside
-from tests.engine.random_cases import assert_same, plain_column, random_case, random_options, rows_of
+from tests.engine.random_cases import (
+    assert_same,
+    catalogue,
+    plain_column,
+    random_case,
+    random_options,
+    random_stack,
+    rows_of,
+)
 from tests.samples import SAMPLES
 
 QUERIES = 8
@@ -42,10 +51,18 @@ def check_searches(rng, stack, table, size, methods):
     ]
     if size <= 100:
         searches += [lambda **how: index.join(threshold=threshold, **how), lambda **how: index.top_k_many(k=k, **how)]
+    checked = set()
     for search in searches:
         expected = search(method="scan", **options)
         for method in methods:
-            assert_same(search(method=method, **options), expected)
+            try:
+                found = search(method=method, **options)
+            except nk.NearkinError as error:
+                assert method in ("blocks", "shortlist") and "does not suit" in str(error)
+            else:
+                assert_same(found, expected)
+                checked.add(method)
+    return checked
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -53,7 +70,17 @@ def test_blocks_equal_the_scan(seed):
     rng = np.random.default_rng(seed)
     size = int(rng.choice([40, 700, 700, 6000]))
     stack, table = random_case(rng, size + QUERIES // 2)
-    check_searches(rng, stack, table, size, ["blocks"])
+    # An outside combiner that stays below 1 inside another gives the tree no bound.
+    assert check_searches(rng, stack, table, size, ["blocks"]) or "best_two" in str(stack)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_every_method_equals_the_scan_on_thousands_of_rows_of_mixed_kinds(seed, monkeypatch):
+    monkeypatch.setattr(planner, "_ROWS_FOR_SEVERAL_INDEXES", 0)
+    monkeypatch.setattr(planner, "_LARGE_TABLE", 0)
+    rng = np.random.default_rng(seed)
+    table = catalogue(rng, 3000 + QUERIES // 2)
+    check_searches(rng, random_stack(rng, 3), table, 3000, ["auto", "blocks", "cascade", "shortlist"])
 
 
 @pytest.mark.parametrize("seed", range(80))
@@ -61,14 +88,14 @@ def test_the_cascade_equals_the_scan_on_outside_metrics(seed):
     rng = np.random.default_rng(seed)
     size = int(rng.choice([20, 400, 400]))
     stack, table = random_case(rng, size + QUERIES // 2, outside_column, most_fields=4)
-    check_searches(rng, stack, table, size, ["cascade", "auto"])
+    check_searches(rng, stack, table, size, ["cascade", "auto", "blocks", "shortlist"])
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_the_cascade_equals_the_scan_on_built_in_metrics_of_mixed_kinds(seed):
     rng = np.random.default_rng(seed)
     stack, table = random_case(rng, 14 + QUERIES // 2, built_in_column, most_fields=4)
-    check_searches(rng, stack, table, 14, ["cascade"])
+    check_searches(rng, stack, table, 14, ["cascade", "blocks", "shortlist"])
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -134,8 +161,7 @@ def test_the_cascade_goes_from_cheap_to_costly_and_spares_the_costly_field():
     rng = np.random.default_rng(0)
     centers = rng.random(2000) * 100
     table = {"x": centers, "p": centers[:, None] + rng.random((2000, 2))}
-    plan = nk.Stack({"p": outside.Crow(), "x": "numeric"}, {"x": 9}).fit(table).plan(0, k=3)
-    assert plan.method == "cascade"
+    plan = nk.Stack({"p": outside.Crow(), "x": "numeric"}, {"x": 9}).fit(table).plan(0, k=3, method="cascade")
     assert plan.stages[0] == ("x", "score", 1999)
     assert sum(stage.rows for stage in plan.stages if stage.field == "p") < 200
 

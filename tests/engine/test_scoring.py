@@ -8,7 +8,7 @@ import pytest
 
 import nearkin as nk
 from nearkin.metrics import Flag, Nominal, Numeric, Ordinal
-from tests.engine.random_cases import COMBINERS
+from tests.engine.random_cases import COMBINERS, Geometric
 
 
 def by_the_book(combine, similarities, weights):
@@ -132,16 +132,8 @@ def test_contributions_go_to_the_fields_that_decide(combine, contributions):
     assert [reason.contribution for reason in index.explain(0, 1)] == pytest.approx(contributions)
 
 
-class Geometric(nk.Combiner):
-    name = "geometric"
-
-    def combine(self, scores, weights):
-        present = ~np.isnan(scores)
-        return np.nanprod(scores ** weights[:, None], axis=0) ** (1 / (weights @ present))
-
-
 def test_an_outside_combiner_works_on_every_path_that_takes_it():
     index = nk.Stack({"a": "numeric", "b": "numeric"}, combine=Geometric()).fit({"a": [0, 3, 4, 2], "b": [0, 0, 4, 1]})
-    for method in ("auto", "cascade"):
+    for method in ("auto", "blocks", "cascade"):
         matches = index.top_k(0, k=2, method=method)
         assert (matches.ids.tolist(), matches.scores.tolist()) == ([3, 1], pytest.approx([0.375**0.5, 0.5]))

@@ -160,9 +160,11 @@ def test_an_added_time_leaves_its_column_one_of_times(kind, added):
 
 
 def test_an_added_number_in_text_leaves_its_column_one_of_numbers():
-    index = NUMBERS.fit({"x": [1, 2], "code": [7, 8]}).add({"x": "2.50", "code": "009"})
+    index = NUMBERS.fit({"x": [1, 2], "code": [7, 8]}).add({"x": "2.50", "code": "9"})
+    with pytest.raises(nk.NearkinError, match="'code': '009' does not fit among whole numbers"):
+        index.add({"x": 3, "code": "009"})
     found = index.top_k({"x": 1}, where=nk.col("x") > 1.5).to_polars(columns=True)
-    assert found.select("x", "code").rows() == [(2.0, "8"), (2.5, "009")]
+    assert found.select("x", "code").rows() == [(2.0, 8), (2.5, 9)]
 
 
 def test_cells_keep_nothing_of_pandas():

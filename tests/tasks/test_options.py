@@ -51,4 +51,12 @@ def test_importing_tasks_and_pictures_loads_nothing_heavy():
 
 
 def test_tasks_take_every_batch_option_that_is_not_about_one_search():
-    assert TaskOptions.__optional_keys__ == BatchOptions.__optional_keys__ - {"id", "where", "method"}
+    assert TaskOptions.__optional_keys__ == BatchOptions.__optional_keys__ - {
+        "of",
+        "same",
+        "different",
+        "limit_per",
+        "id",
+        "where",
+        "method",
+    }

@@ -89,9 +89,10 @@ def single(query: Query, asker: Any, options: SearchOptions, find: Callable[[Any
         raise NearkinError("Give one query, which is an id or a record, or else examples as like=[...].")
     if like is None and unlike is None:
         return query, find(asker)
-    if not (like := [asker] if like is None else as_list(like)):
+    like, unlike = [asker] if like is None else as_list(like), as_list(unlike)
+    if not like:
         raise NearkinError("`like` needs at least one example, which is an id or a record.")
-    return by_example(query, like, as_list(unlike), find)
+    return (query, find(like[0])) if len(like) == 1 and not unlike else by_example(query, like, unlike, find)
 
 
 def _check_batch(queries: Any, options: BatchOptions) -> None:

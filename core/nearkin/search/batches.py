@@ -13,12 +13,14 @@ from nearkin.search.query import Askers
 _BYTES_PER_HIT = 80
 """The six arrays of `Matches`, and the four of the chunks that they are copied from."""
 _ASKERS_FOR_AN_ESTIMATE = 256
+_FIRST_BATCH_OF_A_JOIN = 16
 _ADVICE = "Raise the threshold, lower k, or take the matches in chunks from iter_join or iter_top_k."
 
 
 def stream(search: Search, askers: Askers, threads: int, progress: Progress = False) -> Iterator[Hits]:
     """The askers' hits, a batch at a time. Each hit names its asker by its number among them all."""
-    most = size = max(1, min(search.views[0].most_askers, -(-len(askers) // threads)))
+    most = max(1, min(search.views[0].most_askers, -(-len(askers) // threads)))
+    size = most if search.query.k else min(most, _FIRST_BATCH_OF_A_JOIN)
 
     def work(start: int, stop: int) -> tuple[Hits, int]:
         nonlocal size  # How many askers' hits have been seen to fit.
@@ -29,7 +31,7 @@ def stream(search: Search, askers: Askers, threads: int, progress: Progress = Fa
             except TooManyHitsError:
                 size = max(1, (stop - start) // 8)
             else:
-                size = min(most, 2 * size) if len(hits.rows) < collector.MOST_HITS // 4 else size
+                size = min(most, 4 * size) if len(hits.rows) < collector.MOST_HITS // 8 else size
                 return hits._replace(askers=hits.askers + start), stop
 
     return in_chunks(work, len(askers), most, threads, progress)

@@ -129,6 +129,8 @@ def _test(call: Call, corpus: Corpus) -> _Truth | None:
     given = call.options["other"] if call.name == "is_in" else [other.options["value"] for other in others]
     if not isinstance(given, list | tuple | set | frozenset | np.ndarray) or not _sorts(column):
         return None
+    if call.name == "is_in" and column.single:
+        return None
     values = [_as_cell(value, column) for value in given]
     if None in values or (column.order and call.name not in ("__eq__", "__ne__", "is_in", "is_null")):
         return None

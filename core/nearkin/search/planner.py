@@ -80,9 +80,9 @@ def _plan_refining(view: View, askers: int, passing: float, base: View | None) -
     by_field = _on_indexes(view, passing, last) if method in ("auto", "shortlist") and not few else []
     if view.prober is not None and not few:
         view.method, view.sources = "blocks", [*_on_the_tree(view, by_field), last]
-    elif method == "auto" and scan < _REFINING / (1 if askers == 1 else 4) * (2 - bool(by_field)):
+    elif method == "auto" and not query.recall and scan < _REFINING / (1 if askers == 1 else 4) * (2 - bool(by_field)):
         view.prober, view.sources, view.most_askers = None, [Scan()], 16
-    elif by_field:
+    elif by_field or (method == "shortlist" and any(map(view.bounds.index, query.scoring.shares))):
         view.method, view.sources = "shortlist", [*by_field, last]
     elif method == "auto" and costliest <= CHEAP and view.prober is None:
         view.sources, view.most_askers = [Scan()], 16
@@ -119,10 +119,10 @@ def _on_indexes(view: View, passing: float, last: Source) -> list[Source]:
     for number in sorted(numbers, key=lambda number: (-scoring.shares[number], -fields[number].effort)):
         rules_out = scoring.floors(number, query.threshold) > 0
         worthwhile = alone or query.method == "shortlist" or passing >= _ROWS_FOR_SEVERAL_INDEXES
-        if not (rules_out or (query.k and worthwhile)) or (exact := bounds.index(number)) is None:
+        if not (rules_out or (query.k and worthwhile)):
             continue
-        approximate = bounds.index(number, query.recall) if alone or rules_out else exact
-        for index in dict.fromkeys([approximate or exact, exact]):
+        recalls = (query.recall, None) if alone or rules_out else (None,)
+        for index in filter(None, dict.fromkeys(bounds.index(number, recall) for recall in recalls)):
             if query.k and (alone or not rules_out) and not (view.prober and offers(index, "sweep")):
                 sources += [FieldNearest(view, number, index, last, *depth) for depth in _depths(view, passing, alone)]
             if rules_out or (not alone and offers(index, "sweep")):

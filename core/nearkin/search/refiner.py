@@ -165,7 +165,10 @@ class _Refiner:
             return
         for number in self.view.costly:
             if number not in race.scored:
-                race.ceilings[number] = self._similarities(race, number, self._floors(race, number), "finish")
+                floors = self._floors(race, number)
+                race.ceilings[number] = self._similarities(race, number, floors, "finish")
+                if floors is not None:  # Where the metric has given up, the pair's score would be false.
+                    race = race.take(np.flatnonzero(~(race.ceilings[number] < floors)))
         _collect(self.batch, Hits(race.askers, race.rows, *self._combined(race)))
 
     def _floors(self, race: _Race, number: int) -> Floats | None:

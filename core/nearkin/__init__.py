@@ -15,7 +15,7 @@ from nearkin.registry import combiner, metric
 from nearkin.results.explanation import Explanation
 from nearkin.results.matches import Matches
 from nearkin.stack.field import Field
-from nearkin.tasks import classify, cluster, duplicates, learn, outliers, recommend
+from nearkin.tasks import classify, cluster, duplicates, learn, outliers, predict, recommend
 
 __all__ = [
     "Combiner",
@@ -38,6 +38,7 @@ __all__ = [
     "learn",
     "metric",
     "outliers",
+    "predict",
     "read",
     "recommend",
 ]

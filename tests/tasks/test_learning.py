@@ -6,7 +6,6 @@ from sklearn.metrics import f1_score
 
 import nearkin as nk
 from nearkin.scoring.scoring import Scoring
-from nearkin.tasks.learning import nca
 from nearkin.tasks.learning.blend import Blend
 from nearkin.tasks.learning.pairs import best_threshold
 
@@ -83,8 +82,7 @@ def test_the_report_is_not_flattered_by_what_was_learned(blobs):
     assert learned.report.after < 0.65
 
 
-def test_a_sample_of_many_small_classes_still_has_classmates(monkeypatch):
-    monkeypatch.setattr(nca, "_MOST_ROWS", 30)
+def test_many_small_classes_are_learned_from():
     things = np.random.default_rng(0).permutation(400) // 2
     table = with_noise({"x": things}, 1)
     weights = nk.learn(

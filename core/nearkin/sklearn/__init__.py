@@ -4,6 +4,6 @@ from nearkin.errors import require
 
 require("sklearn", "sklearn")
 
-from nearkin.sklearn.estimators import StackClassifier, StackTransformer  # noqa: E402
+from nearkin.sklearn.estimators import StackClassifier, StackRegressor, StackTransformer  # noqa: E402
 
-__all__ = ["StackClassifier", "StackTransformer"]
+__all__ = ["StackClassifier", "StackRegressor", "StackTransformer"]

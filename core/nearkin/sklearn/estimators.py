@@ -5,7 +5,13 @@ from typing import Any, Self
 import numpy as np
 from narwhals.dependencies import is_into_dataframe
 from scipy.sparse import csr_matrix, issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -14,8 +20,10 @@ from nearkin.data.arrays import DECIMALS, Array, Floats, Ints
 from nearkin.data.table import Table
 from nearkin.errors import NearkinError, brief
 from nearkin.index.stack import Stack
+from nearkin.tasks.amounts import read_amounts
 from nearkin.tasks.checks import whole_number
 from nearkin.tasks.classes import Classes
+from nearkin.tasks.prediction.predictor import Guesses, Predictor
 from nearkin.tasks.space import NOBODY, Neighbors, Space, TaskOptions
 from nearkin.tasks.voting import shares, winners
 
@@ -108,6 +116,53 @@ class StackClassifier(ClassifierMixin, _OnAStack):  # type: ignore[misc]
         space, known = self._space(), self._codes >= 0
         voters = space.neighbors(whole_number("k", self.k), self._queries(space, X), None if known.all() else known)
         return self._codes, voters, self.weighted
+
+
+class StackRegressor(RegressorMixin, _OnAStack):  # type: ignore[misc]
+    """`nk.predict` as an estimator. A query with no neighbours gets the mean of the fitted rows.
+
+    `X`, `stack` and `weights` are as for `StackClassifier`.
+    """
+
+    def __init__(
+        self,
+        stack: Stack | None = None,
+        k: int = 10,
+        *,
+        weighted: bool = False,
+        adjust: bool = False,
+        weights: Weights = None,
+        threads: int | None = None,
+    ) -> None:
+        self.stack = stack
+        self.k = k
+        self.weighted = weighted
+        self.adjust = adjust
+        self.weights = weights
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any) -> Self:
+        y = column_or_1d(y, warn=True)
+        self._fit_index(X)
+        amounts = read_amounts(y, len(self.index_))
+        self._predictor = Predictor(self._space(), amounts, self.k, self.weighted, self.adjust)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        values = self._guesses(X).values
+        return np.where(np.isnan(values), np.nanmean(self._predictor.amounts), values)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
+        """A row of a low and a high bound for each query, which hold about `level` of the true values."""
+        guesses = self._guesses(X)
+        bounds = np.column_stack(self._predictor.interval(guesses, level))
+        return np.where(
+            np.isnan(bounds), np.nanquantile(self._predictor.amounts, [0.5 - level / 2, 0.5 + level / 2]), bounds
+        )
+
+    def _guesses(self, X: Any) -> Guesses:
+        queries = self._queries(self._space(), X)
+        return self._predictor.guess(self._predictor.ask(queries))
 
 
 class StackTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _OnAStack):  # type: ignore[misc]

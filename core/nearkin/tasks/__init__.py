@@ -4,6 +4,7 @@ from nearkin.tasks.clustering import Clusters, cluster
 from nearkin.tasks.deduplication import Duplicates, Thresholds, duplicates, thresholds
 from nearkin.tasks.embedding import embed
 from nearkin.tasks.learning import LearnedStack, Report, learn
+from nearkin.tasks.prediction import Comparables, Estimates, estimate, predict
 from nearkin.tasks.recommendation import Recommendations, recommend
 from nearkin.tasks.space import TaskOptions
 from nearkin.tasks.strangeness import Strangest, outliers, strangest
@@ -11,7 +12,9 @@ from nearkin.tasks.voting import Votes, classify, vote
 
 __all__ = [
     "Clusters",
+    "Comparables",
     "Duplicates",
+    "Estimates",
     "LearnedStack",
     "Recommendations",
     "Report",
@@ -23,8 +26,10 @@ __all__ = [
     "cluster",
     "duplicates",
     "embed",
+    "estimate",
     "learn",
     "outliers",
+    "predict",
     "recommend",
     "strangest",
     "thresholds",

@@ -52,6 +52,10 @@ class Neighbors(NamedTuple):
     def first(self, k: int) -> "Neighbors":
         return Neighbors(self.rows[:, :k], self.scores[:, :k])
 
+    def worth(self, weighted: bool) -> Floats:
+        """What each counts for: 1, or if `weighted`, its score. Neighbours that all score 0 count equally."""
+        return np.where(weighted & (self.scores[:, :1] > 0), self.scores, self.found)
+
 
 @dataclass(eq=False)
 class Space:

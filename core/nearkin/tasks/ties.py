@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.data.arrays import Floats, Ints
+from nearkin.data.arrays import Floats, Ints, Mask
 from nearkin.data.table import Table
 from nearkin.index.sharded import ShardedIndex
-from nearkin.tasks.space import Space
+from nearkin.tasks.space import Neighbors, Space
 
 _PAIRS_AT_ONCE = 2_000_000
 _WIDENING = 4
@@ -81,6 +81,13 @@ def cells(space: Space, rows: Ints) -> Table:
     leaves = list(index.stack.leaves().values())
     names = dict.fromkeys(name for number in space.scoring.shares for name in leaves[number].columns)
     return Table(source.select(list(names), rows), len(rows))
+
+
+def neighbors_of(space: Space, rows: Ints, k: int, where: Mask | None = None) -> Neighbors:
+    """The `k` nearest others of some of the rows."""
+    near = space.neighbors(k + 1, cells(space, rows), where)
+    others = np.argsort(near.rows == rows[:, None], axis=1, kind="stable")[:, :-1]
+    return Neighbors(*(np.take_along_axis(part, others, axis=1) for part in near))
 
 
 def first_copies(table: Table) -> Ints:

@@ -110,9 +110,8 @@ def shares(codes: Ints, neighbors: Neighbors, weighted: bool) -> Floats:
 
 
 def _ballots(codes: Ints, neighbors: Neighbors, weighted: bool) -> tuple[Ints, Floats]:
-    """Each neighbour's class, and what its vote is worth. Neighbours that all score 0 count equally."""
-    by_score = weighted & (neighbors.scores[:, :1] > 0)
-    return np.append(codes, MISSING)[neighbors.rows], np.where(by_score, neighbors.scores, neighbors.found)
+    """Each neighbour's class, and what its vote is worth."""
+    return np.append(codes, MISSING)[neighbors.rows], neighbors.worth(weighted)
 
 
 def _voters(space: Space, classes: Classes, queries: Any, k: Any, weighted: bool) -> tuple[Neighbors, dict[int, float]]:

@@ -1,8 +1,8 @@
-"""Learning from rows whose answer is known: `classify` and `learn`."""
+"""Learning from rows whose answer is known: `classify`, `predict` and `learn`."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import typer
@@ -13,11 +13,17 @@ from nearkin.cli.conditions import spelling
 from nearkin.cli.groups import grouped
 from nearkin.cli.listing import Listing, Seed, plot_option
 from nearkin.cli.options import Fitting, Running, Source
+from nearkin.cli.output import write_rows
 from nearkin.cli.terminal import tell
+from nearkin.data.arrays import Array
 from nearkin.data.cells import text
+from nearkin.data.ids import Ids
 from nearkin.data.table import Table
 from nearkin.errors import brief
+from nearkin.results.display import cell_text
+from nearkin.tasks.amounts import as_numbers
 from nearkin.tasks.learning.pairs import PairLoss
+from nearkin.tasks.prediction.result import rounded
 
 commands = typer.Typer()
 
@@ -42,8 +48,7 @@ def classify(
     """Label rows by the vote of their nearest labelled rows."""
     if not (k == "auto" or k.isdecimal()):
         raise nk.NearkinError(f"-k is a whole number or auto, not {brief(k)}.")
-    if source.table is not None and queries_file is None:
-        source.file, queries_file = None, source.file
+    queries_file = _queries_file(source, queries_file)
     index = fitting.index(source, unused=[label])
     label = spelling(label, source.rows.columns)
     asked = source if queries_file is None else _queries(source, queries_file)
@@ -58,6 +63,83 @@ def classify(
     truths = zip(votes.labels, asked.rows.columns.get(label, ()), strict=False)
     right = [guess is not None and text(guess) == text(truth) for guess, truth in truths if truth is not None]
     tell(f"k = {votes.k}." + (f" Right for {np.mean(right):.1%} of {len(right):,} labelled rows." if right else ""))
+
+
+@commands.command()
+@grouped
+def predict(
+    *,
+    source: Source,
+    queries_file: Annotated[
+        Path | None,
+        typer.Argument(metavar="QUERIES", help="The rows to value. Without it, each row is valued by the others."),
+    ] = None,
+    value: Annotated[str, typer.Option(metavar="COLUMN", help="The column of known numbers.")],
+    k: Annotated[int, typer.Option("-k", metavar="N", help="How many neighbours an answer rests on.")] = 10,
+    weighted: Annotated[bool, typer.Option("--weighted", help="Count each neighbour by its similarity.")] = False,
+    adjust: Annotated[bool, typer.Option("--adjust", help="Correct each neighbour for how the row differs.")] = False,
+    level: Annotated[float, typer.Option(metavar="SHARE", help="How often an interval should hold the truth.")] = 0.9,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="List each answer's neighbours, with their values and adjustments.")
+    ] = False,
+    listing: Listing,
+    fitting: Fitting,
+    running: Running,
+) -> None:
+    """Predict a number, with an interval, from the nearest rows that have one."""
+    queries_file = _queries_file(source, queries_file)
+    index = fitting.index(source, unused=[value])
+    value = spelling(value, source.rows.columns)
+    asked = source if queries_file is None else _queries(source, queries_file)
+    with running.options("Predicting") as options:
+        queries = None if asked is source else asked.rows
+        found = tasks.estimate(index, value, queries, k, weighted=weighted, adjust=adjust, level=level, **options)
+    figures = {"prediction": found.values, "low": found.low, "high": found.high}
+    if listing.format == "table":
+        figures = {name: np.array([*map(rounded, numbers)]) for name, numbers in figures.items()}
+    if explain:
+        _write_comparables(found, Ids.of(asked.rows, asked.id).values, listing.format)
+    else:
+        ids = found.neighbors
+        listing.write(asked, figures | {"neighbors": ids if listing.format == "json" else [*map(_joined, ids)]})
+    if value in asked.rows.columns:
+        truth = as_numbers(asked.rows[value])
+        if (judged := np.isfinite(truth + found.values)).any():
+            error, inside = np.abs(truth - found.values)[judged], ((found.low <= truth) & (truth <= found.high))[judged]
+            tell(
+                f"Off by {cell_text(rounded(error.mean()))} on average for {judged.sum():,} rows with a value, "
+                f"and {inside.mean():.1%} are inside their intervals."
+            )
+
+
+def _joined(ids: list[Any]) -> str:
+    return ", ".join(map(text, ids))
+
+
+def _write_comparables(found: tasks.Estimates, ids: Array, format: str) -> None:
+    """For people, a small table for each query. For programs, a row for each neighbour."""
+    explained = zip(
+        ids.tolist(), found.values, found.low, found.high, map(found.explain, range(len(found))), strict=True
+    )
+    if format != "table":
+        write_rows((_comparable_rows(id, value, comparables) for id, value, _, _, comparables in explained), format)
+        return
+    for id, *figures, comparables in explained:
+        value, low, high = (cell_text(rounded(figure)) for figure in figures)
+        print(f"{cell_text(id)}: {f'{value}, from {low} to {high}' if value else 'no answer'}\n{comparables}\n")
+
+
+def _comparable_rows(id: Any, value: float, found: tasks.Comparables) -> dict[str, Any]:
+    rows = {"query": [id] * len(found), "prediction": [value] * len(found), "id": found.ids, "score": found.scores}
+    adjustments = {f"adjustment.{field}": found.adjustments[field] for field in sorted(found.adjustments)}
+    return rows | {"share": found.shares, "value": found.values, **adjustments, "adjusted": found.adjusted}
+
+
+def _queries_file(source: Source, second: Path | None) -> Path | None:
+    """With a table of the database, the only file given holds the queries."""
+    if source.table is not None and second is None:
+        source.file, second = None, source.file
+    return second
 
 
 def _queries(source: Source, file: Path) -> Source:
@@ -75,6 +157,8 @@ def learn(
     *,
     source: Source,
     label: Annotated[str | None, typer.Option(metavar="COLUMN", help="Learn from this column of classes.")] = None,
+    value: Annotated[str | None, typer.Option(metavar="COLUMN", help="Learn from this column of numbers.")] = None,
+    k: Annotated[int, typer.Option("-k", metavar="N", help="How many neighbours the weights should suit.")] = 10,
     similar: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Learn from pairs: two columns of ids, under a header.")
     ] = None,
@@ -87,13 +171,15 @@ def learn(
     running: Running,
 ) -> None:
     """Learn a stack's weights from examples, and print it to save."""
-    if (label is None) == (similar is None) or (similar is None) != (dissimilar is None):
-        raise nk.NearkinError("Give either --label COLUMN, or both --similar FILE and --dissimilar FILE.")
-    index = fitting.index(source, unused=[] if label is None else [label])
-    labels = label and spelling(label, source.rows.columns)
+    if [label, value, similar].count(None) != 2 or (similar is None) != (dissimilar is None):
+        raise nk.NearkinError("Give either --label COLUMN, or --value COLUMN, or both --similar and --dissimilar.")
+    index = fitting.index(source, unused=[name for name in (label, value) if name is not None])
+    labels, values = (name and spelling(name, source.rows.columns) for name in (label, value))
     alike, unalike = (path and _pairs(path) for path in (similar, dissimilar))
     with running.options("Learning") as options:
-        stack = nk.learn(index, labels, similar=alike, dissimilar=unalike, loss=loss, seed=seed, **options)
+        stack = nk.learn(
+            index, labels, values=values, k=k, similar=alike, dissimilar=unalike, loss=loss, seed=seed, **options
+        )
     print(stack.to_toml() if format == "toml" else stack.to_json(), end="")
     tell(stack.report.summary)
     if plot:

@@ -25,17 +25,24 @@ _DECIMALS = 4
 class Blend:
     """The weights of a stack, nested ones too, as one vector, and the scores of fixed pairs under them.
 
-    `similarities` has a row per field of the stack and a column per pair. Weights of 0 are not in the vector.
+    `similarities` and `gaps` are as for `Scoring`. Weights of 0 are not in the vector, and what a gap scores
+    stays as it is under the first weights.
     """
 
-    def __init__(self, scoring: Scoring, similarities: Floats) -> None:
+    def __init__(self, scoring: Scoring, similarities: Floats, gaps: Mask | None = None) -> None:
         self.combiner = scoring.combiner
-        self.nested = {at: Blend(p, similarities) for at, p in enumerate(scoring.parts) if isinstance(p, Scoring)}
+        self.nested = {at: Blend(p, similarities, gaps) for at, p in enumerate(scoring.parts) if isinstance(p, Scoring)}
         self.parts = similarities[[0 if isinstance(part, Scoring) else part for part in scoring.parts]]
         for at, inner in self.nested.items():
-            self.parts[at] = np.where(inner.present.any(axis=0), 0.0, np.nan)
+            self.parts[at] = np.where(inner.heard, 0.0, np.nan)
+        self.heard: Mask = ~np.isnan(self.parts).all(axis=0)
+        for at, part in enumerate(scoring.parts):
+            if gaps is not None:
+                lacking = gaps[list(part.shares) if isinstance(part, Scoring) else [part]].any(axis=0)
+                if (lacking := lacking & self.heard & np.isnan(self.parts[at])).any():
+                    self.parts[at, lacking] = scoring.fill(at)
         self.present: Mask = ~np.isnan(self.parts)
-        self.gaps = np.flatnonzero(~self.present.all(axis=1))
+        self.patchy = np.flatnonzero(~self.present.all(axis=1))
         self.parts[~self.present] = 0.0
         self.start: Floats = np.concatenate([scoring.weights, *(inner.start for inner in self.nested.values())])
 
@@ -65,7 +72,8 @@ class Blend:
         own, *inner_weights = self._split(weights)
         pullbacks = {}
         for (at, inner), part in zip(self.nested.items(), inner_weights, strict=True):
-            self.parts[at], pullbacks[at] = inner.scores(part)
+            inner_scores, pullbacks[at] = inner.scores(part)
+            np.copyto(self.parts[at], inner_scores, where=inner.heard)
         scores, in_weights, in_part = (self._mean if self.combiner.fold == "mean" else self._nudged)(own)
 
         def pullback(slopes: Floats) -> Floats:
@@ -73,22 +81,32 @@ class Blend:
 
         return scores, pullback
 
+    def as_shares(self, weights: Floats) -> Floats:
+        """The same weights, scaled to add up to 1 at each level."""
+        return np.concatenate([level / level.sum() for level in self.by_level(weights)])
+
+    def by_level(self, weights: Floats) -> Iterator[Floats]:
+        own, *rest = self._split(weights)
+        yield own
+        for inner, part in zip(self.nested.values(), rest, strict=True):
+            yield from inner.by_level(part)
+
     def _mean(self, weights: Floats) -> tuple[Floats, Pullback, Callable[[int], Floats]]:
-        absent = ~self.present[self.gaps]
-        totals = np.maximum(weights.sum() - np.einsum("f,fp->p", weights[self.gaps], absent), _LEAST_WEIGHT / 2)
+        absent = ~self.present[self.patchy]
+        totals = np.maximum(weights.sum() - np.einsum("f,fp->p", weights[self.patchy], absent), _LEAST_WEIGHT / 2)
         scores = np.clip(weights @ self.parts / totals, 0.0, 1.0)
 
         def in_weights(slopes: Floats) -> Floats:
             slopes = slopes / totals
             result: Floats = self.parts @ slopes - slopes @ scores
-            result[self.gaps] += np.einsum("fp,p->f", absent, slopes * scores)
+            result[self.patchy] += np.einsum("fp,p->f", absent, slopes * scores)
             return result
 
         return scores, in_weights, lambda at: weights[at] * self.present[at] / totals
 
     def _nudged(self, weights: Floats) -> tuple[Floats, Pullback, Callable[[int], Floats]]:
         """Any other combiner is a black box, whose slopes come from small changes."""
-        heard = self.present.any(axis=0)
+        heard = self.heard
         parts = np.where(self.present, self.parts, np.nan)[:, heard]
 
         def combined(parts: Floats, weights: Floats) -> Floats:
@@ -116,14 +134,22 @@ class Blend:
         return np.split(weights, np.cumsum(sizes)[:-1])
 
 
-def reweighted(stack: StackSpec, weights: Floats) -> StackSpec:
+def levels(scoring: Scoring) -> Iterator[Scoring]:
+    """A stack and those nested in it, in the order of a `Blend`'s weights."""
+    yield scoring
+    for part in scoring.parts:
+        if isinstance(part, Scoring):
+            yield from levels(part)
+
+
+def reweighted(stack: StackSpec, weights: Floats, decimals: int = _DECIMALS) -> StackSpec:
     """The stack with a `Blend`'s weights, rounded, and scaled so that the largest at each level is 1."""
 
     def rebuilt(stack: StackSpec, places: Iterator[int]) -> StackSpec:
         names = [name for name, weight in stack.weights.items() if weight]
         own = weights[[next(places) for _ in names]]
         nested = {n: rebuilt(f, places) for n, f in stack.fields.items() if n in names and not isinstance(f, Field)}
-        learned = dict(zip(names, (own / own.max()).round(_DECIMALS).tolist(), strict=True))
-        return type(stack)(stack.fields | nested, stack.weights | learned, stack.combiner)
+        learned = dict(zip(names, (own / own.max()).round(decimals).tolist(), strict=True))
+        return type(stack)(stack.fields | nested, stack.weights | learned, stack.combiner, on_gap=stack.on_gap)
 
     return rebuilt(stack, count())

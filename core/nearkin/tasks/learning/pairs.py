@@ -1,7 +1,7 @@
 """Weights from pairs that are known to be similar or dissimilar, by least squares."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,32 +16,59 @@ from nearkin.tasks.space import Space
 
 PairLoss: TypeAlias = Literal["auto", "squares", "margin"]
 
+_PAIRS_TO_SETTLE_A_WEIGHT = 10
+_FREE_FIELDS = 2
+"""Drawing estimates together pays only from three of them up (Stein, 1956)."""
+
+
+class _Pairs(NamedTuple):
+    similarities: Floats
+    gaps: Mask
+    alike: Mask
+
+    def take(self, wanted: Mask) -> "_Pairs":
+        return _Pairs(self.similarities[:, wanted], self.gaps[:, wanted], self.alike[wanted])
+
+    def scores(self, space: Space, stack: StackSpec) -> Floats:
+        return np.fmax(Scoring.of(stack, space.index.corpus.fields).scores(self.similarities, self.gaps), 0.0)
+
 
 def learn_from_pairs(
     space: Space, similar: Any, dissimilar: Any, loss: PairLoss, seed: int
 ) -> tuple[StackSpec, Report]:
-    pairs, alike = _examples(space, similar, dissimilar)
-    stack, what = space.index.stack, f"The similarities of {len(alike):,} pairs"
-    space.require_memory(40 * len(alike) * len(space.index.corpus.fields), what, "Give a sample of them.")
-    similarities = space.index.compare(*pairs.T).similarities
-    if not space.symmetric:
-        back = space.index.compare(*pairs.T[::-1]).similarities
-        similarities = np.where(_scores(stack, back) > _scores(stack, similarities), back, similarities)
-
-    losses: tuple[PairLoss, ...] = ("squares", "margin") if loss == "auto" else (loss,)
+    pairs, old = _compared(space, *_examples(space, similar, dissimilar)), space.index.stack
+    alike, wary = pairs.alike, loss == "auto"
+    losses: tuple[PairLoss, ...] = ("squares", "margin") if wary else (loss,)
     judged, guesses = np.zeros(len(alike), bool), np.zeros((1 + len(losses), len(alike)), bool)
     for held in folds(alike.astype(np.int64), np.random.default_rng(seed)):
         judged |= held
-        tried = [stack, *(_fitted(space, similarities[:, ~held], alike[~held], loss) for loss in losses)]
-        for guess, scores in zip(guesses, (_scores(stack, similarities) for stack in tried), strict=True):
+        tried = [old, *(_fitted(space, pairs.take(~held), loss, wary) for loss in losses)]
+        for guess, scores in zip(guesses, (pairs.scores(space, stack) for stack in tried), strict=True):
             guess[held] = scores[held] >= best_threshold(scores[~held], alike[~held])
     judged &= len(set(alike[judged].tolist())) == 2
     (before, *after), truth = guesses[:, judged], alike[judged]
     chosen = -1 if _clearly_better(after[-1] == truth, after[0] == truth) else 0
 
-    learned = _fitted(space, similarities, alike, losses[chosen])
-    threshold = best_threshold(_scores(learned, similarities), alike)
-    return learned, Report("F1", _f1(before, truth), _f1(after[chosen], truth), len(truth), threshold, losses[chosen])
+    # A few pairs seldom tell two stacks apart, and whoever marked them expects them to count: a draw is a win.
+    figures = _f1(before, truth), _f1(after[chosen], truth)
+    adopted = not figures[1] < figures[0]
+    stack = _fitted(space, pairs, losses[chosen], wary) if adopted else old
+    threshold = best_threshold(pairs.scores(space, stack), alike)
+    return stack, Report("F1", *figures, len(truth), threshold, losses[chosen], adopted)
+
+
+def _compared(space: Space, positions: Ints, alike: Mask) -> _Pairs:
+    """Each pair in the direction in which a join of the table with itself would count it."""
+    what, corpus = f"The similarities of {len(alike):,} pairs", space.index.corpus
+    space.require_memory(40 * len(alike) * len(corpus.fields), what, "Give a sample of them.")
+    forth = space.index.compare(*positions.T)
+    similarities, (first, second) = forth.similarities, (corpus.presence(rows) for rows in positions.T)
+    gaps = first & ~second
+    if not (space.symmetric and corpus.complete_in(space.fields)):
+        back = space.index.compare(*positions.T[::-1])
+        turned = space.undirected(forth.scores, back.scores) != forth.scores
+        similarities, gaps = np.where(turned, back.similarities, similarities), np.where(turned, second & ~first, gaps)
+    return _Pairs(similarities, gaps, alike)
 
 
 def _clearly_better(right: Mask, rival_right: Mask) -> bool:
@@ -60,8 +87,12 @@ def best_threshold(scores: Floats, alike: Mask) -> float:
     return next((threshold for threshold in short if next_lower < threshold <= lowest), float(lowest))
 
 
-def _fitted(space: Space, similarities: Floats, alike: Mask, loss: PairLoss) -> StackSpec:
-    """Under `mean` and with no gaps, "squares" is non-negative least squares on the fields' dissimilarities."""
+def _fitted(space: Space, pairs: _Pairs, loss: PairLoss, wary: bool) -> StackSpec:
+    """Under `mean` and with no gaps, "squares" is non-negative least squares on the fields' dissimilarities.
+
+    Where there are few pairs for the fields, a `wary` fit goes only part of the way from the old weights.
+    """
+    alike = pairs.alike
 
     def squares(distances: Floats, gain: float) -> tuple[float, Floats, float]:
         errors = gain * distances - ~alike
@@ -69,7 +100,12 @@ def _fitted(space: Space, similarities: Floats, alike: Mask, loss: PairLoss) -> 
         slopes = 2 * errors / len(errors)
         return float(np.mean(errors**2)), gain * slopes, float(slopes @ distances)
 
-    weights = Blend(space.scoring, similarities).minimize(squares, gain=1.0, steps=500, tolerance=1e-13)
+    blend = Blend(space.scoring, pairs.similarities, pairs.gaps)
+    weights = blend.minimize(squares, gain=1.0, steps=500, tolerance=1e-13)
+    enough = _PAIRS_TO_SETTLE_A_WEIGHT * (len(space.fields) - _FREE_FIELDS)
+    if wary and len(alike) < enough:
+        way = np.sqrt(len(alike) / enough)
+        weights = way * blend.as_shares(weights) + (1 - way) * blend.as_shares(blend.start)
     return reweighted(space.index.stack, weights)
 
 
@@ -84,10 +120,6 @@ def _shortfalls(errors: Floats, alike: Mask) -> Floats:
     shift = brentq(lambda shift: np.clip(errors - shift, low, high).sum(), errors.min() - 1, errors.max() + 1)
     shortfalls: Floats = np.clip(errors - shift, low, high)
     return shortfalls
-
-
-def _scores(stack: StackSpec, similarities: Floats) -> Floats:
-    return np.fmax(Scoring.of(stack).scores(similarities), 0.0)
 
 
 def _f1(guessed: Mask, alike: Mask) -> float:

@@ -23,9 +23,11 @@ class Report(Tabular):
     held_out: int
     """How many rows or pairs were judged. With too few examples to spare any, it is 0 and the figures are NaN."""
     threshold: float | None = None
-    """For pairs, the score that best parts the similar ones from the rest under the new weights."""
+    """For pairs, the score that best parts the similar ones from the rest under the stack's weights."""
     loss: str | None = None
     """For pairs, the loss that the weights minimise."""
+    adopted: bool = True
+    """Whether the stack has the new weights. If not, it has the old ones, and `after` is what the new ones scored."""
 
     @property
     def summary(self) -> str:
@@ -35,8 +37,8 @@ class Report(Tabular):
         return " ".join([quality if self.held_out else "Too few examples to hold any out.", *self._notes()])
 
     def _notes(self) -> Iterator[str]:
-        if self.after < self.before:
-            yield "The old weights did better: keep them, or give more examples."
+        if not self.adopted:
+            yield "The new weights were not clearly better, so the old ones stay."
         if self.threshold is not None:
             yield f"The best threshold is {self.threshold:g}."
 

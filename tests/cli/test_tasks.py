@@ -139,3 +139,24 @@ def test_a_picture_without_its_extra_is_refused_before_the_work(nearkin, monkeyp
     run = nearkin("cluster", *FRUIT, "--plot", "tree.png")
     assert (run.code, run.out) == (1, "")
     assert "'plot' extra" in run.err
+
+
+def test_predict_lists_each_answer_with_its_neighbours(nearkin):
+    Path("flats.csv").write_text("flat,area,Price\na,40,200\nb,50,260\nc,70,350\nd,90,\n")
+    Path("new.csv").write_text("flat,area,Price\nn,88,400\nm,,\n")
+    arguments = "predict", "flats.csv", "new.csv", "--id", "flat", "--value", "price", "-k", 2, "--format", "json"
+    run = nearkin(*arguments)
+    assert [(row["prediction"], row["neighbors"]) for row in run.json] == [(305, ["c", "b"]), (None, [])]
+    assert "Off by 95 on average" in run.err
+    assert "Lower --level" in run.err
+    explained = nearkin(*arguments, "--explain").json
+    assert [(row["query"], row["id"], row["value"]) for row in explained] == [("n", "c", 350), ("n", "b", 260)]
+
+
+def test_predict_explains_its_adjustments_under_a_learned_stack(nearkin):
+    Path("learned.toml").write_text(nearkin("learn", *FRUIT, "--value", "mass").out)
+    arguments = "predict", *FRUIT, "--value", "mass", "--stack", "learned.toml", "--adjust", "--explain"
+    assert "adjusted" in nearkin(*arguments).out
+    for row in nearkin(*arguments, "--format", "csv").csv:
+        added = sum(float(cell) for heading, cell in row.items() if heading.startswith("adjustment."))
+        assert float(row["value"]) + added == pytest.approx(float(row["adjusted"]))

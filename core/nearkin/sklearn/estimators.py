@@ -156,9 +156,8 @@ class StackRegressor(RegressorMixin, _OnAStack):  # type: ignore[misc]
         """A row of a low and a high bound for each query, which hold about `level` of the true values."""
         guesses = self._guesses(X)
         bounds = np.column_stack(self._predictor.interval(guesses, level))
-        return np.where(
-            np.isnan(bounds), np.nanquantile(self._predictor.amounts, [0.5 - level / 2, 0.5 + level / 2]), bounds
-        )
+        of_all = np.nanquantile(self._predictor.amounts, [(1 - level) / 2, (1 + level) / 2])
+        return np.where(np.isnan(bounds), of_all, bounds)
 
     def _guesses(self, X: Any) -> Guesses:
         queries = self._queries(self._space(), X)

@@ -1,6 +1,7 @@
 """Learning from rows whose answer is known: `classify`, `predict` and `learn`."""
 
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,7 +16,7 @@ from nearkin.cli.listing import Listing, Seed, plot_option
 from nearkin.cli.options import Fitting, Running, Source
 from nearkin.cli.output import write_rows
 from nearkin.cli.terminal import tell
-from nearkin.data.arrays import Array
+from nearkin.data.arrays import Array, Floats
 from nearkin.data.cells import text
 from nearkin.data.ids import Ids
 from nearkin.data.table import Table
@@ -94,22 +95,26 @@ def predict(
     with running.options("Predicting") as options:
         queries = None if asked is source else asked.rows
         found = tasks.estimate(index, value, queries, k, weighted=weighted, adjust=adjust, level=level, **options)
-    figures = {"prediction": found.values, "low": found.low, "high": found.high}
-    if listing.format == "table":
-        figures = {name: np.array([*map(rounded, numbers)]) for name, numbers in figures.items()}
     if explain:
         _write_comparables(found, Ids.of(asked.rows, asked.id).values, listing.format)
     else:
+        figures: dict[str, Any] = {"prediction": found.values, "low": found.low, "high": found.high}
+        if listing.format == "table":
+            figures = {name: [*map(rounded, numbers)] for name, numbers in figures.items()}
         ids = found.neighbors
         listing.write(asked, figures | {"neighbors": ids if listing.format == "json" else [*map(_joined, ids)]})
+    if np.isinf(found.high).any():
+        tell(f"Too few rows have a value for intervals of {100 * level:g}%. Lower --level.")
     if value in asked.rows.columns:
-        truth = as_numbers(asked.rows[value])
-        if (judged := np.isfinite(truth + found.values)).any():
-            error, inside = np.abs(truth - found.values)[judged], ((found.low <= truth) & (truth <= found.high))[judged]
-            tell(
-                f"Off by {cell_text(rounded(error.mean()))} on average for {judged.sum():,} rows with a value, "
-                f"and {inside.mean():.1%} are inside their intervals."
-            )
+        _tell_errors(found, as_numbers(asked.rows[value]), new=asked is not source)
+
+
+def _tell_errors(found: tasks.Estimates, truth: Floats, new: bool) -> None:
+    """Only `new` rows test the intervals, which were drawn to fit the others."""
+    if (judged := np.isfinite(truth + found.values)).any():
+        error = cell_text(rounded(np.abs(truth - found.values)[judged].mean()))
+        inside = f" {((found.low <= truth) & (truth <= found.high))[judged].mean():.1%} are inside their intervals."
+        tell(f"Off by {error} on average for {judged.sum():,} rows with a value.{inside * new}")
 
 
 def _joined(ids: list[Any]) -> str:
@@ -118,9 +123,7 @@ def _joined(ids: list[Any]) -> str:
 
 def _write_comparables(found: tasks.Estimates, ids: Array, format: str) -> None:
     """For people, a small table for each query. For programs, a row for each neighbour."""
-    explained = zip(
-        ids.tolist(), found.values, found.low, found.high, map(found.explain, range(len(found))), strict=True
-    )
+    explained = zip(ids.tolist(), found.values, found.low, found.high, map(found.explain, count()), strict=False)
     if format != "table":
         write_rows((_comparable_rows(id, value, comparables) for id, value, _, _, comparables in explained), format)
         return
@@ -172,7 +175,7 @@ def learn(
 ) -> None:
     """Learn a stack's weights from examples, and print it to save."""
     if [label, value, similar].count(None) != 2 or (similar is None) != (dissimilar is None):
-        raise nk.NearkinError("Give either --label COLUMN, or --value COLUMN, or both --similar and --dissimilar.")
+        raise nk.NearkinError("Give either --label COLUMN, --value COLUMN, or --similar FILE and --dissimilar FILE.")
     index = fitting.index(source, unused=[name for name in (label, value) if name is not None])
     labels, values = (name and spelling(name, source.rows.columns) for name in (label, value))
     alike, unalike = (path and _pairs(path) for path in (similar, dissimilar))

@@ -33,7 +33,7 @@ _FLOOR = 0.1
 """The share of its old weight that a field starts with, in case it matters only together with another."""
 _PULL = 1.0
 _SMOOTHING = 0.5
-_CUTS, _COST_OF_A_CUT = (0.8, 0.4, 0.2, 0.1, 0.05), 0.01
+_CUTS, _COST_OF_A_CUT = (0.8, 0.4, 0.2, 0.1, 0.05), 0.005
 """Weights below a cut, as a share of the mean, become 0. The first cut that adds so little to the error is taken."""
 _NOTHING = 1e-9
 
@@ -41,7 +41,7 @@ _NOTHING = 1e-9
 def learn_from_rows(space: Space, targets: Targets, k: int, seed: int) -> tuple[StackSpec, Report]:
     """The mean of the weights from each fold, if the rows that each held out show them to be better."""
     old, random = space.index.stack, np.random.default_rng(seed)
-    k = max(min(k, targets.peers * 2 // 3), 1)
+    k = max(min(k, targets.peers // 3), 1)
     measure = f"R squared of {k}-NN"
     splits = list(folds(targets.kinds, random)) if len(targets.rows) > 3 else []
     if not splits:
@@ -96,9 +96,14 @@ def _descend(space: Space, points: Floats, k: int, random: np.random.Generator, 
 def _pruned(weights: Floats, batches: list["_Batch"]) -> Floats:
     """The weights, with next to nothing for the fields that the batches can do without."""
     sizes = np.concatenate([level / level.mean() for level in batches[0].blend.by_level(weights)])
-    allowed = np.mean([batch.error(weights) for batch in batches]) * (1 + _COST_OF_A_CUT)
-    tried = (np.where(sizes < cut, _NOTHING, weights) for cut in _CUTS)
-    return next((fewer for fewer in tried if np.mean([batch.error(fewer) for batch in batches]) <= allowed), weights)
+    error, rows = sum(batch.error(weights) for batch in batches), sum(len(batch.own) for batch in batches)
+    for cut in _CUTS:
+        fewer = np.where(sizes < cut, _NOTHING, weights)
+        # Weights that were tuned on these rows owe some of their gain to chance, and the more so on few rows.
+        allowed = 1 + _COST_OF_A_CUT + 2 * np.sqrt((sizes < cut).sum()) / rows
+        if sum(batch.error(fewer) for batch in batches) <= allowed * error:
+            return fewer
+    return weights
 
 
 def _first_weights(scoring: Scoring, effects: dict[int, float]) -> Floats:

@@ -50,7 +50,7 @@ class Targets(NamedTuple):
         if low < high:  # One mistyped price would otherwise be all that there is to explain.
             amounts = amounts.clip(low - _WILD * (high - low), high + _WILD * (high - low))
         bands = amounts.argsort(kind="stable").argsort() * min(_BANDS, max(len(rows) // 3, 1)) // len(rows)
-        return cls(rows, bands, _standard(amounts[:, None], codes), codes, len(rows) // 4)
+        return cls(rows, bands, _standard(amounts[:, None], codes), codes, len(rows) // 3)
 
     def at(self, places: Ints) -> Floats:
         return self.points[self.codes[places]]

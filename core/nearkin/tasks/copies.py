@@ -7,6 +7,7 @@ import numpy as np
 from nearkin.data.arrays import Ints
 from nearkin.data.cells import digest
 from nearkin.data.column import MISSING, Column, factorize
+from nearkin.data.table import Table
 from nearkin.index.sharded import ShardedIndex
 from nearkin.tasks.space import Space
 
@@ -16,16 +17,31 @@ def originals(space: Space, threshold: float) -> Ints:
     rows = np.arange(len(space))
     if isinstance(space.index, ShardedIndex):
         return rows
-    firsts = np.zeros_like(rows)
-    for name in {name for field in space.fields.values() for name in field.columns}:
-        keys = firsts * (len(space) + 1) + _content_codes(space.index.corpus.table[name]) + 1
-        _, starts, places = np.unique(keys, return_index=True, return_inverse=True)
-        firsts = starts[places]
+    firsts = first_copies(cells(space, rows))
     # Equal rows need not match: they may be all gaps, or a metric may abstain on them.
     repeated = np.unique(firsts[firsts != rows])
     own = space.index.compare(repeated, repeated)
     matching = repeated[(own.scores >= threshold) & (own.coverage >= space.min_coverage)]
     return np.where(np.isin(firsts, matching), firsts, rows)
+
+
+def cells(space: Space, rows: Ints) -> Table:
+    """What the fields that have weight read in these rows."""
+    index = space.index
+    source = index.placed.source if isinstance(index, ShardedIndex) else index.corpus.table
+    leaves = list(index.stack.leaves().values())
+    names = dict.fromkeys(name for number in space.scoring.shares for name in leaves[number].columns)
+    return Table(source.select(list(names), rows), len(rows))
+
+
+def first_copies(table: Table) -> Ints:
+    """For each row, the position of the first that has the same cells."""
+    firsts = np.zeros(table.size, np.int64)
+    for column in table.columns.values():
+        keys = firsts * (table.size + 1) + _content_codes(column) + 1
+        _, starts, places = np.unique(keys, return_index=True, return_inverse=True)
+        firsts = starts[places]
+    return firsts
 
 
 def _content_codes(column: Column) -> Ints:

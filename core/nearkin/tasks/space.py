@@ -115,14 +115,20 @@ class Space:
 
     def neighbors(self, k: int, queries: Any = None, where: Mask | None = None) -> Neighbors:
         """The `k` nearest rows of each record of a `Table`, or of each of the rows themselves."""
-        count, k = len(self) if queries is None else queries.size, min(k, len(self))
+        neighbors = self._blank(len(self) if queries is None else queries.size, k)
+        matches = self.nearest(neighbors.rows.shape[1], queries, where)
+        return _filled(neighbors, matches.query_rows, matches)
+
+    def neighbors_of(self, rows: Ints, k: int, where: Mask | None = None) -> Neighbors:
+        """The `k` nearest others of the rows at these ascending positions."""
+        neighbors, options = self._blank(len(rows), k), self._batch(where=where, of=self.index.ids[rows].tolist())
+        matches = self.index.top_k_many(None, neighbors.rows.shape[1], **options)
+        return _filled(neighbors, np.searchsorted(rows, matches.query_rows), matches)
+
+    def _blank(self, count: int, k: int) -> Neighbors:
+        k = min(k, len(self))
         self.require_memory(16 * count * k, f"{k:,} neighbours for each of {count:,} rows", "Lower k.")
-        matches = self.nearest(k, queries, where)
-        ranks = np.arange(len(matches)) - np.searchsorted(matches.query_rows, matches.query_rows)
-        neighbors = Neighbors(np.full((count, k), NOBODY), np.zeros((count, k)))
-        neighbors.rows[matches.query_rows, ranks] = matches.rows
-        neighbors.scores[matches.query_rows, ranks] = matches.scores
-        return neighbors
+        return Neighbors(np.full((count, k), NOBODY), np.zeros((count, k)))
 
     def pairs(self, threshold: float) -> Matches:
         return self.index.join(None, threshold, **self._batch())
@@ -191,6 +197,12 @@ class Space:
         """One score for each pair, from those of its two directions."""
         scores: Floats = np.minimum(forth, back) if self.symmetric else np.fmax(forth, back)
         return scores
+
+
+def _filled(neighbors: Neighbors, queries: Ints, matches: Matches) -> Neighbors:
+    places = queries, np.arange(len(queries)) - np.searchsorted(queries, queries)
+    neighbors.rows[places], neighbors.scores[places] = matches.rows, matches.scores
+    return neighbors
 
 
 def snapshot(index: Index, weights: Mapping[str, float] | None = None) -> Index:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.data.arrays import Floats, Ints, Mask
-from nearkin.data.table import Table
-from nearkin.index.sharded import ShardedIndex
-from nearkin.tasks.space import Neighbors, Space
+from nearkin.data.arrays import Floats, Ints
+from nearkin.tasks.copies import cells, first_copies
+from nearkin.tasks.space import Space
 
 _PAIRS_AT_ONCE = 2_000_000
 _WIDENING = 4
@@ -72,26 +71,3 @@ class Neighborhoods:
             within[unfinished] = False
             yield _Pairs(some.repeat(within.sum(axis=1)), near.rows[within], near.scores[within])
             yield from self._search(some[unfinished], _WIDENING * width)
-
-
-def cells(space: Space, rows: Ints) -> Table:
-    """What the fields that have weight read in these rows."""
-    index = space.index
-    source = index.placed.source if isinstance(index, ShardedIndex) else index.corpus.table
-    leaves = list(index.stack.leaves().values())
-    names = dict.fromkeys(name for number in space.scoring.shares for name in leaves[number].columns)
-    return Table(source.select(list(names), rows), len(rows))
-
-
-def neighbors_of(space: Space, rows: Ints, k: int, where: Mask | None = None) -> Neighbors:
-    """The `k` nearest others of some of the rows."""
-    near = space.neighbors(k + 1, cells(space, rows), where)
-    others = np.argsort(near.rows == rows[:, None], axis=1, kind="stable")[:, :-1]
-    return Neighbors(*(np.take_along_axis(part, others, axis=1) for part in near))
-
-
-def first_copies(table: Table) -> Ints:
-    """For each row, the position of the first that has the same cells."""
-    codes = np.column_stack([column.distinct().codes for column in table.columns.values()])
-    _, firsts, places = np.unique(codes, axis=0, return_index=True, return_inverse=True)
-    return firsts[places.ravel()]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from nearkin.data.arrays import Floats, Ints
+from nearkin.tasks.copies import cells, first_copies
 from nearkin.tasks.groups import NOISE, connected
 from nearkin.tasks.space import Space
-from nearkin.tasks.ties import cells, first_copies
 
 _LINKS_HELD = 1 << 18
 

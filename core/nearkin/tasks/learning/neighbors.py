@@ -16,11 +16,11 @@ from nearkin.runtime.workers import reporter
 from nearkin.scoring.scoring import Scoring
 from nearkin.stack.spec import StackSpec
 from nearkin.tasks.additive import Additive
+from nearkin.tasks.copies import cells
 from nearkin.tasks.learning.blend import Blend, Pullback, levels, reweighted
 from nearkin.tasks.learning.report import Report, folds
 from nearkin.tasks.learning.targets import Targets
 from nearkin.tasks.space import NOBODY, Space
-from nearkin.tasks.ties import cells, neighbors_of
 
 _ENOUGH_JUDGED = 4_000
 _ROUNDS, _STEPS, _BATCHES = 4, 6, 3
@@ -83,7 +83,8 @@ def _descend(space: Space, points: Floats, k: int, random: np.random.Generator, 
     for _ in range(_ROUNDS):
         current = _under(space, reweighted(space.index.stack, np.exp(logs), decimals=15))
         rows = random.choice(size, min(size, _BATCHES * batch_size), replace=False)
-        batches = [_Batch(current, part, points, k) for part in np.array_split(rows, max(len(rows) // batch_size, 1))]
+        parts = np.array_split(rows, max(len(rows) // batch_size, 1))
+        batches = [_Batch(current, np.sort(part), points, k) for part in parts]
         for batch in islice(cycle(batches), _STEPS):
             step, slopes = len(trail) + 1, batch.slopes(np.exp(logs)) + _PULL * (logs - start) / size
             momentum, energy = 0.7 * momentum + 0.3 * slopes, 0.9 * energy + 0.1 * slopes**2
@@ -120,7 +121,7 @@ class _Batch:
 
     def __init__(self, space: Space, rows: Ints, points: Floats, k: int) -> None:
         corpus = space.index.corpus
-        self.near, self.own, self.points, self.k = neighbors_of(space, rows, k + 2 * _RIVALS), points[rows], points, k
+        self.near, self.own, self.points, self.k = space.neighbors_of(rows, k + 2 * _RIVALS), points[rows], points, k
         first, second = rows.repeat(self.near.found.sum(axis=1)), self.near.rows[self.near.found]
         space.require_memory(24 * len(first) * len(corpus.fields), "A step of learning", "Lower k, or drop fields.")
         similarities = space.index.compare(first, second).similarities

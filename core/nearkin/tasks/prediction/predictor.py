@@ -13,7 +13,6 @@ from nearkin.errors import NearkinError, brief
 from nearkin.tasks.checks import whole_number
 from nearkin.tasks.prediction.adjustment import Adjustment, Queries
 from nearkin.tasks.space import Neighbors, Space
-from nearkin.tasks.ties import neighbors_of
 
 _TRIAL_ROWS = 3_000
 _FEWEST_TO_ADJUST = 5
@@ -84,7 +83,7 @@ class Predictor:
     def _trial(self) -> Queries:
         """A sample of the rows that have a value, and have neighbours among the others."""
         rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(self.known))[:_TRIAL_ROWS])
-        near = neighbors_of(self.space, rows, self.k, self.where)
+        near = self.space.neighbors_of(rows, self.k, self.where)
         kept = near.found.any(axis=1)
         return Queries(self.space.index.corpus, rows[kept], Neighbors(near.rows[kept], near.scores[kept]))
 

@@ -35,8 +35,11 @@ class Reading:
     dates: Annotated[
         Literal["dmy", "mdy", "ymd"] | None, _option(_READING, "dmy|mdy|ymd", "The order in dates like 02/01/24.")
     ] = None
+    last_year: Annotated[int | None, _option(_READING, "YEAR", "The latest year that two digits may mean.")] = None
     header: Annotated[int | None, _option(_READING, "LINE", "The line of column names; 0 for none.")] = None
-    sheet: Annotated[str | None, _option(_READING, "NAME", "The sheet of a workbook.")] = None
+    skip: Annotated[list[int] | None, _option(_READING, "LINE", "Leave a line out. May repeat.")] = None
+    as_is: Annotated[bool, _option(_READING, None, "Take doubtful rows for records.", "--as-is")] = False
+    sheet: Annotated[str | None, _option(_READING, "NAME", "The sheet of a workbook, or the key of JSON rows.")] = None
     missing: Annotated[list[str] | None, _option(_READING, "TEXT", "Text that marks a gap. May repeat.")] = None
     text: Annotated[list[str] | None, _option(_READING, "COLUMN", "Keep a column as written. May repeat.")] = None
 

@@ -2,68 +2,65 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from nearkin.errors import brief, unknown
-from nearkin.files.dates import Dates, to_dates
-from nearkin.files.numbers import Numbers, to_numbers
+from nearkin.files.dates import Dates, quick_dates, to_dates
+from nearkin.files.numbers import Numbers, quick_numbers, to_numbers
 from nearkin.files.source import File, option
-from nearkin.files.written import Written
+from nearkin.files.written import GAP, Written, tidied
 
-_GAP = r"^((?i:n/?a|n\.a\.|nan|nat|null|<na>)|\\N|[-–—]+|[?.]|#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!))$"
-"""What marks a gap among numbers and dates. "None" is not here: it is a value."""
-_TRUTH = r"^(?i:true|false)$"
-_WITH_UNIT = r"^(\p{Sc} ?[0-9][0-9.,]*|-?[0-9][0-9.,]*\s?[\p{Sc}\p{L}°/²³]{1,5})$"
+_SAMPLE, _ROWS_WORTH_THREADS = 1000, 50_000
+_GUARDED = r'^="([^"]*)"$'
+"""How exports keep a spreadsheet from turning 0041 into 41."""
 _FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-.,/:%"}
 """As East Asian keyboards type them."""
-_DATA = re.compile(r"[-+]?\d[-\d.,/: ]*")
+_PLACES = re.compile(r"(?i)country|countries|iso|nation|continent|region")
 
 
-def to_frame(file: File, written: list[Written], expect_commas: bool = False) -> pl.DataFrame:
-    names = [column.name for column in written]
+@dataclass
+class _Reading:
+    """What a column shows by itself. Its numbers or dates may be `pending` on what the other columns show."""
+
+    column: Written
+    values: pl.Series
+    """The column's cells, or while it is pending, the distinct ones that were written as text."""
+    gaps: list[str] = field(default_factory=list)
+    hint: str | None = None
+    """The decimal mark or the order of dates that it proves."""
+    pending: Numbers | Dates | None = None
+
+
+def interpret(file: File, columns: list[Written], expect_commas: bool = False) -> dict[str, pl.Series]:
+    names = [column.name for column in columns]
     kept, id = {_column_named(file, name, names) for name in file.text}, file.id and _column_named(file, file.id, names)
-    done: dict[str, pl.Series] = {}
-    numbers: list[Numbers] = []
-    dates: list[Dates] = []
-    gaps: dict[str, list[str]] = {}
-    for column in written:
-        name = column.name
-        if column.cells.dtype != pl.String:
-            done[name] = column.cells
-            continue
-        column = _without(column, file.missing, strip=name not in kept)
-        if name in kept or name == id:
-            cells = _merged(column, column.cells)
-            done[name] = cells if name in kept else _as_ids(cells)
-        else:
-            done[name] = _merged(column, column.cells).str.replace_all("\u00a0", " ", literal=True)
-            gaps[name] = column.cells.filter(column.cells.str.contains(_GAP)).unique(maintain_order=True).to_list()
-            column = _without(column, gaps[name]) if gaps[name] else column
-            column = replace(column, cells=column.cells.str.replace_many(_FULL_WIDTH))
-            cells = _merged(column, column.cells)
-            if (found := _evident(cells)) is not None:
-                done[name] = found
-            elif candidate := Numbers.of(file, column, cells.count()):
-                numbers.append(candidate)
-            elif dated := Dates.of(column, cells.count(), file.dates):
-                dates.append(dated)
-            else:
-                _check_units(file, name, cells)
+    if id:
+        ids, place = columns[names.index(id)].cells, columns[0].place
+        columns = [replace(column, place=lambda row: f"{place(row)} (id {brief(ids[row])})") for column in columns]
 
-    # One column's 12,5 or 31/01 settles another's 1,234 or 02/01.
-    marks, orders = {found.mark for found in numbers}, {found.order for found in dates}
-    for candidate in numbers:
-        cells = _merged(candidate.column, candidate.plain(file, marks, expect_commas))
-        done[candidate.column.name] = to_numbers(cells)
-    for dated in dates:
-        cells = _merged(dated.column, dated.plain(file, orders))
-        done[dated.column.name] = cells if (found := to_dates(cells)) is None else found
-    frame = pl.DataFrame(done)
-    _check_gaps(file, frame, gaps)
-    _check_header(file, frame)
-    return frame
+    def read(column: Written) -> _Reading:
+        if column.cells.dtype != pl.String:
+            return _Reading(column, column.cells)
+        if file.missing:
+            column = replace(column, cells=_without(column.cells, file.missing, column.cells.str.strip_chars()))
+        if column.name in kept:
+            return _Reading(column, _without(column.cells, [""], column.cells.str.strip_chars()))
+        return _Reading(column, _as_ids(column.cells)) if column.name == id else _examined(file, column)
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        each = pool.map if any(len(column.cells) > _ROWS_WORTH_THREADS for column in columns) else map
+        readings = list(each(read, columns))
+        # One column's 12,5 or 31/01 settles another's 1,234 or 02/01.
+        hints = {reading.hint for reading in readings if reading.hint}
+        values = list(each(lambda reading: _settled(file, reading, hints, expect_commas), readings))
+    gaps = {mark for reading in readings for mark in reading.gaps} - {""}
+    return {
+        column.name: cells if column.name in kept or column.name == id else _labels(file, column, cells, gaps)
+        for column, cells in zip(columns, values, strict=True)
+    }
 
 
 def _column_named(file: File, name: str, names: list[str]) -> str:
@@ -73,70 +70,87 @@ def _column_named(file: File, name: str, names: list[str]) -> str:
     return name if name in names else alike[0]
 
 
-def _without(column: Written, marks: Sequence[str], strip: bool = False) -> Written:
-    """The column with gaps for blanks and for these marks."""
+def _without(cells: pl.Series, marks: Sequence[str], keys: pl.Series | None = None) -> pl.Series:
+    """The cells with gaps where they, or else their `keys`, are among these marks."""
     # A column of decimals spells the mark -999 as -999.0.
-    decimals = (mark + end for mark in marks if mark.lstrip("-").isdecimal() for end in (".0", ".00", ",0", ",00"))
-    gaps = ["", *marks, *decimals]
-
-    def cleared(cells: pl.Series) -> pl.Series:
-        stripped = cells.str.strip_chars()
-        return (stripped if strip else cells).set(stripped.is_in(gaps).fill_null(False), None)
-
-    return replace(
-        column, cells=cleared(column.cells), stored=None if column.stored is None else cleared(column.stored)
-    )
-
-
-def _merged(column: Written, cells: pl.Series) -> pl.Series:
-    return cells if column.stored is None else cells.fill_null(column.stored)
+    decimals = [mark + end for mark in marks if mark.lstrip("-").isdecimal() for end in (".0", ".00", ",0", ",00")]
+    found = (cells if keys is None else keys).is_in([*marks, *decimals])
+    return cells.set(found.fill_null(False), None) if found.any() else cells
 
 
 def _as_ids(cells: pl.Series) -> pl.Series:
     """Integers only where they would be written again in the same way."""
+    cells = _unguarded(_without(cells.str.strip_chars(), [""]))
     integers = cells.cast(pl.Int64, strict=False)
     return integers if integers.cast(pl.String).equals(cells) else cells
 
 
-def _evident(cells: pl.Series) -> pl.Series | None:
-    """The column, if it is empty or holds only what has a single spelling."""
-    if not cells.count():
-        return cells
-    if cells.str.contains(r"^-?(0|[1-9][0-9]{0,17})$").all():
-        return cells.cast(pl.Int64)
-    if cells.str.contains(_TRUTH).all():
-        return cells.str.to_lowercase() == "true"
-    return to_dates(cells)
+def _unguarded(cells: pl.Series) -> pl.Series:
+    return _without(cells.str.replace(_GUARDED, "${1}"), [""]) if cells.str.starts_with('="').any() else cells
 
 
-def _check_units(file: File, name: str, cells: pl.Series) -> None:
-    if cells.str.contains(_WITH_UNIT).all() and cells.n_unique() > max(2, min(12, cells.count() / 2)):
-        units = cells.drop_nulls().str.replace_all(r"[-0-9.,\s]", "")
-        if units.n_unique() == 1 or units.str.contains(r"\p{Sc}").all():
-            file.warn(
-                f"Column {brief(name)} has units in its cells, as in {brief(cells.drop_nulls()[0])}, so it is text. "
-                f"Remove them to compare numbers, or confirm with {option('text', name)}."
-            )
-
-
-def _check_gaps(file: File, frame: pl.DataFrame, gaps: dict[str, list[str]]) -> None:
-    """NA among labels may be Namibia, so it stays. That deserves a word if it is a gap elsewhere in the file."""
-    used = {mark for name, marks in gaps.items() if frame[name].dtype != pl.String for mark in marks}
-    for name, marks in gaps.items():
-        if doubtful := [
-            mark for mark in marks if mark in used and frame[name].dtype == pl.String and mark in frame[name]
-        ]:
-            file.warn(
-                f"{brief(doubtful[0])} is a gap among numbers, but stays a label in column {brief(name)}. "
-                f"If it is a gap there too, give {option('missing', doubtful[0])}."
-            )
-            used -= set(doubtful)
-
-
-def _check_header(file: File, frame: pl.DataFrame) -> None:
-    names = [name for name, dtype in frame.schema.items() if dtype.is_numeric() or dtype.is_temporal()]
-    if file.header is None and names and all(_DATA.fullmatch(name.partition("_")[0]) for name in names):
-        file.warn(
-            f"The header looks like a row of values, such as {brief(names[0])}. "
-            f"If the file has no header, give {option('header', 0)}."
+def _examined(file: File, column: Written) -> _Reading:
+    """A sample suggests how to cast a column. If some cell does not bear that out, its distinct values decide."""
+    cells = column.cells
+    sample = cells.drop_nulls().gather_every(1 + cells.count() // _SAMPLE).str.strip_chars()
+    sample = sample.filter(~sample.str.contains(GAP))
+    if len(sample) and 4 * sample.str.contains(r"^\W*(\d|(?i:true|false|inf))|\d\d$|\d:\d").sum() < len(sample):
+        return _Reading(column, _as_text(column))
+    values, mark = quick_numbers(file, column, sample)
+    if (values := quick_dates(cells, sample) if values is None else values) is not None:
+        others = (
+            (cells.filter(values.is_null()) if values.count() < cells.count() else sample[:0]).drop_nulls().unique()
         )
+        if others.str.contains(GAP).all():
+            return _Reading(column, values, others.to_list(), mark)
+
+    stored = cells.clear() if column.stored is None else cells.filter(column.stored).drop_nulls().unique()
+    distinct = (
+        (cells if column.stored is None else cells.filter(~column.stored)).drop_nulls().unique(maintain_order=True)
+    )
+    texts = tidied(distinct)
+    gaps = texts.filter(texts.str.contains(GAP)).to_list()
+    texts = _without(texts, gaps).str.replace_many(_FULL_WIDTH)
+    if not texts.count() + len(stored):
+        return _Reading(column, cells.clear(len(cells)))
+    if not len(stored) and texts.str.contains("^(?i:true|false)$").all():
+        return _Reading(column, cells.replace_strict(distinct, texts.str.to_lowercase() == "true", default=None), gaps)
+    if pending := Numbers.of(file, column, texts, stored) or Dates.of(file, column, texts, len(stored)):
+        return _Reading(column, distinct, gaps, pending.hint, pending)
+    return _Reading(column, _as_text(column))
+
+
+def _as_text(column: Written) -> pl.Series:
+    cells = column.cells
+    if column.tidy:
+        return _unguarded(_without(cells, [""]))
+    few = len(cells) > _SAMPLE and cells.to_frame().select(pl.first().approx_n_unique()).item() < len(cells) / 10
+    values = cells.unique() if few else cells
+    clean = _unguarded(_without(tidied(values), [""]))
+    return clean if not few else cells if clean.equals(values) else cells.replace(values, clean)
+
+
+def _settled(file: File, reading: _Reading, hints: set[str], expect_commas: bool) -> pl.Series:
+    column, pending = reading.column, reading.pending
+    if pending is None:
+        return reading.values
+    plain = pending.plain(file, hints, expect_commas) if isinstance(pending, Numbers) else pending.plain(file, hints)
+    both = plain if column.stored is None else pl.concat([plain, column.cells.set(~column.stored, None)])
+    typed = to_numbers(both) if isinstance(pending, Numbers) else to_dates(both)
+    values = column.cells.replace_strict(reading.values, typed[: len(plain)], default=None, return_dtype=typed.dtype)
+    return values if column.stored is None else typed[len(plain) :].zip_with(column.stored, values)
+
+
+def _labels(file: File, column: Written, cells: pl.Series, gaps: set[str]) -> pl.Series:
+    """What marks a gap among a file's numbers marks one among its labels too, unless it belongs with them."""
+    if cells.dtype != pl.String or not (marks := {mark for mark in gaps if (cells == mark).any()}):
+        return cells
+    others = _without(cells, list(marks)).unique()
+    if "NA" in marks and others.count() and others.str.contains("^[A-Z]{2}$").all():
+        if not _PLACES.search(column.name):
+            raise file.error(
+                f"{column.locate('NA')} may be a code like the others there, or a gap as it is among the numbers. "
+                f"Give {option('text', column.name)} or {option('missing', 'NA')}."
+            )
+        marks.remove("NA")  # Namibia, or North America.
+    return _without(cells, list(marks - {"-"} if "+" in others else marks))

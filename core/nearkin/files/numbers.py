@@ -1,4 +1,4 @@
-"""Numbers as people write them: with either decimal mark, grouped digits, a currency or a percent sign."""
+"""Numbers as people write them: with either decimal mark, grouped digits, a currency, a unit or a percent sign."""
 
 from collections.abc import Set
 from dataclasses import dataclass
@@ -6,116 +6,155 @@ from typing import Self
 
 import polars as pl
 
+from nearkin.data.numerals import CODE, NUMBER
 from nearkin.files.source import File, option
-from nearkin.files.written import Written
+from nearkin.files.written import Written, tidied
 
-PLAIN = r"^[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
-"""What Python and polars both read as a number."""
+UNIT = (
+    r"(?:[kmµ]?g|[kcmµn]?m[²³23]?|[mcd]?l|mL|lbs?|oz|ft|mi|mph|mpg|km/h|m/s|°[CF]?|ms|secs?|mins?|h|hrs?|days?|years?"
+    r"|[kMGT]B|[kMG]?Hz|k?Wh?|kcal|b?hp|cc|px|USD|EUR|GBP|CHF)"
+)
+"""Units that are known for such even with no space before them. 2WD and 12A are labels."""
 
-_SYMBOL = r"[\p{Sc}%]"
-_SPACERS = " \u00a0\u202f\u2009'’"
 _OTHER = {".": ",", ",": "."}
-_COULD_BE = r"^[-+−(\p{Sc}\s]*([0-9.,][0-9.,'’\s]*([eE][-+]?[0-9]+)?|(?i:inf|infinity))[-)\p{Sc}%\s]*$"
-_CODE = r"^(0[0-9]+([.,][0-9]+)?|\+[0-9]{9,})$"
-"""Such as 007, 01.10 and a telephone number."""
+_SPACERS = " \u00a0\u202f\u2009'’"
+_MEASURE = rf"\p{{Sc}}|%|\s*{UNIT}$|\s+\p{{L}}[\p{{L}}/.²³]*$"
 _LIST = r"^[0-9]+((, ?| )[0-9]+)+$|^[0-9]+(\.[0-9]+){3}$"
-_TRIPLES = r"^[0-9]{3}([,. ][0-9]{3})*$"
 _LONG_LIST = r"^[0-9]+([, ][0-9]+){5,}$"
-_FEWEST_FOR_A_TYPO = 10
+_TRIPLES = r"^[0-9]{3}([,. ][0-9]{3})*$"
+_FEWEST_FOR_A_TYPO, _MOST_LEVELS = 10, 12
 
 
-def _spelt_with(mark: str) -> str:
-    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}([{_OTHER[mark]}{_SPACERS}][0-9]{{3}})+)"
-    return rf"^[-+]?(({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+def _fits(cells: pl.Series, mark: str) -> pl.Series:
+    """Which cells are numbers if this is the decimal mark: `NUMBER` with that mark, or with its digits in groups."""
+    grouped = rf"[-+]?[1-9][0-9]{{0,2}}([{_OTHER[mark]}{_SPACERS}][0-9]{{3}})+([{mark}][0-9]*)?"
+    return cells.str.contains("^({}|{})$".format(NUMBER.replace(r"\.", f"[{mark}]"), grouped))
+
+
+def _plain(cells: pl.Series, mark: str) -> pl.Series:
+    """The cells as `NUMBER` spells them, and gaps for those that do not fit the mark."""
+    plain = cells.str.replace_many(dict.fromkeys(_OTHER[mark] + _SPACERS, "") | {mark: "."})
+    return plain.set(~_fits(cells, mark).fill_null(False), None)
+
+
+def _proven_mark(cells: pl.Series) -> str | None:
+    """The decimal mark that more of the cells call for."""
+    points, commas = _fits(cells, ".").sum(), _fits(cells, ",").sum()
+    return None if points == commas else "." if points > commas else ","
+
+
+def _bare(cells: pl.Series) -> pl.Series:
+    """The cells without a unit, and with a plain minus sign in front."""
+    cells = cells.str.replace(_MEASURE, "").str.strip_chars().str.replace(r"^[-−]\s*", "-")
+    return cells.str.replace(r"^\(\s*(.+?)\s*\)$|^([0-9][0-9.,]{2,})-$", "-${1}${2}")
+
+
+def quick_numbers(file: File, column: Written, sample: pl.Series) -> tuple[pl.Series | None, str | None]:
+    """The cells cast as the sample is spelt, with gaps for any that are not, and the mark that they prove."""
+    cells, stored = column.cells, column.stored is not None and column.stored.any()
+    whole = len(sample) and sample.str.contains("^-?[0-9]+$").all()
+    mark = None if whole else _proven_mark(sample)
+    if not (whole or (mark and file.decimal in (None, mark) and _fits(sample, mark).all())):
+        return None, None
+    if (cells.is_between(pl.lit("00"), pl.lit("0:"), "left") | cells.str.starts_with("+")).any():  # Perhaps a `CODE`.
+        return None, None
+    if whole:
+        return cells.cast(pl.Int64, strict=False), None
+    if stored or not sample.str.contains(f"[{mark}]").any():
+        exact = stored and column.stored is not None and not cells.filter(~column.stored).count()
+        return cells.cast(pl.Float64) if exact else None, None
+    if sample.str.contains(f"[{_OTHER[str(mark)]}{_SPACERS}]").any():
+        cells = _plain(cells, str(mark))
+    elif mark == ",":
+        cells = cells.str.replace(",", ".", literal=True) if not cells.str.join().str.contains(r"\.").any() else cells
+    return cells.cast(pl.Float64, strict=False).fill_nan(None), mark
+
+
+def to_numbers(cells: pl.Series) -> pl.Series:
+    """Plainly written numbers as integers or floats. With a typo among them, or too many digits, they stay text."""
+    numbers = cells.cast(pl.Int64 if cells.str.contains(r"^[-+]?[0-9]+$").all() else pl.Float64, strict=False)
+    return numbers if numbers.count() == cells.count() and cells.str.contains(f"^{NUMBER}$").all() else cells
+
+
+def last_is_sum(cells: pl.Series) -> bool:
+    """Whether the last cell is the sum of the others, but for rounding, with either decimal mark."""
+    bare = _bare(tidied(cells))
+    readings = (_plain(bare, mark).cast(pl.Float64, strict=False) for mark in _OTHER)
+    return any(
+        numbers[-1] and (numbers[:-1] != 0).sum() > 1 and abs(numbers[:-1].sum() / numbers[-1] - 1) < 0.003
+        for numbers in readings
+    )
 
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column that holds mostly numbers, before its decimal mark is known."""
+    """The distinct cells of a column that holds mostly numbers, before its decimal mark is known."""
 
     column: Written
+    texts: pl.Series
     bare: pl.Series
-    """Its cells without their symbol, and with a plain minus sign in front."""
+    hint: str | None
     percent: bool
-    fits: dict[str, pl.Series]
-    """For each decimal mark, the cells that are numbers if it is the one."""
 
     @classmethod
-    def of(cls, file: File, column: Written, filled: int) -> Self | None:
-        """None unless over half of the `filled` cells are numbers, and none is a code or a list."""
-        cells, stored = column.cells, 0 if column.stored is None else column.stored.count()
-        plain = cells.str.contains(PLAIN).sum()
-        alike = cells.str.contains(_COULD_BE) if plain < cells.count() else None
-        if 2 * (stored + (plain if alike is None else alike.sum())) <= filled:
+    def of(cls, file: File, column: Written, texts: pl.Series, stored: pl.Series) -> Self | None:
+        """None unless at least half of the values are numbers, in one unit, and none is a code or a list."""
+        bare, remedy = _bare(texts), f"Write them all in one way, or give {option('text', column.name)}."
+        measures = texts.str.extract(_MEASURE, 0).str.strip_chars().str.replace(r"(\w\w)s$", "${1}")
+        fit = _fits(bare, ".") | _fits(bare, ",")
+        units, measured = (
+            measures.filter(fit).drop_nulls().unique(),
+            (fit & measures.is_not_null()).sum() / max(texts.count(), 1),
+        )
+        if len(units) > 1 and measured == 1 and units.str.contains(rf"^(\p{{Sc}}|{UNIT})$").all():  # noqa: SIM102
+            if texts.count() > max(2, min(_MOST_LEVELS, column.cells.count() / 2)):
+                other = texts.filter(measures != measures.drop_nulls()[0])[0]
+                raise file.error(f"{column.locate(other)} has another unit than the first. {remedy}")
+        if len(units) > 1 or (units.str.contains(r"\pL").any() and measured < 0.9):  # These are words, or typos.
+            bare, fit, units = bare.zip_with(measures.is_null(), texts), fit & measures.is_null(), units.clear()
+        if 2 * (len(stored) + fit.sum()) < len(stored) + texts.count():
             return None
-        symbols = [] if alike is None else cells.filter(alike).str.extract(_SYMBOL, 0).drop_nulls().unique().to_list()
-        if alike is not None:
-            cells = cells.str.replace(symbols[0], "", literal=True) if len(symbols) == 1 else cells
-            cells = cells.str.strip_chars().str.replace(r"^[-−]\s*", "-")
-            cells = cells.str.replace(r"^\(\s*(.+?)\s*\)$|^([0-9][0-9.,]{2,})-$", "-${1}${2}")
-        fits = {mark: cells.str.contains(_spelt_with(mark)) for mark in _OTHER}
-        if 2 * (stored + (fits["."] | fits[","]).sum()) <= filled:
+        odd = texts.filter(texts.str.contains(f"^{CODE}$|{_LONG_LIST}") | texts.str.contains(_LIST) & ~fit)
+        if len(odd) == 1 and texts.str.contains(r"^-?[0-9]+[.,][0-9]+$").sum() >= _FEWEST_FOR_A_TYPO:  # noqa: SIM102
+            if texts.str.len_chars().drop_nulls().n_unique() > 1:
+                raise file.error(f"{column.locate(odd[0])} is not written like the numbers around it. {remedy}")
+        if len(odd):
             return None
-        listed = column.cells.str.contains(_LIST) & ~(fits["."] | fits[","]) | column.cells.str.contains(_LONG_LIST)
-        odd = column.cells.filter(column.cells.str.contains(_CODE) | listed)
-        if len(odd) == 1 and filled >= _FEWEST_FOR_A_TYPO and column.cells.str.len_chars().drop_nulls().n_unique() > 1:
-            file.warn(
-                f"{column.locate(odd[0])} is not written like the numbers around it, so the column is text. "
-                f"Mend it, or confirm with {option('text', column.name)}."
-            )
-        return None if len(odd) else cls(column, cells, symbols == ["%"], fits)
+        percent = units.to_list() == ["%"]
+        unmarked = pl.concat([texts.filter(fit & measures.is_null()), stored])
+        if percent and len(unmarked := unmarked.filter(unmarked.str.contains("[1-9]"))):
+            raise file.error(f"{column.locate(unmarked[0])} may be a share, or lack the % of the others. {remedy}")
+        return cls(column, texts, bare, _proven_mark(bare), percent)
 
-    @property
-    def mark(self) -> str | None:
-        """The decimal mark that more of the cells call for."""
-        points, commas = self.fits["."].sum(), self.fits[","].sum()
-        return None if points == commas else "." if points > commas else ","
-
-    def plain(self, file: File, elsewhere: Set[str | None], expect_commas: bool) -> pl.Series:
-        """The cells, with numbers written as Python would. `elsewhere` has the marks of the file's columns."""
-        if file.decimal is None:
-            self._refuse_lists(file)
-        mark = file.decimal or self.mark or self._likely_mark(file, elsewhere - {None}, expect_commas)
-        cells = self.bare.str.replace_all(f"[{_OTHER[mark]}{_SPACERS}]", "").str.replace(",", ".", literal=True)
-        if self.percent:
-            self._check_percentages(file, cells)
-            shares = (cells + "e-2").cast(pl.Float64, strict=False).cast(pl.String)
-            cells = shares.zip_with(self.column.cells.str.contains("%") & shares.is_not_null(), cells)
-        return cells.zip_with(self.fits[mark].fill_null(False), self.column.cells)
-
-    def _refuse_lists(self, file: File) -> None:
-        """Numbers that large seldom all start with three digits. Lists of three-digit codes always do."""
-        cells = self.column.cells
-        if cells.str.contains(_TRIPLES).all() and len(long := cells.filter(cells.str.len_bytes() > len("101,102"))):
+    def plain(self, file: File, hints: Set[str], expect_commas: bool) -> pl.Series:
+        """The values, with numbers written as Python would. `hints` has the marks of the file's columns."""
+        texts = self.texts
+        # Numbers that large seldom all start with three digits. Lists of three-digit codes always do.
+        if (
+            not file.decimal
+            and texts.str.contains(_TRIPLES).all()
+            and len(long := texts.filter(texts.str.len_bytes() > 7))
+        ):
             raise file.error(
                 f"{self.column.locate(long[0])} may be one number, or a list or a code. For a number, give "
-                f"{option('decimal', self.mark or '.')}. Otherwise, give {option('text', self.column.name)}."
+                f"{option('decimal', self.hint or '.')}. Otherwise, give {option('text', self.column.name)}."
             )
+        plain = _plain(
+            self.bare, file.decimal or self.hint or self._likely_mark(file, hints & {*_OTHER}, expect_commas)
+        )
+        if self.percent:
+            plain = (plain + "e-2").cast(pl.Float64, strict=False).cast(pl.String)
+        return plain.fill_null(texts)
 
-    def _check_percentages(self, file: File, numbers: pl.Series) -> None:
-        cells = self.column.cells
-        if len(bare := cells.filter(~cells.str.contains("%") & (numbers.cast(pl.Float64, strict=False).abs() > 1))):
-            file.warn(f"{self.column.locate(bare[0])} lacks the % of the others, so it counts 100 times as much.")
-
-    def _likely_mark(self, file: File, marks: Set[str | None], expect_commas: bool) -> str:
-        doubtful = self.column.cells.filter(self.fits["."] & self.fits[","] & self.bare.str.contains("[.,]"))
+    def _likely_mark(self, file: File, marks: Set[str], expect_commas: bool) -> str:
+        doubtful = self.texts.filter(_fits(self.bare, ".") & _fits(self.bare, ",") & self.bare.str.contains("[.,]"))
         if doubtful.is_empty():
-            return ","  # Either would do. A stray 2.5 is then still read, since Python can.
+            return ","  # Either would do. A stray 2.5 is then still read, since it is plain.
         if len(marks) == 1:
-            return "," if "," in marks else "."
+            return min(marks)
         if not (marks or expect_commas or doubtful.str.contains(",").any()):
             return "."
         raise file.error(
             f"{self.column.locate(doubtful[0])} may have decimals or thousands. "
             f"Name the decimal mark: {option('decimal', '.')} or {option('decimal', ',')}."
         )
-
-
-def to_numbers(cells: pl.Series) -> pl.Series:
-    """Plainly written numbers as integers or floats. With a typo among them, or too many digits, they stay text."""
-    if not cells.str.contains(PLAIN).all():
-        return cells
-    if not cells.str.contains(r"^[-+]?[0-9]+$").all():
-        return cells.cast(pl.Float64)
-    integers = cells.cast(pl.Int64, strict=False)
-    return integers if integers.count() == cells.count() else cells

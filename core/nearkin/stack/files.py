@@ -18,7 +18,7 @@ from nearkin.runtime.writing import whole_file
 
 def read_spec(path: str | PathLike[str]) -> Any:
     file = File(path)
-    text, _ = file.decode(file.content())
+    text = file.decoded(file.as_utf8(file.content()))
     # No TOML starts with a brace, and a stack that comes through a pipe has no name to go by.
     as_json = _is_json(path) or text.lstrip().startswith("{")
     try:

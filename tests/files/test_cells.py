@@ -51,7 +51,10 @@ def same(found, expected):
         (["−2.5", "(3.25)", "4.75-"], [-2.5, -3.25, -4.75]),
         (["$1,200.50", "-$3", "($4)", "5"], [1200.5, -3.0, -4.0, 5.0]),
         (["12,5 €", "3 €"], [12.5, 3.0]),
-        (["7%", "12.5 %", "0.3"], [0.07, 0.125, 0.3]),
+        (["7%", "12.5 %", "0"], [0.07, 0.125, 0.0]),
+        (["90 min", "100 min", "NA"], [90, 100, None]),
+        (["12kg", "7.5 kg", "1,200.5 kg"], [12.0, 7.5, 1200.5]),
+        (["1 year", "2 years"], [1, 2]),
         (["1", "NA", "n/a", "NaN", "null", "-", "?", "#DIV/0!", "\\N"], [1] + [None] * 8),
         (["TRUE", "false", "NA"], [True, False, None]),
         (["9007199254740993", "1"], [9007199254740993, 1]),
@@ -81,6 +84,9 @@ def test_numbers_in_their_common_spellings(column, cells, expected):
         ["2WD", "4WD", "4WD"],
         ["１丁目", "２丁目", "２丁目"],
         ["10:30", "11:45"],
+        ["12A", "14A", "15A"],
+        ["1980s", "1990s"],
+        ["12 Main", "7 High", "9 Mill"],
     ],
 )
 def test_codes_and_labels_stay_as_written(column, cells):
@@ -106,9 +112,22 @@ def test_three_digit_codes_could_be_a_number_or_a_list(column, mark, decimal):
     assert (column(cells, text="a"), column(cells, decimal=decimal)) == (cells, [105, 101_102_103])
 
 
-def test_a_forgotten_percent_sign_is_reported(column):
-    with pytest.warns(nk.NearkinWarning, match="'7' in column 'a', line 3"):
-        assert column(["5%", "7"]) == [0.05, 7]
+@pytest.mark.parametrize("bare", ["7", "0.45"])
+def test_a_number_among_percentages_is_refused(column, bare):
+    with pytest.raises(nk.NearkinError, match=f"'{bare}' in column 'a', line 3, may be a share.*--text a"):
+        column(["45%", bare])
+
+
+def test_codes_that_were_guarded_from_a_spreadsheet(read):
+    content = 'code,n\n="0041",1\n"=""42""",2\n'
+    assert read(content)["code"] == read(content, id="code")["code"] == ["0041", "42"]
+
+
+def test_a_fault_is_placed_by_its_line_and_id(read):
+    with pytest.raises(nk.NearkinError, match=r"line 5 \(id 'b'\)"):
+        read('key,note,n\na,"two\nlines",5\n\nb,x," 1,234"\n', id="key")
+    with pytest.raises(nk.NearkinError, match="record 2,"):
+        read('[{"n": 5},\n\n{"n": "1,234"}]', "a.json")
 
 
 @pytest.mark.parametrize(("between", "cell"), [(",", "1,234"), (";", "1,234"), (";", "1.234")])
@@ -135,6 +154,8 @@ def test_one_column_settles_another(table):
         ["31.01.24", "03.02.99"],
         ["31 Jan 2024", "3-FEB-99"],
         ["January 31st, 2024", "Wed, Feb 3, 1999"],
+        ["20240131T000000", "19990203T000000"],
+        ["24-01-31", "99-02-03"],
         ["2024-01-31 00:00:00", "1999-02-03T00:00Z"],
     ],
 )
@@ -142,11 +163,23 @@ def test_dates_in_their_common_spellings(column, cells):
     assert same(column([*cells, "NA"]), [date(2024, 1, 31), date(1999, 2, 3), None])
 
 
-def test_doubtful_two_digit_years_are_reported(column):
-    with pytest.warns(nk.NearkinWarning, match="'15/03/68'.*2068. If it means 1968"):
-        column(["20/04/75", "15/03/68"])
-    cells = ["24-01-15", "24-02-16", "23-03-17"]
-    with pytest.warns(nk.NearkinWarning, match="the year 2015.*--dates ymd"):
+def test_two_digit_years_get_their_century(table, monkeypatch):
+    monkeypatch.setattr("nearkin.files.dates._this_year", lambda: 2025)
+
+    def years(name, *written, **options):
+        return [day.year for day in table({name: [f"25/03/{year}" for year in written]}, dates="dmy", **options)[name]]
+
+    assert years("born", "30", "05") == [1930, 2005]
+    assert years("hired", "55", "88", "12") == [1955, 1988, 2012]
+    assert years("due", "30", "05", "99") == [2030, 2005, 1999]
+    with pytest.raises(nk.NearkinError, match=r"1945 or 2045.*--last-year"):
+        years("due", "24", "45")
+    assert years("due", "24", "45", "75", last_year=2080) == [2024, 2045, 2075]
+
+
+@pytest.mark.parametrize("cells", [["24-01-15", "23-11-02", "24-03-09"], ["24-01-15", "22-02-15", "23-03-15"]])
+def test_a_year_that_may_come_first_names_the_option(column, cells):
+    with pytest.raises(nk.NearkinError, match="--dates ymd"):
         column(cells)
     assert [column(cells, dates=order)[0] for order in ("ymd", "dmy")] == [date(2024, 1, 15), date(2015, 1, 24)]
 
@@ -182,30 +215,50 @@ def test_a_date_that_could_be_either_names_the_option(column):
 def test_one_typo_is_reported_and_not_compared_as_text(table, cells, typo):
     rows = table({"a": [*cells, typo]}, ";")
     with pytest.warns(nk.NearkinWarning) as caught:
-        stack = nk.Stack.infer(rows)
+        nk.Stack.infer(rows)
     assert typo in str(caught[0].message)
     with pytest.raises(nk.NearkinError, match=f"row {len(cells)}"):
-        stack.fit(rows)
+        nk.Stack({"a": "numeric"}).fit(rows)
 
 
 @pytest.mark.parametrize("typo", ["015", "1,5,5"])
-def test_a_typo_that_looks_like_a_code_or_a_list_is_reported(column, typo):
+def test_a_typo_that_looks_like_a_code_or_a_list_is_refused(column, typo):
     cells = [f"{number},5" for number in range(12)] + [typo]
-    with pytest.warns(nk.NearkinWarning, match=f"'{typo}' in column 'a', line 14"):
-        assert column(cells) == cells
+    with pytest.raises(nk.NearkinError, match=f"'{typo}' in column 'a', line 14.*--text a"):
+        column(cells)
 
 
-@pytest.mark.parametrize("cells", [["12 kg", "7.5 kg", "9 kg"], ["$12", "€7", "£9"]])
-def test_units_in_cells_are_reported(column, cells):
-    with pytest.warns(nk.NearkinWarning, match="units"):
-        assert column(cells) == cells
+@pytest.mark.parametrize("cells", [["12 kg", "750 g", "9 kg"], ["$12", "€7", "£9"]])
+def test_mixed_units_are_refused(column, cells):
+    with pytest.raises(nk.NearkinError, match=r"line 3, has another unit.*--text a"):
+        column(cells)
 
 
-def test_a_mark_that_is_a_gap_among_numbers_is_reported_among_labels(table):
-    columns = {"mass": ["1", "NA"], "sex": ["f", "NA"]}
-    with pytest.warns(nk.NearkinWarning, match="'sex'.*--missing NA"):
-        assert table(columns).row(1) == ("x", None, "NA")
-    assert table(columns, missing="NA").row(1) == ("x", None, None)
+def test_a_gap_among_numbers_is_one_among_labels_unless_it_belongs_there(table):
+    columns = {"mass": ["1", "NA", "-"], "sex": ["f", "NA", "-"], "country": ["ZA", "NA", "DE"], "rh": ["+", "NA", "-"]}
+    assert table(columns).rows()[1:] == [("x", None, None, "NA", None), ("x", None, None, "DE", "-")]
+    doubtful = {"mass": ["1", "NA"], "from": ["TX", "NA"]}
+    with pytest.raises(nk.NearkinError, match=r"--text from.*--missing NA"):
+        table(doubtful)
+    assert (table(doubtful, missing="NA")[1, "from"], table(doubtful, text="from")[1, "from"]) == (None, "NA")
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "expected"),
+    [
+        ("12", "007", "007"),
+        ("12", " 007", "007"),
+        ("12", "+4915112345678", "+4915112345678"),
+        ("12", "1.5", 1.5),
+        ("1.5", "1,234.5", 1234.5),
+        ("1,5", "1.234", 1234),
+        ("true", "tRUE", True),
+        ("word", " pad ", "pad"),
+        ("2024-01-31 10:00:00", "2024-01-31T10:00+01:00", datetime(2024, 1, 31, 9)),
+    ],
+)
+def test_a_cell_that_no_sample_holds_counts(column, usual, odd, expected):
+    assert column([usual] * 1501 + [odd] + [usual] * 1500)[1501] == expected
 
 
 def test_cars93_keeps_rotary_and_none(public_data):

@@ -2,12 +2,13 @@
 
 import gzip
 import json
-import warnings
 from datetime import date, datetime
 from pathlib import Path
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -23,16 +24,8 @@ EXPECTED = {
     "price": [1250.5, -8.25, None],
 }
 EUROPEAN = "id;name;joined;price\n007;José;15.01.2024;1.250,5\n012;Zoë, Jr;02.11.2023;-8,25\n013;None;28.03.2022;NA\n"
+ZIP_OF_THE_FUTURE = b"PK\1\2\0\0\xff" + bytes(39) + b"PK\5\6" + bytes(4) + b"\1\0\1\0\x2e" + bytes(9)
 TABBED = EUROPEAN.replace(";", "\t")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="rows.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return nk.read(tmp_path / name, **options).to_dict(as_series=False)
-
-    return read
 
 
 @pytest.fixture
@@ -62,6 +55,12 @@ SAVED = {
     "spaces after quotes": CLEAN.replace('Jr"', 'Jr"  '),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "padded with NUL": CLEAN.replace("José", "José\0\0"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "mixed line ends": CLEAN.replace("\n", "\r", 2),
+    "footnote": CLEAN + "\nSource: our own records\n",
+    "joined end to end": CLEAN.replace("\n013", "\n\ufeffid,name,joined,price\n013"),
+    "total": CLEAN + "Total,,,1242.25\n",
+    "cp1252": EUROPEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     **{name: EUROPEAN.encode(name) for name in ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]},
 }
@@ -78,24 +77,24 @@ def test_the_name_does_not_matter(read, name):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
-@pytest.mark.parametrize("cell", ["£3 each", "20°", "Crème brûlée", "Straße", "it’s", "Škoda", "café", "a €"])
+@pytest.mark.parametrize("cell", ["£3 each", "at 20°", "Crème brûlée", "Straße", "it’s", "Škoda", "café", "a €"])
 def test_short_files_are_not_taken_for_another_language(read, cell, encoding):
-    with warnings.catch_warnings(action="ignore"):
-        assert read(f"a\n{cell}\n".encode(encoding)) == {"a": [cell]}
+    assert read(f"a\n{cell}\n".encode(encoding)) == {"a": [cell]}
 
 
 def test_one_accent_far_down_a_windows_file_counts(read):
-    with pytest.warns(nk.NearkinWarning, match="'café'"):
-        assert read(("a\n" + "x" * 300_000 + "\ncafé\n").encode("cp1252"))["a"][-1] == "café"
+    assert read(("a\n" + "x" * 300_000 + "\ncafé\n").encode("cp1252"))["a"][-1] == "café"
 
 
-def test_a_guessed_code_page_is_reported_and_can_be_named(read):
-    with pytest.warns(nk.NearkinWarning, match="'José'.*--encoding cp1252"):
-        assert read(EUROPEAN.encode("cp1252")) == EXPECTED
-    with pytest.warns(nk.NearkinWarning, match="'Ìîñêâà'.*cp1251"):
-        read("a\nМосква\n".encode("cp1251"))
-    assert read(EUROPEAN.encode("cp1252"), encoding="cp1252") == EXPECTED
-    assert read("a\nМосква\n".encode("cp1251"), encoding="cp1251") == {"a": ["Москва"]}
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [("cp1251", ["Москва", "Казань"]), ("cp1250", ["Łódź", "Gdańsk", "Wrocław"]), ("cp932", ["東京都", "さくら"])],
+)
+def test_another_code_page_is_not_read_as_western(read, encoding, towns):
+    content = "\n".join(["town", *towns]).encode(encoding)
+    with pytest.raises(nk.NearkinError, match=f"{towns[0]}.*--encoding"):
+        read(content)
+    assert read(content, encoding=encoding) == {"town": towns}
 
 
 @pytest.mark.parametrize(
@@ -107,7 +106,7 @@ def test_a_guessed_code_page_is_reported_and_can_be_named(read):
         ('"a"\n"x, y"\n"u|v"\n', {"a": ["x, y", "u|v"]}),
         ("a\nAnn Lee\nBob Stone\n", {"a": ["Ann Lee", "Bob Stone"]}),
         ('a,b\n5" disk,1\n3" nail,2\n', {"a": ['5" disk', '3" nail'], "b": [1, 2]}),
-        ('a,b\n"one\r\ntwo ""2""",1\n', {"a": ['one\ntwo "2"'], "b": [1]}),
+        ('a,b\n"one\r\ntwo ""2""",1\n', {"a": ['one\r\ntwo "2"'], "b": [1]}),
         (",a\n0,x\n1,y\n", {"row": [0, 1], "a": ["x", "y"]}),
         ("#,a,b\n1,,\n2,,\n3,x,\n", {"#": [1, 2, 3], "a": [None, None, "x"], "b": [None] * 3}),
         ("a,b\n", {"a": [], "b": []}),
@@ -122,37 +121,16 @@ def test_awkward_cells_do_not_change_the_layout(read, content, expected):
 @pytest.mark.parametrize(
     "above", ["Report\n\n", "Report, 2024;;;\n", "# Made: today\n# By: us\n", "sep=;\n", "A;;B;\n"]
 )
-def test_lines_above_the_header_are_passed_over_and_reported(read, above):
+def test_lines_above_the_header_are_passed_over(read, above):
     line = above.count("\n") + 1
-    with pytest.warns(nk.NearkinWarning, match=f"--header {line}"):
-        assert read(above + EUROPEAN) == EXPECTED
+    assert read(above + EUROPEAN) == EXPECTED
     assert read(above + EUROPEAN, header=line) == EXPECTED
 
 
-def test_a_file_without_a_header_is_reported_and_can_be_read(read):
-    with pytest.warns(nk.NearkinWarning, match="--header 0"):
+def test_a_file_without_a_header_is_refused_and_can_be_read(read):
+    with pytest.raises(nk.NearkinError, match="--header 0"):
         read("x,1.5\ny,2.5\n")
     assert read("x,1.5\ny,2.5\n", header=0) == {"column_1": ["x", "y"], "column_2": [1.5, 2.5]}
-
-
-@pytest.mark.parametrize(
-    ("content", "warning", "expected"),
-    [
-        ("Title\na,b\n1,\n,2\n3,\n", "--header 2", {"a": [1, None, 3], "b": [None, 2, None]}),
-        ("a,b\n1,2\n3\n5,6\n", "Line 3 has fewer cells", {"a": [1, 3, 5], "b": [2, None, 6]}),
-        ("a,b\nx,1\ny,2\nTotal,3\n", "Line 4 starts with 'Total'", {"a": ["x", "y", "Total"], "b": [1, 2, 3]}),
-        ("a,a,a_2\n1,2,3\n", "repeats the name 'a'", {"a": [1], "a_3": [2], "a_2": [3]}),
-        ("a,,c\nx,y,z\n", "Column 2 has no name", {"a": ["x"], "column_2": ["y"], "c": ["z"]}),
-        ('a,b\n1,"x\n2,y"\n', "one row of lines 2 to 3", {"a": [1], "b": ["x\n2,y"]}),
-        ('a,b\n1,"Hi" he said\n2,"y"\n', "quotes on line 2", {"a": [1, 2], "b": ['"Hi" he said', "y"]}),
-        ('a\tb\n1\t"x\n2\ty\n3\t"z"\n', "quotes on line 2", {"a": [1, 2, 3], "b": ['"x', "y", "z"]}),
-        ('a,b\n1,x\n2,"cut sh', "quotes on line 3", {"a": [1, 2], "b": ["x", '"cut sh']}),
-        ("\ufeffa,b\nx,1\n\ufeffa,b\ny,2\n", r"repeat the header: \[3\]", {"a": ["x", "y"], "b": [1, 2]}),
-    ],
-)
-def test_doubtful_rows_and_names_are_kept_and_reported(read, content, warning, expected):
-    with pytest.warns(nk.NearkinWarning, match=warning):
-        assert read(content) == expected
 
 
 @pytest.mark.parametrize(
@@ -169,6 +147,9 @@ def test_doubtful_rows_and_names_are_kept_and_reported(read, content, warning, e
         ("a.csv", CLEAN, {"header": 9}, "Line 9 is empty"),
         ("a.csv", CLEAN, {"header": -1}, "`header`"),
         ("a.csv", CLEAN, {"delimiter": "::"}, "`delimiter`"),
+        ("a.csv", CLEAN, {"skip": ["x"]}, "`skip`"),
+        ("a.csv", CLEAN, {"last_year": 50}, "`last_year`"),
+        ("a.csv", "a\né\n".encode() + b"x\n" * 200_000 + b"\xe9", {}, "not all UTF-8"),
         ("a.csv", CLEAN, {"decimal": ";"}, "`decimal`"),
         ("a.csv", CLEAN, {"dates": "us"}, "`dates`"),
         ("a.csv", CLEAN, {"text": ["prize"]}, "Did you mean 'price'"),
@@ -178,6 +159,7 @@ def test_doubtful_rows_and_names_are_kept_and_reported(read, content, warning, e
         ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cut short"),
         ("a.parquet", CLEAN, {}, "not a whole Parquet file"),
         ("a.xlsx", CLEAN, {}, "not a workbook"),
+        ("a.xlsx", ZIP_OF_THE_FUTURE, {}, "not a workbook"),
         ("a.jsonl", '{"a": 1}\n\n{"a": 2,}\n', {}, "Line 3 is not valid JSON"),
         ("a.jsonl", '{"a": 1}\n{"a": 2', {}, "Line 2 is not valid JSON"),
         ("a.jsonl", '{"a": 1}\n5\n', {}, "Line 2 holds 5"),
@@ -225,9 +207,71 @@ def test_a_pandas_index_in_parquet_is_not_compared(tmp_path):
     assert (rows["row"].to_list(), list(nk.Stack.infer(rows).fields)) == ([40, 7, 12], ["mass"])
 
 
-def test_json_saved_by_columns_is_reported(read):
-    with pytest.warns(nk.NearkinWarning, match="one row"):
-        read(pd.DataFrame({"a": [1, 2]}).to_json(), "rows.json")
+@pytest.mark.parametrize("orient", ["records", "columns", "index", "table"])
+def test_json_as_pandas_saves_it(read, orient):
+    frame = pd.DataFrame({"a": [1, 2], "b": ["x", "y"]})
+    assert read(frame.to_json(orient=orient, index=orient in ("columns", "index")), "a.json") == frame.to_dict("list")
+
+
+def test_json_rows_may_sit_under_a_key(read):
+    rows = [{"a": 1}, {"a": 2}]
+    for whole in ({"count": 2, "results": rows}, {"reply": {"items": rows, "next": None}}, {"a": [1, 2]}):
+        assert read(json.dumps(whole), "a.json") == {"a": [1, 2]}
+    assert read(json.dumps({"n": 2, "items": rows}), "a.jsonl") == {"n": [2], "items": [rows]}
+    both = json.dumps({"old": [{"a": 0}], "new": rows})
+    with pytest.raises(nk.NearkinError, match="--sheet old"):
+        read(both, "a.json")
+    assert read(both, "a.json", sheet="new") == {"a": [1, 2]}
+    with pytest.raises(nk.NearkinError, match="rows or columns"):
+        read('{"ann": {"age": 1}, "bob": {"age": 2}}', "a.json")
+
+
+def test_geojson_has_a_row_for_each_feature(read):
+    road = {"type": "LineString", "coordinates": [[0, 0], [1, 1]]}
+    features = [
+        {"type": "Feature", "id": 7, "properties": {"n": 1}, "geometry": {"type": "Point", "coordinates": [4.5, 50]}},
+        {"type": "Feature", "id": 8, "properties": None, "geometry": road},
+    ]
+    found = read(json.dumps({"type": "FeatureCollection", "features": features}), "places.geojson")
+    assert found == {
+        "n": [1, None],
+        "id": [7, 8],
+        "longitude": [4.5, None],
+        "latitude": [50, None],
+        "geometry": [None, road],
+    }
+
+
+def test_parquet_from_pandas_keeps_its_index_order_and_offset(tmp_path):
+    grades = pd.Categorical(["tin", "oak", "ash"], categories=["oak", "ash", "tin"], ordered=True)
+    times = pd.to_datetime(["2024-01-01T00:00+05:30", "2024-01-02T00:00+05:30", "2024-01-05T00:00+05:30"])
+    pd.DataFrame({"grade": grades, "at": times}, pd.RangeIndex(10, 16, 2)).to_parquet(tmp_path / "a.parquet")
+    rows = nk.read(tmp_path / "a.parquet")
+    assert rows["row"].to_list() == [10, 12, 14]
+    assert [time.isoformat() for time in rows["at"]] == [time.isoformat() for time in times]
+    assert nk.Stack({"grade": "ordinal"}).fit(rows).similarity(0, 2) == 0.5
+
+
+def test_parquet_from_spark_keeps_far_times(tmp_path):
+    times = [datetime(9999, 12, 31), datetime(1500, 1, 1), datetime(2024, 1, 1)]
+    pq.write_table(pa.table({"at": times}), tmp_path / "a", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert nk.read(tmp_path / "a")["at"].to_list() == times
+
+
+def test_a_formula_gives_its_result_or_an_error(tmp_path):
+    def save(*results):
+        with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["net", 10, 20])
+            sheet.write("B1", "gross")
+            for row, result in enumerate(results, 2):
+                sheet.write_formula(f"B{row}", f"=A{row}*2", None, result)
+        return tmp_path / "a.xlsx"
+
+    assert nk.read(save(20, 40))["gross"].to_list() == [20, 40]
+    for unknown in (0, ""):
+        with pytest.raises(nk.NearkinError, match="cell B2 was never computed"):
+            nk.read(save(unknown, unknown))
 
 
 RECORDS = [
@@ -301,10 +345,10 @@ def test_a_value_merged_down_belongs_to_each_row(read, workbook):
     assert read(content, "a.xlsx") == {"a": ["x", "x"], "b": [1, 2]}
 
 
-def test_a_choice_of_sheets_is_reported(read, workbook):
+def test_a_choice_of_sheets_is_the_users(read, workbook):
     content = workbook(Old=[["a", "b"], [1, 2]], New=[["a", "b"], [3, 4]])
-    with pytest.warns(nk.NearkinWarning, match="--sheet New"):
-        assert read(content, "a.xlsx") == {"a": [1], "b": [2]}
+    with pytest.raises(nk.NearkinError, match=r"\['Old', 'New'\].*--sheet Old"):
+        read(content, "a.xlsx")
     assert read(content, "a.xlsx", sheet="New") == {"a": [3], "b": [4]}
     with pytest.raises(nk.NearkinError, match="Did you mean 'New'"):
         read(content, "a.xlsx", sheet="Neww")

@@ -31,7 +31,9 @@ class Table:
         self.plain, rng = jittered(real_table(*TABLES[name]), ROWS), np.random.default_rng(4)
         self.numbers = list(self.plain.select_dtypes("number"))
         self.fields = {column: "numeric" if column in self.numbers else "nominal" for column in self.plain}
-        self.frame = self.plain.assign(id=np.arange(ROWS), shop=rng.integers(100, size=ROWS), brand=rng.zipf(1.5, ROWS) % 500)
+        self.frame = self.plain.assign(
+            id=np.arange(ROWS), shop=rng.integers(100, size=ROWS), brand=rng.zipf(1.5, ROWS) % 500
+        )
         self.queries = rng.choice(ROWS, BATCH, replace=False)
         self.index = self.fitted(self.frame)
         self.bare = per_query(lambda row: self.index.top_k(row, K), self.queries[:SINGLES])
@@ -48,7 +50,9 @@ def per_query(search, queries, repeats=3):
 
 
 def same_as_the_scan(index, rows, **options):
-    assert list(index.top_k_many(of=rows, k=K, **options)) == list(index.top_k_many(of=rows, k=K, method="scan", **options))
+    assert list(index.top_k_many(of=rows, k=K, **options)) == list(
+        index.top_k_many(of=rows, k=K, method="scan", **options)
+    )
 
 
 class Pruning:
@@ -57,7 +61,9 @@ class Pruning:
     def __init__(self, table, costly):
         numbers = table.plain[table.numbers].to_numpy()
         self.numbers = np.ascontiguousarray((numbers / np.ptp(numbers, axis=0)).T)
-        self.labels = [table.plain[name].factorize()[0].astype(np.int8) for name in table.plain if name not in table.numbers]
+        self.labels = [
+            table.plain[name].factorize()[0].astype(np.int8) for name in table.plain if name not in table.numbers
+        ]
         self.costly, self.fields, self.work = costly, len(table.fields) + 1, np.empty((2, ROWS))
 
     def top_k(self, row):
@@ -88,13 +94,23 @@ def costly_fields(table):
         return shared / (sizes[row] + sizes[rows] - shared)
 
     items, starts = tags.indices.tolist(), tags.indptr.tolist()
-    cases = [("levenshtein", people, spelling), ("jaccard", list(map(items.__getitem__, map(slice, starts, starts[1:]))), overlap)]
+    cases = [
+        ("levenshtein", people, spelling),
+        ("jaccard", list(map(items.__getitem__, map(slice, starts, starts[1:]))), overlap),
+    ]
     for metric, cells, costly in cases:
-        index, peer, rows = table.fitted(table.frame.assign(more=cells), more=metric), Pruning(table, costly), table.queries[:40].tolist()
+        index, peer, rows = (
+            table.fitted(table.frame.assign(more=cells), more=metric),
+            Pruning(table, costly),
+            table.queries[:40].tolist(),
+        )
         ours = timed(lambda: [index.top_k(row, K).scores for row in rows])  # noqa: B023
         theirs = timed(lambda: [peer.top_k(row) for row in rows], 2)  # noqa: B023
         np.testing.assert_allclose(ours.answer, theirs.answer, atol=1e-9)
-        note(f"with {metric}: nearkin, and numpy with pruning", f"{duration(ours.seconds / 40)}, {duration(theirs.seconds / 40)}")
+        note(
+            f"with {metric}: nearkin, and numpy with pruning",
+            f"{duration(ours.seconds / 40)}, {duration(theirs.seconds / 40)}",
+        )
         report(f"with {metric}: times faster", theirs.seconds / ours.seconds, at_least=10)
 
 
@@ -124,8 +140,16 @@ def changes(table):
         return index.top_k(row, K)
 
     change_and_query(0)
-    report("change a row, then query: bare queries", per_query(change_and_query, table.queries[: 3 * SINGLES], 1) / table.bare, at_most=100)
-    report("later queries: bare queries", per_query(lambda row: index.top_k(row, K), table.queries[:SINGLES]) / table.bare, at_most=3)
+    report(
+        "change a row, then query: bare queries",
+        per_query(change_and_query, table.queries[: 3 * SINGLES], 1) / table.bare,
+        at_most=100,
+    )
+    report(
+        "later queries: bare queries",
+        per_query(lambda row: index.top_k(row, K), table.queries[:SINGLES]) / table.bare,
+        at_most=3,
+    )
     same_as_the_scan(index, np.array([*table.queries[:2], *index.ids[-1:]]))
 
 

@@ -196,11 +196,31 @@ class Search:
     where: Annotated[
         list[str] | None, _option(_SEARCH, "CONDITION", "What a match must meet, such as 'price<5000'. May repeat.")
     ] = None
+    same: Annotated[list[str] | None, _option(_SEARCH, "COLUMN", "A match must equal its query here. May repeat.")] = (
+        None
+    )
+    different: Annotated[
+        list[str] | None, _option(_SEARCH, "COLUMN", "A match must differ from its query here. May repeat.")
+    ] = None
+    limit_per: Annotated[
+        list[str] | None, _option(_SEARCH, "COLUMN=N", "At most N matches of a query may share a value. May repeat.")
+    ] = None
     running: Running
 
     @contextmanager
     def options(self, rows: Table) -> Iterator[BatchOptions]:
         """The keywords for a search of many queries among `rows`."""
-        where = passing_rows(rows, self.where) if self.where else None
+        limits = {}
+        for setting in self.limit_per or ():
+            name, _, count = setting.rpartition("=")
+            if not (name and count.strip().isdecimal()):
+                raise nk.NearkinError(f"--limit-per takes COLUMN=N, such as brand=2, not {brief(setting)}.")
+            limits[spelling(name.strip(), rows.columns)] = int(count)
+        filters = {
+            "where": passing_rows(rows, self.where) if self.where else None,
+            "same": [spelling(name, rows.columns) for name in self.same or ()],
+            "different": [spelling(name, rows.columns) for name in self.different or ()],
+            "limit_per": limits,
+        }
         with self.running.options() as running:
-            yield cast(BatchOptions, {**running, "where": where})
+            yield cast(BatchOptions, {**running, **filters})

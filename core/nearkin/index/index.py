@@ -43,6 +43,7 @@ class Index(Searchable):
         super().__init__(stack)
         self._state = Segments.of(corpus), self._weighted(corpus, None)
         self._changing = ForkSafeLock()
+        self._planned: tuple[Any, Search | None] = None, None
 
     @property
     def corpus(self) -> Corpus:
@@ -79,8 +80,15 @@ class Index(Searchable):
         if options.get("client") is not None and len(self):
             segments, asked, asker = self._single(self._made_whole(), query, k, threshold, options)
             return replicated_job(self._stack, segments, asked, asker, options).gather()
-        segments, asked, asker = self._single(self._state, query, k, threshold, options)
-        search = Search(asked, segments, askers=1)
+        state, (usual, search) = self._state, self._planned
+        # Planning takes a third of a quick search, so a plain one that repeats keeps its plan.
+        if search is not None and not options and usual == (state, k, type(k), threshold) and query is not None:
+            asker = askers.one(search.segments, query)
+        else:
+            segments, asked, asker = self._single(state, query, k, threshold, options)
+            search = Search(asked, segments, askers=1)
+            if not options and search.is_settled:
+                self._planned = (state, k, type(k), threshold), search
         return search.matches(asker, search.hits(asker))
 
     def plan(self, query: Any = None, k: int = 10, *, threshold: float = 0, **options: Unpack[SearchOptions]) -> Plan:
@@ -163,6 +171,7 @@ class Index(Searchable):
             old, scoring = self._state
             new = change(old)
             self._state = new, scoring if new.base is old.base else self._weighted(new.base, None)
+            self._planned = None, None
         return self
 
     def _made_whole(self) -> tuple[Segments, Scoring]:

@@ -77,6 +77,14 @@ class EncodedField:
         kept = Column(self._numbers, self.codes).take(rows)
         return replace(self, values=self.values[kept.values] if len(kept.values) else (), codes=kept.codes, ids=ids)
 
+    def stored_like(self, rows: Ints) -> Self:
+        """The same field, with its values stored in the order in which these rows, which are all of them, hold them."""
+        codes, firsts = self.codes[rows], np.zeros(len(self.values) + 1, np.int64)
+        firsts[codes[::-1]] = np.arange(len(codes))[::-1]
+        order, places = np.argsort(firsts[:-1]), np.full(len(firsts), MISSING, np.int32)
+        places[order] = np.arange(len(order))
+        return replace(self, values=self.values[order], codes=places[self.codes])
+
     def merged(self, table: Table) -> Self:
         """This field with one value for the rows whose cells are equal, as they would have after a fit."""
         cells = self.cells(table).distinct()

@@ -20,7 +20,7 @@ class Rows:
     ids: Ids
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.ids.values)
 
     def __sizeof__(self) -> int:
         return sum(size_of(field.values) + field.codes.nbytes for field in self.fields) + size_of(self.ids.values)

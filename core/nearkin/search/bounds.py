@@ -96,7 +96,7 @@ class Bounds:
 
         def probe() -> bool:
             held = np.flatnonzero(field.present)[:1]
-            return len(held) > 0 and field.upper_bounds(field.values[0], held) is not None
+            return len(held) > 0 and field.upper_bounds(field.value(held[0]), held) is not None
 
         return self.corpus.structure(("bounds", number), probe)
 

@@ -10,6 +10,8 @@ from nearkin.data.arrays import DECIMALS, Floats, Ints, Mask
 MOST_HITS = 1 << 20
 """What one batch may hold, unless it has a single asker. It bounds the memory of streaming."""
 _LONG_RUN = 200
+_NO_LAST = np.iinfo(np.int64).max
+_NOTHING = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0)
 
 
 class TooManyHitsError(Exception):
@@ -28,8 +30,7 @@ class Hits(NamedTuple):
     def concat(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        nothing = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
-        return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+        return cls(*map(np.concatenate, zip(_NOTHING, *parts, strict=True)))
 
     def take(self, at: Ints | Mask | slice) -> Self:
         return type(self)(self.askers[at], self.rows[at], self.scores[at], self.coverage[at])
@@ -42,27 +43,29 @@ class Hits(NamedTuple):
 
     def first(self, k: int) -> Self:
         """The first `k` of each asker's ranked hits."""
-        return self.take(ranks_within(self.askers) < k)
+        alone = not len(self.askers) or self.askers[0] == self.askers[-1]
+        return self.take(slice(k) if alone else ranks_within(self.askers) < k)
 
 
 class Collector:
     def __init__(self, askers: int, k: int | None, threshold: float, min_coverage: float) -> None:
         self.k, self._min_coverage = k, min_coverage
-        self._bars = np.full(askers, threshold)
-        self._lasts: Ints | None = None
+        self._bars = np.zeros(askers) + threshold if threshold else np.zeros(askers)
         self._parts: list[Hits] = []
         self._ranked = self._measured = True
 
     def add(self, hits: Hits, ranked: bool = False) -> None:
         """Take hits that are grouped by asker. Those that are `ranked` have passed the bars, and are at most k."""
         if not ranked:
-            hits = hits.take((hits.scores >= self.bars[hits.askers]) & (hits.coverage >= self._min_coverage))
+            passing = (hits.scores >= self.bars[hits.askers]) & (hits.coverage >= self._min_coverage)
+            hits = hits.take(passing.nonzero()[0])
             if self.k is not None and len(hits.rows) > _LONG_RUN:
                 hits = _near_the_top(hits, self.k)
         if len(hits.rows):
             self._ranked, self._measured = ranked and not self._parts, self.k is None
             self._parts.append(hits)
-            self.require_room(sum(len(part.rows) for part in self._parts))
+            if self.k is None:
+                self.require_room(sum(len(part.rows) for part in self._parts))
 
     def require_room(self, count: int) -> None:
         if count > MOST_HITS and self.k is None and len(self._bars) > 1:
@@ -78,33 +81,34 @@ class Collector:
     def bars(self) -> Floats:
         """For each asker, the score of its k-th match, or the threshold while it has fewer."""
         if not self._measured:
-            assert self.k is not None
-            hits, self._measured = self.hits(), True
-            every_one_full = len(hits.rows) == self.k * len(self._bars)
-            kth = hits.take(
-                slice(self.k - 1, None, self.k) if every_one_full else ranks_within(hits.askers) == self.k - 1
-            )
-            self._lasts = np.full(len(self._bars), _NO_LAST)
-            self._bars[kth.askers], self._lasts[kth.askers] = kth.scores, kth.rows
+            kth, self._measured = self._kth(), True
+            self._bars[self._parts[0].askers[kth]] = self._parts[0].scores[kth]
         return self._bars
 
     @property
     def lasts(self) -> Ints:
         """For each asker, the serial of its k-th match. A later row has to beat the bar, and not only reach it."""
-        self.bars  # noqa: B018
-        return np.full(len(self._bars), _NO_LAST) if self._lasts is None else self._lasts
+        lasts = np.full(len(self._bars), _NO_LAST)
+        if self.k is not None and self._parts:
+            kth = self._kth()
+            lasts[self._parts[0].askers[kth]] = self._parts[0].rows[kth]
+        return lasts
 
     @property
     def full(self) -> Mask:
         return self.lasts < _NO_LAST
 
-
-_NO_LAST = np.iinfo(np.int64).max
+    def _kth(self) -> slice | Mask:
+        """Where the k-th matches are among the `hits`."""
+        assert self.k is not None
+        askers = self.hits().askers
+        all_full = len(askers) == self.k * len(self._bars)
+        return slice(self.k - 1, None, self.k) if all_full else ranks_within(askers) == self.k - 1
 
 
 def ranking(askers: Ints, rows: Ints, scores: Floats) -> Ints:
     """The order of hits: by asker, then best first, and in a tie the earlier row first."""
-    if len(askers) and askers.max() >= 1 << 22:
+    if len(askers) < _LONG_RUN or askers.max() >= 1 << 22:
         return np.lexsort((rows, -scores, askers))
     # A score has 12 decimals, which fit in 40 bits below the asker, and one key less is one sort less.
     return np.lexsort((rows, (askers.astype(np.int64) << 40) - np.rint(scores * 10**DECIMALS).astype(np.int64)))
@@ -112,8 +116,9 @@ def ranking(askers: Ints, rows: Ints, scores: Floats) -> Ints:
 
 def ranks_within(askers: Ints) -> Ints:
     """For each entry of an ascending array, how many equal ones come before it."""
-    places = np.arange(len(askers))
-    ranks: Ints = places - np.maximum.accumulate(places * (askers != np.roll(askers, 1)))
+    ranks = np.arange(len(askers))
+    if len(askers) and askers[0] != askers[-1]:
+        ranks[1:] -= np.maximum.accumulate(ranks[1:] * (askers[1:] != askers[:-1]))
     return ranks
 
 

@@ -8,7 +8,10 @@ far, this one included, would have paid for it, so small jobs wait for no compil
 import math
 import sys
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
+from nearkin.data.encoded import size_of
 from nearkin.errors import NearkinError
 from nearkin.runtime.workers import thread_count
 from nearkin.search.bounds import Bounds, offers
@@ -20,17 +23,22 @@ from nearkin.search.sources.tree import TreeBest, TreeLeaders, TreeSweep
 from nearkin.search.view import Source, View
 from nearkin.segments.corpus import Corpus
 
+if TYPE_CHECKING:
+    from nearkin.search.tree.tree import Tree
+
 _SCAN_PER_FIELD, _SCAN_PER_CELL = 15.0, 0.005
 _REFINING = 500.0
 """The least that a search through the refiner takes. A scan that costs less cannot be beaten."""
 _BUILDING_PER_CELL, _LEAST_BUILDING = 0.03, 3_000.0
 _LOADING_KERNELS = 300_000.0
-_LARGE_TABLE = 100_000
+LARGE_TABLE = 100_000
 """Its first search builds what later ones will need."""
 _MOST_CODES, _MOST_AXES = 4096, 8
 _ROWS_PER_SWEPT = 24
 """Refining one candidate from the tree takes as long as a field's index takes over this many values."""
 _ROWS_FOR_SEVERAL_INDEXES = 30_000
+_SMALL_VALUE = 256
+"""Bytes. Reading a larger value costs the same wherever it is."""
 _MOST_DEPTH = 4096
 
 
@@ -72,6 +80,9 @@ def _plan_refining(view: View, askers: int, passing: float, base: View | None) -
     costliest = max(view.rows.fields[number].effort for number in query.scoring.shares)
     follows = base is not None and base.bounds is not None and base.bounds.indexes
     indexes = method != "auto" or bool(query.recall) or _pays(corpus, "indexes", askers * scan, len(corpus), follows)
+    if view.prober is not None and len(corpus) >= LARGE_TABLE:
+        tree = view.prober.tree
+        view.read_from(corpus := corpus.structure("in tree order", lambda: _in_order(view.corpus, tree)))
     view.bounds = Bounds(corpus, indexes and (base is None or len(corpus) > 1000), eager_pivots=method != "auto")
     view.most_askers = 512
 
@@ -162,7 +173,16 @@ def _give_a_tree(view: View, askers: int, passing: float, base: View | None, thr
         return Tree(corpus.fields, plain, scoring, [corpus.groups(name) for name in same], thread_count(threads))
 
     tree = corpus.structure(("tree", same), build)
-    view.prober = Prober(tree, tree.program(scoring, query.copies), view.rows)
+    view.prober = Prober(tree, tree.program(scoring, query.copies), corpus)
+
+
+def _in_order(corpus: Corpus, tree: "Tree") -> Corpus:
+    """The same rows, with the small values of costly fields stored block by block, as a sweep will read them."""
+    fields, order = list(corpus.fields), tree.order
+    for number, field in enumerate(fields):
+        if number not in tree.layouts and size_of(field.values) <= _SMALL_VALUE * len(field.values):
+            fields[number] = field.stored_like(order)
+    return replace(corpus, fields=tuple(fields))
 
 
 def _plain_fields(corpus: Corpus, base: Corpus | None) -> list[int]:
@@ -184,7 +204,7 @@ def _pays(corpus: Corpus, key: Hashable, saved: float, cells: int, follows: bool
     loading = 0.0 if "nearkin.search.tree.kernels" in sys.modules else _LOADING_KERNELS
     return (
         follows
-        or (large and len(corpus) >= _LARGE_TABLE)
+        or (large and len(corpus) >= LARGE_TABLE)
         or spent >= loading + _LEAST_BUILDING + cells * _BUILDING_PER_CELL
     )
 

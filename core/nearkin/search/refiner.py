@@ -143,9 +143,9 @@ class _Refiner:
     def _contenders(self, race: _Race) -> _Race:
         bars = _each(self.collector.bars, race.askers)
         alive = race.tops >= bars
-        if np.max(bars, initial=0) == 1:  # Nothing beats a perfect score but an earlier one.
+        if (bars == 1).any():  # Nothing beats a perfect score but an earlier one.
             alive &= (bars < 1) | (self.view.segment.serials_of(race.rows) < _each(self.collector.lasts, race.askers))
-        return race if alive.all() else race.take(np.flatnonzero(alive))
+        return race if alive.all() else race.take(alive.nonzero()[0])
 
     def _apply(self, race: _Race, step: _Step) -> None:
         old = self._ceilings(race, step.field)

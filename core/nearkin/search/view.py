@@ -53,13 +53,17 @@ class View:
     """What the batches of a search share. The planner fills in `method`, `sources` and the means that they use."""
 
     def __init__(self, query: Query, segment: Segment, scope: Scope, stages: list[Stage] | None) -> None:
-        self.query, self.segment, self.scope, self._stages = query, segment, scope, stages
-        corpus = self.corpus = segment.corpus
-        self.rows = corpus if query.copies == 1 else Rows(corpus.fields * query.copies, corpus.ids)
+        self.query, self.segment, self.scope, self.stages = query, segment, scope, stages
+        self.corpus, self.size = segment.corpus, len(segment.corpus)
+        self.read_from(segment.corpus)
         self.method, self.most_askers = "scan", 16
         self.sources: list[Source] = []
         self.prober: Prober | None = None
         self.bounds: Bounds | None = None
+
+    def read_from(self, rows: Rows) -> None:
+        """Take the fields from `rows`, which are the corpus's in some form, once for each example."""
+        self.rows = rows if self.query.copies == 1 else Rows(rows.fields * self.query.copies, rows.ids)
 
     @cached_property
     def costly(self) -> list[int]:
@@ -69,8 +73,8 @@ class View:
 
     def record(self, field: int | None, step: str, rows: int) -> None:
         """Note work for `Index.plan`. No field stands for those in the tree."""
-        if self._stages is not None:
-            self._stages.append(Stage("all" if field is None else self.rows.fields[field].name, step, rows))
+        if self.stages is not None:
+            self.stages.append(Stage("all" if field is None else self.rows.fields[field].name, step, rows))
 
 
 class Batch:
@@ -85,9 +89,11 @@ class Batch:
         """What no unnamed row's score exceeds."""
         self.only: Mask | None = None
         """The rows that are left to search, where that is narrower than the scope."""
-        relative = view.query.relative or askers.barred
+        relative = view.query.same or view.query.different or askers.barred
         self.conditions = view.scope.conditions + self._relative_conditions() if relative else view.scope.conditions
         self.skipped = None if askers.serials is None else self._skipped(askers.serials)
+        if view.prober is not None:
+            self.probe: Probe = view.prober.probe(askers, self.conditions, self.skipped)
 
     # Which rows may match
 
@@ -132,13 +138,6 @@ class Batch:
         return skipped
 
     # What the unnamed rows could score
-
-    @cached_property
-    def probe(self) -> Probe:
-        from nearkin.search.tree.probe import Probe  # It loads numba.
-
-        assert self.view.prober is not None
-        return Probe(self.view.prober, self.askers, self.conditions, self.skipped)
 
     @cached_property
     def asked(self) -> Mask:

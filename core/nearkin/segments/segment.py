@@ -32,9 +32,12 @@ class Segment:
         return self.serials[rows]
 
     def rows_before(self, serials: Ints) -> Ints:
-        """How many of its rows have a lower serial, which for a serial of its own is the row."""
+        """How many of its rows have a lower serial, which for a serial of its own is the row.
+
+        For a serial outside a consecutive segment, it is as far outside the rows.
+        """
         if isinstance(self.serials, int):
-            return np.minimum(np.maximum(serials - self.serials, 0), len(self.corpus))
+            return serials - self.serials if self.serials else serials
         return self.serials.searchsorted(serials)
 
     def living(self) -> Ints:
@@ -42,7 +45,7 @@ class Segment:
 
     def holding(self, serials: Ints) -> tuple[Ints, Ints]:
         """Which of these serials are alive here, and in which rows."""
-        rows = np.minimum(self.rows_before(serials), len(self.corpus) - 1)
+        rows = self.rows_before(serials).clip(0, len(self.corpus) - 1)
         held = self.serials_of(rows) == serials
         places = np.flatnonzero(held if self.alive is None else held & self.alive[rows])
         return places, rows[places]

@@ -22,14 +22,15 @@ class TreeBest:
     def candidates(self, batch: Batch) -> Iterator[Candidates]:
         view, query = batch.view, batch.view.query
         view.scope.settle()
-        k = min(query.k or len(view.corpus), len(view.corpus))
-        parts, count = [], 0
+        k, parts, count = min(query.k or view.size, view.size), [], 0
         for found in batch.probe.search(BEST, k, batch.open, batch.collector.bars, batch.mask, query.min_coverage):
             _record(batch, found)
-            parts.append(Hits(found.askers, found.rows, found.scores, found.coverage))
-            batch.collector.require_room(count := count + len(found.rows))
-        yield Candidates(*Hits.concat(parts), ranked=not query.once or batch.undirected)
-        batch.open = batch.open[:0]
+            if len(found.rows):
+                parts.append(Hits(found.askers, found.rows, found.scores, found.coverage))
+                batch.collector.require_room(count := count + len(found.rows))
+        if parts:
+            yield Candidates(*Hits.concat(parts), None, not query.once or batch.undirected)
+        batch.close(batch.open)
 
 
 @dataclass
@@ -43,7 +44,7 @@ class TreeLeaders:
     def candidates(self, batch: Batch) -> Iterator[Candidates]:
         query, probe, collector = batch.view.query, batch.probe, batch.collector
         asked = batch.open if self.again else batch.open[~collector.full[batch.open]]
-        count, rests = min(self.count, len(batch.view.corpus)), np.ones(len(batch.askers))
+        count, rests = min(self.count, batch.view.size), np.ones(len(batch.askers))
         exact, ranks_only = probe.program.exact, not query.scoring.compiles
         bars = np.zeros(len(rests)) if ranks_only else collector.bars
         mode = BEST if exact else LEADERS
@@ -73,7 +74,7 @@ class TreeSweep:
             view.scope.settle()
         floors = None if scoring.compiles else {number: batch.floors(number) for number in scoring.shares}
         bars = bars if scoring.compiles else np.zeros(len(bars))
-        limit, done = self.limit or len(view.corpus), []
+        limit, done = self.limit or view.size, []
         for found in batch.probe.search(SWEEP, limit, batch.open, bars, batch.mask, 0.0, batch.ceilings, floors):
             _record(batch, found)
             done.append(found.asked[found.counts >= 0])
@@ -82,6 +83,7 @@ class TreeSweep:
 
 
 def _record(batch: Batch, found: Found) -> None:
-    batch.view.record(None, "bound", min(found.bounded, len(batch.view.corpus) * len(found.asked)))
-    if found.scored:
-        batch.view.record(None, "score", found.scored)
+    if batch.view.stages is not None:
+        batch.view.record(None, "bound", min(found.bounded, batch.view.size))
+        if found.scored:
+            batch.view.record(None, "score", found.scored)

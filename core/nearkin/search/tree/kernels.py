@@ -65,12 +65,12 @@ def search(
     rows: Ints,
     figures: Floats,
     counts: Ints,
-) -> tuple[int, int, int]:
+) -> tuple[int, int, int, int]:
     """Write each query's rows to `rows`, their scores or bounds and coverage to `figures`, and how many to `counts`.
 
     A row has to be `allowed`, outside the query's `skipped` stretch, and within its `spans` and `floors`; an empty
     array asks nothing. A sweep that finds more than `k` gives up, with a count of -1. Gives how many queries there
-    was room for, how many blocks were bounded, and how many rows were scored.
+    was room for, how many rows they found, how many blocks were bounded, and how many rows were scored.
     """
     levels = _levels(steps)
     lanes = np.zeros((levels + 1, 3, WIDTH), np.float32)
@@ -111,7 +111,7 @@ def search(
                 blocks += is_block
                 entered, opened[depth] = False, 0
                 if filled + min(count + WIDTH, k + (mode == SWEEP) * WIDTH) > len(rows):
-                    return number, blocks, scored
+                    return number, filled, blocks, scored
 
             if is_block and mode == SWEEP:
                 least = _least_key(bar)
@@ -154,7 +154,7 @@ def search(
             _sort(rows, figures, filled, count)
         counts[number] = count
         filled += max(count, 0)
-    return len(queries), blocks, scored
+    return len(queries), filled, blocks, scored
 
 
 @jit

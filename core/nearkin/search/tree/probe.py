@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.data.arrays import Floats, Ints, Mask
+from nearkin.data.arrays import Array, Floats, Ints, Mask
 from nearkin.runtime.interrupts import checkpoint
+from nearkin.scoring.field import EncodedField
 from nearkin.scoring.rows import Rows
 from nearkin.search.conditions import Condition
 from nearkin.search.query import Askers
@@ -41,14 +42,17 @@ class Found(NamedTuple):
 class Prober:
     """A tree and a program, with what all the batches of one search can share."""
 
-    def __init__(self, tree: Tree, program: Program, rows: Rows) -> None:
-        self.tree, self.program, self.rows = tree, program, rows
-        self._lookup_rows: dict[tuple[int, int], Floats] = {}
+    def __init__(self, tree: Tree, program: Program, corpus: Rows) -> None:
+        self.tree, self.program, self._corpus = tree, program, corpus
+        self._lookup_rows: tuple[Rows | None, dict[tuple[int, int], Floats]] = None, {}
         self._filtered: tuple[Mask, Ints] | None = None
 
     @property
     def most_askers(self) -> int:
         return max(1, min(_CELLS_PER_CHUNK // self.tree.exact.size, self._lookup_rows_to_keep))
+
+    def probe(self, askers: Askers, conditions: Sequence[Condition], skipped: Ints | None) -> "Probe":
+        return Probe(self, askers, conditions, skipped)
 
     def queries(self, askers: Askers) -> tuple[Floats, Floats]:
         """A row per asker with a number for each step, and the lookup rows end to end.
@@ -56,7 +60,7 @@ class Prober:
         A coded field holds where its lookup row starts, and an outside field its ceiling. A gap is NaN.
         """
         program, fields, positions = self.program, askers.rows.fields, askers.positions
-        if askers.rows is self.rows:
+        if askers.rows is self._corpus:
             queries = self.tree.exact.take(positions, axis=0).take(program.columns, axis=1)
         elif len(askers.rows) == 1 and program.exact:  # Scalars, where arrays would cost more than the search.
             row = [np.nan] * len(program.steps)
@@ -78,7 +82,7 @@ class Prober:
         lookups: list[Floats] = []
         for number in program.coded:
             codes, places = np.unique(fields[number].codes[positions], return_inverse=True)
-            starts = sum(map(len, lookups)) + (np.cumsum(codes >= 0) - 1.0) * len(self.rows.fields[number].values)
+            starts = sum(map(len, lookups)) + (np.cumsum(codes >= 0) - 1.0) * len(self._field(number).values)
             lookups += [self._lookup_row(askers, number, code) for code in codes.tolist() if code >= 0]
             queries[:, program.places[number]] = np.where(codes < 0, np.nan, starts)[places]
         return queries, np.concatenate(lookups) if lookups else _NO_LOOKUPS
@@ -95,15 +99,21 @@ class Prober:
 
     @property
     def _lookup_rows_to_keep(self) -> int:
-        return _LOOKUPS_KEPT // (1 + sum(len(self.rows.fields[number].values) for number in self.program.coded))
+        return _LOOKUPS_KEPT // (1 + sum(len(self._field(number).values) for number in self.program.coded))
 
     def _lookup_row(self, askers: Askers, number: int, code: int) -> Floats:
         """One asking value's similarity to each distinct value of a field."""
-        if (row := self._lookup_rows.get((number, code))) is None:
-            row = self.rows.fields[number].value_scores(askers.rows.fields[number].values[code])
-            if len(self._lookup_rows) < self._lookup_rows_to_keep:
-                self._lookup_rows[number, code] = row
+        owner, kept = self._lookup_rows
+        if owner is not askers.rows:
+            self._lookup_rows = owner, kept = askers.rows, {}
+        if (row := kept.get((number, code))) is None:
+            row = self._field(number).value_scores(askers.rows.fields[number].values[code])
+            if len(kept) < self._lookup_rows_to_keep:
+                kept[number, code] = row
         return row
+
+    def _field(self, number: int) -> EncodedField:
+        return self._corpus.fields[number % len(self._corpus.fields)]
 
 
 class Probe:
@@ -127,35 +137,31 @@ class Probe:
         floors: Mapping[int, Floats] | None = None,
     ) -> Iterator[Found]:
         """Search for some of the askers, a part at a time. `bars`, `ceilings` and `floors` are given for them all."""
-        tree, places = self._tree, self.program.places
+        tree, steps, sweeps = self._tree, self.program.steps, mode == SWEEP
         firsts, allowed = self._prober.lanes(mask, len(asked))
-        queries, lowest = self._queries.copy() if ceilings else self._queries, _NO_FLOORS
-        for number, ceiling in (ceilings or {}).items():
-            queries[:, places[number]] *= ceiling
-        if floors:
-            lowest = np.zeros(queries.shape)
-            lowest[:, [places[number] for number in floors]] = np.array(list(floors.values())).T
-        each = self._spans, self._skipped, queries, lowest, bars
-        room = min(len(asked) * (k + WIDTH * (mode == SWEEP)), _FIRST_ROOM if mode == SWEEP else 16 * _FIRST_ROOM)
-        while len(asked):
-            whole = len(asked) == len(bars)
-            spans, skipped, queries, lowest, these_bars = (
-                each if whole else (a[asked] if len(a) > 1 else a for a in each)
-            )
-            rows, figures, counts = np.empty(room, np.int64), np.empty((2, room)), np.empty(len(asked), np.int64)
-            done, blocks, scored = kernels.search(
-                *(self.program.steps, tree.ranges, tree.highs, tree.children, firsts, tree.exact, tree.height),
-                *(self._zones, self._tests, spans, allowed, skipped, queries, self._lookups, lowest, these_bars),
-                *(mode, k, min_coverage, rows, figures, counts),
-            )
-            if not done:
-                room *= 8
-                continue
-            answered, counts, asked = asked[:done], counts[:done], asked[done:]
-            askers = answered.repeat(np.maximum(counts, 0) if mode == SWEEP else counts)
-            if len(askers) < room:
-                rows, figures = rows[: len(askers)].copy(), figures[:, : len(askers)].copy()
+        queries = self._with_ceilings(ceilings) if ceilings else self._queries
+        each = self._spans, self._skipped, queries, self._as_steps(floors) if floors else _NO_FLOORS, bars
+        room = min(len(asked) * (k + WIDTH), _FIRST_ROOM) if sweeps else min(len(asked) * k, 16 * _FIRST_ROOM)
+        while count := len(asked):
+            spans, skipped, queries, lowest, highest = each if count == len(bars) else _parts(each, asked)
+            rows, figures, counts = np.empty(room, np.int64), np.empty((2, room)), np.empty(count, np.int64)
+            done, found, blocks, scored = kernels.search(
+                steps, tree.ranges, tree.highs, tree.children, firsts, tree.exact, tree.height,
+                self._zones, self._tests, spans, allowed, skipped, queries, self._lookups, lowest, highest,
+                mode, k, min_coverage, rows, figures, counts,
+            )  # fmt: skip
+            answered, counts = (asked, counts) if done == count else (asked[:done], counts[:done])
+            if found < room:
+                rows, figures = (
+                    (rows[:found], figures[:, :found])
+                    if room < WIDTH
+                    else (rows[:found].copy(), figures[:, :found].copy())
+                )
+            askers = answered.repeat(np.maximum(counts, 0) if sweeps else counts)
             yield Found(answered, counts, askers, rows, figures[0], figures[1], blocks * WIDTH, scored)
+            if done == count:
+                return
+            asked, room = asked[done:], room if done else 8 * room
             checkpoint()
 
     def score(self, askers: Ints, rows: Ints, outside: Floats) -> Floats:
@@ -165,6 +171,17 @@ class Probe:
             steps, tree.exact, self._queries, self._lookups, askers, rows.astype(np.int64, copy=False), outside
         )
 
+    def _with_ceilings(self, ceilings: Mapping[int, Floats]) -> Floats:
+        queries = self._queries.copy()
+        for number, ceiling in ceilings.items():
+            queries[:, self.program.places[number]] *= ceiling
+        return queries
+
+    def _as_steps(self, floors: Mapping[int, Floats]) -> Floats:
+        lowest = np.zeros(self._queries.shape)
+        lowest[:, [self.program.places[number] for number in floors]] = np.array(list(floors.values())).T
+        return lowest
+
     def _packed(self, conditions: Sequence[Condition]) -> tuple[Ints, Ints, Ints]:
         zones, places = self._tree.zones([condition.ranks for condition in conditions])
         sizes, askers = [c.spans.shape[1] for c in conditions], max(len(c.spans) for c in conditions)
@@ -173,3 +190,8 @@ class Probe:
         for condition, size in zip(conditions, sizes, strict=True):
             spans[:, start : (start := start + size)] = condition.spans
         return zones, np.array(tests, np.int32), spans
+
+
+def _parts(arrays: Sequence[Array], asked: Ints) -> list[Array]:
+    """Some askers' rows of each array. One with a single row, or none, serves them all."""
+    return [array[asked] if len(array) > 1 else array for array in arrays]

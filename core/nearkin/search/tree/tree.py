@@ -82,6 +82,12 @@ class Tree:
                 self._zones = known, zones = [*known, ranks], np.concatenate([zones, zone]) if known else zone
         return zones, [known.index(ranks) for ranks in columns]
 
+    @property
+    def order(self) -> Ints:
+        """The rows, block by block."""
+        rows = self.firsts[self.children[:, 1] == 0].ravel()
+        return rows[rows >= 0]
+
     def firsts_among(self, allowed: Mask) -> Ints:
         return building.filtered(self.firsts, self.children, allowed)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, count
 from typing import Any, Self
@@ -122,10 +122,10 @@ class Column:
         if len(codes) * _FEW < len(self.values):
             kept = np.unique(codes[codes != MISSING])
             codes = np.where(codes == MISSING, MISSING, kept.searchsorted(codes)).astype(np.int32)
-            return replace(self, values=self.values[kept], codes=codes)
+            return self._with(self.values[kept], codes)
         used = np.zeros(len(self.values) + 1, bool)
         used[codes] = True
-        return replace(self, codes=codes).keep(used[:-1])
+        return self._with(self.values, codes).keep(used[:-1])
 
     def keep(self, wanted: Mask) -> Self:
         """The column with only the `wanted` of its values. Rows that held another become missing."""
@@ -150,7 +150,7 @@ class Column:
         """Apply `function` once to each of `values`. Where it returns None, the cell becomes missing."""
         results = each(function, python_values(self.values))
         kept = np.array([result is not None for result in results], bool)
-        return replace(self, values=objects(results)).keep(kept)
+        return self._with(objects(results), self.codes).keep(kept)
 
     def sample(self, size: int, seed: int = 0) -> Ints:
         """A seeded sample of the rows that have a value, which holds the same cells in any row order."""
@@ -161,8 +161,13 @@ class Column:
         return rows[np.random.default_rng(seed).choice(len(rows), size, replace=False)]
 
     def _recoded(self, values: Array, new_codes: Ints) -> Self:
-        codes = np.append(new_codes, MISSING).astype(np.int32)[self.codes]
-        return replace(self, values=values, codes=codes)
+        codes = np.empty(len(new_codes) + 1, np.int32)
+        codes[:-1], codes[-1] = new_codes.reshape(-1), MISSING
+        return self._with(values, codes[self.codes])
+
+    def _with(self, values: Array, codes: Ints) -> Self:
+        """Several times quicker than `dataclasses.replace`, which counts in a change of one row."""
+        return type(self)(values, codes, self.order, self.zone, self.single, self.printed)
 
 
 def content_keys(values: Array) -> Array:

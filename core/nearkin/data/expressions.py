@@ -1,7 +1,8 @@
 """Reads what an `nk.col` expression asks, by running it on a narwhals backend that only takes notes."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from functools import cache
+from typing import Any, NamedTuple, NoReturn, Self
 
 import narwhals as nw
 from narwhals.compliant import CompliantExpr
@@ -50,12 +51,18 @@ class Call(NamedTuple):
 
 
 def read_expression(expression: nw.Expr) -> Call:
-    notebook = _Notebook()
     try:
-        nw.from_native(notebook).select(expression)  # type: ignore[call-overload]
+        _notebook().select(expression)
+    except _Noted as noted:
+        return noted.call
     except Exception:  # Whatever needs a real table is left to polars, which also knows how to explain a fault.
-        return Call("unknown", (), {})
-    return notebook.call
+        pass
+    return Call("unknown", (), {})
+
+
+class _Noted(Exception):
+    def __init__(self, call: Call) -> None:
+        self.call = call
 
 
 class _Step(CompliantExpr[Any, Any]):
@@ -87,8 +94,6 @@ _OPERATORS = frozenset(
 class _Notebook:
     """A frame with no columns, as the protocol for extending narwhals has it."""
 
-    call: Call
-
     def __narwhals_dataframe__(self) -> Self:
         return self
 
@@ -98,7 +103,10 @@ class _Notebook:
     def _with_version(self, version: Any) -> Self:
         return self
 
-    def select(self, step: _Step) -> Self:
-        assert step._call is not None
-        self.call = step._call
-        return self
+    def select(self, step: Any) -> NoReturn:
+        raise _Noted(step._call)
+
+
+@cache
+def _notebook() -> Any:
+    return nw.from_native(_Notebook())  # type: ignore[call-overload]

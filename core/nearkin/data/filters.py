@@ -13,7 +13,7 @@ from narwhals.dependencies import is_pandas_like_series
 
 from nearkin.data.arrays import Ints, Mask
 from nearkin.data.column import Column
-from nearkin.data.frames import gathered, to_polars
+from nearkin.data.frames import to_polars
 from nearkin.data.intake import to_column
 from nearkin.data.table import Table
 from nearkin.errors import NearkinError, unknown
@@ -64,12 +64,10 @@ def _evaluate(expression: nw.Expr, columns: Mapping[str, Column], rows: Ints | i
     for column in columns.values():
         if column not in _as_series:
             _as_series[column] = to_polars({"": column}).to_series()
-    frame, size = {name: _as_series[column] for name, column in columns.items()}, rows
-    if not isinstance(size, int):
-        wanted, size = Column(np.empty(0), size), len(size)
-        frame = {name: gathered(series, wanted) for name, series in frame.items()}
+    frame = pl.DataFrame({name: _as_series[column] for name, column in columns.items()})
+    frame, size = (frame, rows) if isinstance(rows, int) else (frame[rows] if columns else frame, len(rows))
     try:
-        answers = nw.from_native(pl.DataFrame(frame)).select(expression).to_native()
+        answers = nw.from_native(frame).select(expression).to_native()
     except (nw.exceptions.NarwhalsError, pl.exceptions.PolarsError, TypeError) as error:
         reason = str(error).strip().splitlines()[0]
         named = re.search(r"""['"](.+?)['"]""", reason)

@@ -87,7 +87,7 @@ class Index(Searchable):
         else:
             segments, asked, asker = self._single(state, query, k, threshold, options)
             search = Search(asked, segments, askers=1)
-            if not options and search.is_settled:
+            if not options and search.views[0].settled:
                 self._planned = (state, k, type(k), threshold), search
         return search.matches(asker, search.hits(asker))
 

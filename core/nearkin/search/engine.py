@@ -37,12 +37,6 @@ class Search:
             planner.plan(view, askers, self.views[0] if self.views else None, threads)
             self.views.append(view)
 
-    @property
-    def is_settled(self) -> bool:
-        """Whether the plan has all that it could use, so that more searches would not change it."""
-        base = self.views[0]
-        return base.size >= planner.LARGE_TABLE or (base.prober is not None and base.prober.program.exact)
-
     def hits(self, askers: Askers) -> Hits:
         """Each asker's matches, best first."""
         if self.query.limit_per:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from nearkin.search.tree.tree import Tree
 
 _SCAN_PER_FIELD, _SCAN_PER_CELL = 15.0, 0.005
-_REFINING = 500.0
+_REFINING = 600.0
 """The least that a search through the refiner takes. A scan that costs less cannot be beaten."""
 _BUILDING_PER_CELL, _LEAST_BUILDING = 0.03, 3_000.0
 _LOADING_KERNELS = 300_000.0
@@ -79,7 +79,11 @@ def _plan_refining(view: View, askers: int, passing: float, base: View | None) -
     scan = _scan_cost(view, passing)
     costliest = max(view.rows.fields[number].effort for number in query.scoring.shares)
     follows = base is not None and base.bounds is not None and base.bounds.indexes
-    indexes = method != "auto" or bool(query.recall) or _pays(corpus, "indexes", askers * scan, len(corpus), follows)
+    indexes = (
+        method != "auto"
+        or bool(query.recall)
+        or _pays(view, "indexes", askers * scan, 30 * len(corpus), follows or _is_eager(corpus))
+    )
     if view.prober is not None and len(corpus) >= LARGE_TABLE:
         tree = view.prober.tree
         view.read_from(corpus := corpus.structure("in tree order", lambda: _in_order(view.corpus, tree)))
@@ -91,11 +95,11 @@ def _plan_refining(view: View, askers: int, passing: float, base: View | None) -
     by_field = _on_indexes(view, passing, last) if method in ("auto", "shortlist") and not few else []
     if view.prober is not None and not few:
         view.method, view.sources = "blocks", [*_on_the_tree(view, by_field), last]
-    elif method == "auto" and not query.recall and scan < _REFINING / (1 if askers == 1 else 4) * (2 - bool(by_field)):
-        view.prober, view.sources, view.most_askers = None, [Scan()], 16
+    elif method == "auto" and not query.recall and view.prober is None and askers * scan < _REFINING:
+        view.sources = [Scan()]
     elif by_field or (method == "shortlist" and any(map(view.bounds.index, query.scoring.shares))):
         view.method, view.sources = "shortlist", [*by_field, last]
-    elif method == "auto" and costliest <= CHEAP and view.prober is None:
+    elif method == "auto" and costliest <= CHEAP and view.prober is None and scan > _REFINING:
         view.sources, view.most_askers = [Scan()], 16
     else:
         view.method, view.sources = "cascade", [last]
@@ -130,6 +134,7 @@ def _on_indexes(view: View, passing: float, last: Source) -> list[Source]:
     for number in sorted(numbers, key=lambda number: (-scoring.shares[number], -fields[number].effort)):
         rules_out = scoring.floors(number, query.threshold) > 0
         worthwhile = alone or query.method == "shortlist" or passing >= _ROWS_FOR_SEVERAL_INDEXES
+        worthwhile = worthwhile or (view.prober is not None and offers(bounds.index(number), "sweep"))
         if not (rules_out or (query.k and worthwhile)):
             continue
         recalls = (query.recall, None) if alone or rules_out else (None,)
@@ -160,10 +165,10 @@ def _give_a_tree(view: View, askers: int, passing: float, base: View | None, thr
     # Among rows that mostly fail `same`, the tree has to look that much further, unless it keeps each group together.
     if same and not corpus.has(("tree", same)):
         wasted = askers * (query.k or 1) * len(corpus) / max(passing, 1) * 0.1
-        same = same if _pays(corpus, same, wasted, cells, False, large=False) else ()
+        same = same if _pays(view, same, wasted, cells, False) else ()
     if not corpus.has(("tree", same)) and not same and query.method == "auto":
         follows = base is not None and base.prober is not None
-        if not _pays(corpus, "tree", askers * _scan_cost(view, len(corpus)), cells, follows):
+        if not _pays(view, "tree", askers * _scan_cost(view, len(corpus)), cells, follows or _is_eager(corpus)):
             return
 
     from nearkin.search.tree.probe import Prober  # These load numba.
@@ -198,15 +203,17 @@ def _plain_fields(corpus: Corpus, base: Corpus | None) -> list[int]:
     ]
 
 
-def _pays(corpus: Corpus, key: Hashable, saved: float, cells: int, follows: bool, large: bool = True) -> bool:
+def _pays(view: View, key: Hashable, saved: float, cells: int, at_once: bool) -> bool:
     """Whether to build a structure over so many cells, without which this search would take `saved` longer."""
-    spent = corpus.spent[key] = corpus.spent.get(key, 0.0) + saved
+    spent = view.corpus.spent[key] = view.corpus.spent.get(key, 0.0) + saved
     loading = 0.0 if "nearkin.search.tree.kernels" in sys.modules else _LOADING_KERNELS
-    return (
-        follows
-        or (large and len(corpus) >= LARGE_TABLE)
-        or spent >= loading + _LEAST_BUILDING + cells * _BUILDING_PER_CELL
-    )
+    pays = at_once or spent >= loading + _LEAST_BUILDING + cells * _BUILDING_PER_CELL
+    view.settled &= pays
+    return pays
+
+
+def _is_eager(corpus: Corpus) -> bool:
+    return len(corpus) >= LARGE_TABLE and not corpus.patient
 
 
 def _scan_cost(view: View, rows: float) -> float:

@@ -100,10 +100,12 @@ class _Refiner:
         axes = self.view.prober.program.axes if self.view.prober else {}
         unscored = [n for n in self.view.costly if n not in race.scored]
         first = [n for n in unscored if self.fields[n].effort <= CHEAP or self.fields[n].metric.abstains or n in axes]
-        for number in first:
-            race.ceilings[number] = self._similarities(race, number, None, "score")
-        race.scored = race.scored.union(first)
-        if first or not bounded:
+        if bounded and self.scoring.linear and not axes:
+            for number in first:
+                self._apply(race, _Step(CHEAP, number, "score"))
+        elif first or not bounded:
+            race.ceilings |= {number: self._similarities(race, number, None, "score") for number in first}
+            race.scored = race.scored.union(first)
             race.tops = self._combined(race)[0] + SLACK
         return race
 

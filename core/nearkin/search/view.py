@@ -57,6 +57,8 @@ class View:
         self.corpus, self.size = segment.corpus, len(segment.corpus)
         self.read_from(segment.corpus)
         self.method, self.most_askers = "scan", 16
+        self.settled = True
+        """Whether the plan has all that it could use, so that more searches would not change it."""
         self.sources: list[Source] = []
         self.prober: Prober | None = None
         self.bounds: Bounds | None = None

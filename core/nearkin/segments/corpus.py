@@ -30,6 +30,8 @@ class Corpus(Rows):
     store: Store | None = None
     spent: dict[Hashable, float] = field(default_factory=dict, init=False)
     """For a structure that is not built yet, the microseconds that it would have saved so far."""
+    patient: bool = field(default=False, init=False)
+    """Whether even a large corpus waits until a structure has paid, as suits one that may be asked only once."""
     _structures: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _lock: ForkSafeLock = field(default_factory=ForkSafeLock, init=False)
 

@@ -35,6 +35,7 @@ _ROUNDING = 2.5e-7
 """Over twice the relative error of a float32 operation."""
 _GRADES = 1 << 24
 """A key is a lane's bound in this many grades, above the lane's number, so one integer maximum finds both."""
+_LANE_BITS = WIDTH.bit_length() - 1
 _OPENED_BEST_FIRST = 6
 """After so many children the bar has settled, and the rest go in the order of memory, which streams faster."""
 _LONGEST_LOOKUP = 64
@@ -186,7 +187,7 @@ def _least_key(bar: float) -> int:
 
 @inlined
 def _ungraded(key: int) -> float:
-    return key // WIDTH / _GRADES
+    return (key >> _LANE_BITS) * (1 / _GRADES)
 
 
 @inlined

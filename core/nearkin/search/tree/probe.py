@@ -62,12 +62,12 @@ class Prober:
         program, fields, positions = self.program, askers.rows.fields, askers.positions
         if askers.rows is self._corpus:
             queries = self.tree.exact.take(positions, axis=0).take(program.columns, axis=1)
-        elif len(askers.rows) == 1 and program.exact:  # Scalars, where arrays would cost more than the search.
-            row = [np.nan] * len(program.steps)
-            for number, place in program.places.items():
-                if len((field := fields[number]).values) and field.metric.difference:
-                    row[place] = field.values[0]
-            queries = np.array([row] * len(positions))
+        elif len(positions) == 1 and not program.axes:  # Scalars, where arrays would cost more than the search.
+            row, position = [np.nan] * len(program.steps), positions.item()
+            for number, place in program.differences.items():
+                if (code := fields[number].codes.item(position)) >= 0:
+                    row[place] = fields[number].values.item(code)
+            queries = np.array([row])
         else:
             queries = np.zeros((len(positions), len(program.steps)))
             for number, place in program.places.items():
@@ -75,7 +75,7 @@ class Prober:
                     queries[:, place - program.axes[number] : place] = (
                         fields[number].numbers(positions).reshape(len(positions), -1)
                     )
-                elif fields[number].metric.difference:
+                elif number in program.differences:
                     queries[:, place] = fields[number].numbers(positions)
         for number in program.outside:
             queries[:, program.places[number]] = np.where(fields[number].codes[positions] < 0, np.nan, 1.0)

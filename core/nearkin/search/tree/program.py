@@ -84,6 +84,7 @@ class Program:
             self._add_stand_in(scoring)
         self.steps = np.array(self._steps, _STEP)
         self.columns = self.steps["column"].astype(np.intp)
+        self.differences = {n: place for n, place in self.places.items() if n not in (*self.outside, *self.coded)}
         self.exact = scoring.compiles and not self.outside
         """Whether the kernels can score a row by themselves."""
 

@@ -27,6 +27,7 @@ ROWS = "North,10,1\nSouth,20,2\nEast,5,4\n"
         (f"shop,sold,stock\n{ROWS}(3 rows)\n", SHOPS),
         ("a;b\nx;1.000,5 €\ny;2,5 €\nSumme;1.003 €\n", {"a": ["x", "y"], "b": [1000.5, 2.5]}),
         ("firm,staff\nShell,90\nEni,30\nTotal,100\n", {"firm": ["Shell", "Eni", "Total"], "staff": [90, 30, 100]}),
+        ("n,firm\n1,Shell\n2,Eni\n3,Total\n", {"n": [1, 2, 3], "firm": ["Shell", "Eni", "Total"]}),
         ("land,2019,2020\nx,1,5\ny,3,4\n", {"land": ["x", "y"], "2019": [1, 3], "2020": [5, 4]}),
         ("0,1\n1.5,2\n3,4\n", {"0": [1.5, 3], "1": [2, 4]}),
         ("a,b\n1,x\n3\n5,y\n", {"a": [1, 3, 5], "b": ["x", None, "y"]}),

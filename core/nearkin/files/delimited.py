@@ -11,7 +11,8 @@ import polars as pl
 
 from nearkin.data.arrays import Array, Ints
 from nearkin.data.numerals import to_number
-from nearkin.files.layout import Grid
+from nearkin.files.grid import Grid
+from nearkin.files.layout import columns_in
 from nearkin.files.meaning import interpret
 from nearkin.files.source import File, option
 
@@ -34,7 +35,7 @@ def read_delimited(file: File, content: bytes) -> pl.DataFrame:
         file, content, mark, 1 + max((line.count(mark.decode()) for line in _first_lines(content)), default=0)
     )
     # Semicolons are what spreadsheets use where the comma is the decimal mark.
-    columns = grid.columns(row_names=delimiter not in ",;" or content.startswith(b'"'))
+    columns = columns_in(grid, row_names=delimiter not in ",;" or content.startswith(b'"'))
     del content, grid
     return pl.DataFrame(interpret(file, columns, expect_commas=delimiter == ";"))
 

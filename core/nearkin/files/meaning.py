@@ -14,6 +14,8 @@ from nearkin.files.source import File, option
 from nearkin.files.written import GAP, Written, tidied
 
 _SAMPLE, _ROWS_WORTH_THREADS = 1000, 50_000
+_NO_WORD = r"^\W*(\d|(?i:true|false|inf))|\d\d$|\d:\d"
+"""What every number, date and truth has, and little else."""
 _GUARDED = r'^="([^"]*)"$'
 """How exports keep a spreadsheet from turning 0041 into 41."""
 _FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-.,/:%"}
@@ -94,20 +96,16 @@ def _examined(file: File, column: Written) -> _Reading:
     cells = column.cells
     sample = cells.drop_nulls().gather_every(1 + cells.count() // _SAMPLE).str.strip_chars()
     sample = sample.filter(~sample.str.contains(GAP))
-    if len(sample) and 4 * sample.str.contains(r"^\W*(\d|(?i:true|false|inf))|\d\d$|\d:\d").sum() < len(sample):
+    if len(sample) and 4 * sample.str.contains(_NO_WORD).sum() < len(sample):
         return _Reading(column, _as_text(column))
     values, mark = quick_numbers(file, column, sample)
     if (values := quick_dates(cells, sample) if values is None else values) is not None:
-        others = (
-            (cells.filter(values.is_null()) if values.count() < cells.count() else sample[:0]).drop_nulls().unique()
-        )
+        others = cells.filter(values.is_null() & cells.is_not_null()).unique()
         if others.str.contains(GAP).all():
             return _Reading(column, values, others.to_list(), mark)
 
-    stored = cells.clear() if column.stored is None else cells.filter(column.stored).drop_nulls().unique()
-    distinct = (
-        (cells if column.stored is None else cells.filter(~column.stored)).drop_nulls().unique(maintain_order=True)
-    )
+    parts = (cells.clear(), cells) if column.stored is None else map(cells.filter, (column.stored, ~column.stored))
+    stored, distinct = (part.drop_nulls().unique(maintain_order=True) for part in parts)
     texts = tidied(distinct)
     gaps = texts.filter(texts.str.contains(GAP)).to_list()
     texts = _without(texts, gaps).str.replace_many(_FULL_WIDTH)

@@ -106,19 +106,19 @@ class Numbers:
             measures.filter(fit).drop_nulls().unique(),
             (fit & measures.is_not_null()).sum() / max(texts.count(), 1),
         )
-        if len(units) > 1 and measured == 1 and units.str.contains(rf"^(\p{{Sc}}|{UNIT})$").all():  # noqa: SIM102
-            if texts.count() > max(2, min(_MOST_LEVELS, column.cells.count() / 2)):
-                other = texts.filter(measures != measures.drop_nulls()[0])[0]
-                raise file.error(f"{column.locate(other)} has another unit than the first. {remedy}")
+        levels = texts.count() <= max(2, min(_MOST_LEVELS, column.cells.count() / 2))  # Such as 512 GB and 1 TB.
+        if len(units) > 1 and measured == 1 and not levels and units.str.contains(rf"^(\p{{Sc}}|{UNIT})$").all():
+            other = texts.filter(measures != measures.drop_nulls()[0])[0]
+            raise file.error(f"{column.locate(other)} has another unit than the first. {remedy}")
         if len(units) > 1 or (units.str.contains(r"\pL").any() and measured < 0.9):  # These are words, or typos.
             bare, fit, units = bare.zip_with(measures.is_null(), texts), fit & measures.is_null(), units.clear()
         if 2 * (len(stored) + fit.sum()) < len(stored) + texts.count():
             return None
         odd = texts.filter(texts.str.contains(f"^{CODE}$|{_LONG_LIST}") | texts.str.contains(_LIST) & ~fit)
-        if len(odd) == 1 and texts.str.contains(r"^-?[0-9]+[.,][0-9]+$").sum() >= _FEWEST_FOR_A_TYPO:  # noqa: SIM102
-            if texts.str.len_chars().drop_nulls().n_unique() > 1:
-                raise file.error(f"{column.locate(odd[0])} is not written like the numbers around it. {remedy}")
         if len(odd):
+            decimals = texts.filter(texts.str.contains(r"^-?[0-9]+[.,][0-9]+$"))
+            if len(odd) == 1 and len(decimals) >= _FEWEST_FOR_A_TYPO and decimals.str.len_chars().n_unique() > 1:
+                raise file.error(f"{column.locate(odd[0])} is not written like the numbers around it. {remedy}")
             return None
         percent = units.to_list() == ["%"]
         unmarked = pl.concat([texts.filter(fit & measures.is_null()), stored])
@@ -130,18 +130,14 @@ class Numbers:
         """The values, with numbers written as Python would. `hints` has the marks of the file's columns."""
         texts = self.texts
         # Numbers that large seldom all start with three digits. Lists of three-digit codes always do.
-        if (
-            not file.decimal
-            and texts.str.contains(_TRIPLES).all()
-            and len(long := texts.filter(texts.str.len_bytes() > 7))
-        ):
+        long = texts.filter(texts.str.len_bytes() > len("101,102"))
+        if len(long) and not file.decimal and texts.str.contains(_TRIPLES).all():
             raise file.error(
                 f"{self.column.locate(long[0])} may be one number, or a list or a code. For a number, give "
                 f"{option('decimal', self.hint or '.')}. Otherwise, give {option('text', self.column.name)}."
             )
-        plain = _plain(
-            self.bare, file.decimal or self.hint or self._likely_mark(file, hints & {*_OTHER}, expect_commas)
-        )
+        mark = file.decimal or self.hint or self._likely_mark(file, hints & {*_OTHER}, expect_commas)
+        plain = _plain(self.bare, mark)
         if self.percent:
             plain = (plain + "e-2").cast(pl.Float64, strict=False).cast(pl.String)
         return plain.fill_null(texts)

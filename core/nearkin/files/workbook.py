@@ -12,7 +12,8 @@ import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from nearkin.errors import brief, unknown
-from nearkin.files.layout import Grid
+from nearkin.files.grid import Grid
+from nearkin.files.layout import columns_in
 from nearkin.files.meaning import interpret
 from nearkin.files.source import File, option
 from nearkin.files.written import as_text
@@ -39,7 +40,7 @@ def read_workbook(file: File, content: bytes) -> pl.DataFrame:
     texts, stored = (pl.DataFrame(list(part)) for part in zip(*map(as_text, zip(*rows, strict=True)), strict=True))
     grid = Grid(file, texts, np.arange(len(rows)) + 1, "row", lambda: np.full(len(rows), texts.width), stored)
     # A spreadsheet that took the point for its decimal mark would have stored 9.300 as a number, not as text.
-    return pl.DataFrame(interpret(file, grid.columns(), expect_commas=True))
+    return pl.DataFrame(interpret(file, columns_in(grid), expect_commas=True))
 
 
 def _chosen_sheet(file: File, content: bytes, parts: "_Parts") -> CalamineSheet:

@@ -56,6 +56,7 @@ def test_layouts_that_have_one_right_reading(read, content, expected):
             {"skip": [2]},
             {"Q1": ["Ann", "Bob"], "Q2": ["Leeds", "York"]},
         ),
+        (f"shop,sold,stock\n,$,-\n{ROWS}", "Line 2 looks like a second header", {"skip": 2}, SHOPS),
         ('a,b\n1,"x\n2,y"\n', "one row of lines 2 to 3.*--as-is", {"as_is": True}, {"a": [1], "b": ["x\n2,y"]}),
         ('a,b\n1,x\n2,"cut', "quote opens on line 3.*--as-is", {"as_is": True}, {"a": [1, 2], "b": ["x", '"cut']}),
         (f"shop,sold,stock\nWest,3\n{ROWS}", "Line 2 has 2 of the header's 3 cells", {"skip": 2}, SHOPS),

@@ -12,7 +12,7 @@ from nearkin.files.numbers import UNIT
 from nearkin.files.source import option
 
 _REMARK = re.compile(r"(?s)#.*|.*:|sep=|```\w*|")
-_CAPTION = re.compile(rf"(?s).*\?|[(\[{{].*[)\]}}]|{UNIT}|%|(\S+ ){{2}}.*")
+_CAPTION = re.compile(rf"(?s).*\?|[(\[{{].*[)\]}}]|{UNIT}|[%$€£¥]|(\S+ ){{2}}.*")
 """A question, a unit or a sentence."""
 _PERIOD = re.compile(r"(19|20)\d\d(-\d\d){0,2}|\d\d?\W\d\d?\W\d{2,4}|\d+[-–]\d+|\d+\+")
 _MOST_EXTRA_HEADERS = 3

@@ -14,7 +14,6 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from nearkin.data.arrays import Mask
 from nearkin.errors import NearkinError
 from nearkin.files.delimited import BLOCK, is_regular, likely_delimiter, read_delimited
 from nearkin.files.layout import is_ordinary
@@ -50,71 +49,58 @@ def _read(file: File, stream: BinaryIO, content: mmap) -> pl.DataFrame | None:
     query = scan(stream, schema=texts.schema | typed, null_values=gaps or None)
     labels = [own.name for own in model if own.dtype == pl.String and not file.text]
     with ThreadPoolExecutor(1) as pool:
-        counting = pool.submit(_Census, content, mark)
+        surveying = pool.submit(_survey, content, mark.encode())
         frame = query.with_columns(pl.col(labels).str.strip_chars()).collect(engine="streaming")
-    if not (typed and (census := counting.result()).agrees_with(frame) and is_ordinary(frame)):
+    codes, seen = surveying.result()
+    if not (typed and seen is not None and is_ordinary(frame) and _lines_are_rows(content, mark, frame, b'"' in seen)):
+        return None
+    if _miscast(frame, codes, b"+" in seen):
         return None
     # The heads of the cast columns may settle the spelling of the others.
-    tidy = [] if census.no_break_spaces else labels
+    tidy = [] if b"\xc2" in seen else labels
     columns = [
         Written(name, (texts if name in typed else frame)[name], str, tidy=name in tidy) for name in model.columns
     ]
     found = interpret(file, columns, expect_commas=mark == ";")
-    if not all(found[name].equals(model[name]) for name in typed):
-        return None
     table = pl.DataFrame(found | {name: frame[name] for name in typed})
     blank = all(table.null_count().row(0)) and table.select(pl.all_horizontal(pl.all().is_null()).any()).item()
-    return None if blank else table
+    return table if not blank and all(found[name].equals(model[name]) for name in typed) else None
 
 
-class _Census:
-    """What one pass over the bytes tells of the things that polars would pass over in silence."""
-
-    def __init__(self, content: mmap, mark: str) -> None:
-        data, seen = np.frombuffer(content, np.uint8), set[bytes]()
-        self.mark, self.marks, self.lines, self.codes = mark, 0, int(data[-1] != ord("\n")), 0
-        for at in range(0, len(data), BLOCK):
-            seen |= {byte for byte in _TELLING - seen if content.find(byte, at, at + BLOCK) >= 0}
-            block = data[at : at + BLOCK + 3]  # It looks three bytes ahead.
-            block = block if len(block) == BLOCK + 3 else np.r_[block, np.zeros(3, np.uint8)][: BLOCK + 3]
-            marks = block[:-3] == ord(mark)
-            self.marks += _count(marks)
-            self.lines += _count(block[:-3] == ord("\n"))
-            zeros = (marks | (block[:-3] < ord(","))) & (block[1:-2] == ord("0")) & (block[2:-1] - ord("0") < 10)
-            self.codes += _count(zeros & (block[3:] != ord(":")))  # 007, not 09:30.
-        self.plus, self.no_break_spaces = b"+" in seen, b"\xc2" in seen
-        self.regular = not (b"\0" in seen or (b"\xef" in seen and content.find("\ufeff".encode(), 1) >= 0)) and (
-            not seen & {b'"', b"\r"} or is_regular(content, mark.encode())
-        )
-
-    def agrees_with(self, frame: pl.DataFrame) -> bool:
-        """Whether each line is a whole row, and no cell was cast that we would have kept or read otherwise."""
-        words = [cells for cells in frame if cells.dtype == pl.String]
-        quoted = self.marks - self.lines * (frame.width - 1)
-        if (
-            not self.regular
-            or self.lines != len(frame) + 1
-            or (
-                quoted
-                and frame[:, -1].has_nulls()
-                and quoted != sum(cells.str.count_matches(self.mark, literal=True).sum() for cells in words)
-            )
-        ):
-            return False
-        if self.codes and self.codes != sum(map(_count_codes, words)):
-            return False
-        return not any(map(self._is_misread, frame))
-
-    def _is_misread(self, cells: pl.Series) -> bool:
-        """Polars takes "nan" for a number, and a telephone number for an integer."""
-        if cells.dtype.is_float() and cells.is_nan().any():
-            return True
-        return self.plus and cells.dtype.is_numeric() and bool((cells >= 10**8).any())
+def _survey(content: mmap, mark: bytes) -> tuple[int, set[bytes] | None]:
+    """How many words start as 007 does (but not 09:30), and which telling bytes occur. None if they need mending."""
+    data, codes, seen = np.frombuffer(content, np.uint8), 0, set[bytes]()
+    for at in range(0, len(data), BLOCK):
+        seen |= {byte for byte in _TELLING - seen if content.find(byte, at, at + BLOCK) >= 0}
+        block = data[at : at + BLOCK + 2]
+        edges = (block[:-2] == ord(mark)) | (block[:-2] < ord(","))
+        starts = np.flatnonzero(edges & (block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10))
+        codes += int(np.count_nonzero(data.take(starts + at + 3, mode="clip") != ord(":")))
+    junk = b"\0" in seen or (b"\xef" in seen and content.find("\ufeff".encode(), 1) >= 0)
+    return codes, None if junk or (seen & {b'"', b"\r"} and not is_regular(content, mark)) else seen
 
 
-def _count_codes(cells: pl.Series) -> int:
-    return int(cells.filter(cells.str.starts_with("0")).str.contains("^0[0-9]([^:]|$)").sum())
+def _lines_are_rows(content: mmap, mark: str, frame: pl.DataFrame, quoted: bool) -> bool:
+    """Polars fills a short row with gaps, and lets stray quotes join lines."""
+    data, lines = np.frombuffer(content, np.uint8), len(frame) + 1
+
+    def count(byte: str) -> int:
+        return sum(int(np.count_nonzero(data[at : at + BLOCK] == ord(byte))) for at in range(0, len(data), BLOCK))
+
+    if quoted and count("\n") + (content[-1:] != b"\n") != lines:
+        return False
+    spare = count(mark) - lines * (frame.width - 1) if frame[:, -1].has_nulls() else 0
+    return not spare or spare == sum(cells.str.count_matches(mark, literal=True).sum() for cells in _texts(frame))
 
 
-def _count(flags: Mask) -> int:
-    return int(np.count_nonzero(flags))
+def _miscast(frame: pl.DataFrame, codes: int, plus: bool) -> bool:
+    """Polars takes 007 for 7, "nan" for a number, and a telephone number for an integer."""
+    zeros = (cells.filter(cells.str.starts_with("0")) for cells in _texts(frame))
+    if codes and codes != sum(cells.str.contains("^0[0-9]([^:]|$)").sum() for cells in zeros):
+        return True
+    numbers = [cells for cells in frame if cells.dtype.is_numeric()]
+    return any(cells.is_nan().any() or (plus and (cells >= 10**8).any()) for cells in numbers)
+
+
+def _texts(frame: pl.DataFrame) -> list[pl.Series]:
+    return [cells for cells in frame if cells.dtype == pl.String]

@@ -13,6 +13,7 @@ import pytest
 import xlsxwriter
 
 import nearkin as nk
+from nearkin.kit import to_column
 
 pytestmark = pytest.mark.filterwarnings("error::nearkin.NearkinWarning")
 
@@ -379,3 +380,10 @@ def test_faults_in_stack_files_are_shown(tmp_path, name, content, message):
     (tmp_path / name).write_text(content, encoding="utf-8")
     with pytest.raises(nk.NearkinError, match=message):
         nk.Stack.load(tmp_path / name)
+
+
+def test_a_long_frame_reaches_the_index_as_its_lists_would():
+    cells = {"town": ["b", None, "a", ""] * 15_000, "day": [date(2024, 1, 2), date(1, 1, 1), None] * 20_000}
+    cells |= {"none": [None] * 60_000}
+    frame = pl.DataFrame(cells, schema_overrides={"none": pl.String})
+    assert {name: list(to_column(frame[name])) for name in cells} == cells

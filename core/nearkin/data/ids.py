@@ -91,6 +91,8 @@ class Ids:
         id = plain_cell(id)
         if type(id) is bool and self.values.dtype != bool:
             raise NearkinError(f"{id} is not an id. To go from a mask to ids, use index.ids[mask].")
+        if type(id) is str and self.values.dtype.kind == "i":  # Spelling out every id would take seconds.
+            return self.find(int(id)) if _WHOLE.fullmatch(id) and id.isascii() and "." not in id else None
         if type(id) is int and self.values.dtype.kind == "i" and abs(id) < 2**63 and len(self):
             place = int(self.values.searchsorted(id, sorter=self._ascending))
             row = int(self._ascending[min(place, len(self) - 1)])

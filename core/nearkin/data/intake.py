@@ -7,14 +7,16 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from narwhals.dependencies import get_pyarrow
+from narwhals.dependencies import get_polars, get_pyarrow
 
 from nearkin.data.arrays import Array
 from nearkin.data.cells import plain_cell, widen
 from nearkin.data.column import EXACT_IN_FLOAT, Column, concat_codes, factorize, objects
 from nearkin.data.zones import zone_name
 from nearkin.errors import NearkinError, brief
+from nearkin.runtime.forks import with_polars
 
+_ROWS_WORTH_A_QUERY = 50_000
 _TIME_TYPES = {"M": (np.datetime64, datetime), "m": (np.timedelta64, timedelta)}
 
 
@@ -22,6 +24,8 @@ def to_column(cells: Any) -> Column:
     """A column from a pandas, polars or Arrow series, a numpy array, or any iterable of cells."""
     if isinstance(cells, Column):
         return cells
+    if type(cells) is list:
+        return _from_cells(cells)
     if isinstance(cells, np.ndarray):
         return _from_array(cells)
     if (arrow := get_pyarrow()) and isinstance(cells, arrow.Array):
@@ -60,6 +64,11 @@ def _from_series(series: nw.Series[Any]) -> Column:
     if _is_plain_number(dtype) or dtype in (nw.Boolean, nw.Datetime, nw.Duration):
         # Nulls go first: they would turn integers into floats.
         return _spread(_from_array(series.drop_nulls().to_numpy()), series)
+    if dtype == nw.Date and series.implementation.is_polars():
+        days = _from_array(series.drop_nulls().to_numpy()).distinct()
+        return _spread(replace(days, values=days.values.astype(object)), series)
+    if dtype == nw.String and series.implementation.is_polars() and len(series) >= _ROWS_WORTH_A_QUERY:
+        return with_polars(_from_polars_text, native)
     if isinstance(dtype, nw.List | nw.Array) and _is_plain_number(dtype.inner):
         lists = series.drop_nulls().to_numpy()
         # A null inside a list turns its integers into floats too, and only Python lists keep them exact.
@@ -77,6 +86,15 @@ def _from_series(series: nw.Series[Any]) -> Column:
     if dtype in (nw.Categorical, nw.Enum) and nw.is_ordered_categorical(series):
         return replace(column, order=tuple(map(plain_cell, _levels(series))))
     return column
+
+
+def _from_polars_text(cells: Any) -> Column:
+    """Only the distinct texts become Python's."""
+    values = cells.drop_nulls().unique(maintain_order=True)
+    codes = cells.replace_strict(
+        values, np.arange(len(values), dtype=np.int32), default=-1, return_dtype=get_polars().Int32
+    )
+    return Column(objects(values.to_list()), codes.to_numpy(writable=True))
 
 
 def _levels(series: nw.Series[Any]) -> Iterable[Any]:

@@ -35,16 +35,14 @@ def read_plain(file: File, path: Path) -> pl.DataFrame | None:
         if (mark := file.delimiter or likely_delimiter(file, head)) not in ",;\t|":
             return None
         scan = partial(pl.scan_csv, separator=mark, decimal_comma=mark == ";")
+        texts, model = scan(head, infer_schema=False).collect(), read_delimited(file, file.as_utf8(head))
+        if texts.columns != model.columns or len(texts) != len(model) or model.width < 2:
+            return None
+        file.limit_cells(len(content) * len(texts) // len(head), texts.width, len(content), "", cell_bytes=16)
+        labels = [own.name for own in model if own.dtype == pl.String and not file.text]
+        query = _cast_as_in(model, texts, scan(head, schema=model.schema, ignore_errors=True), partial(scan, stream))
         with ThreadPoolExecutor(1) as pool:
             surveying = pool.submit(_survey, content, mark.encode())
-            texts, model = scan(head, infer_schema=False).collect(), read_delimited(file, file.as_utf8(head))
-            if texts.columns != model.columns or len(texts) != len(model) or model.width < 2:
-                return None
-            file.limit_cells(len(content) * len(texts) // len(head), texts.width, len(content), "", cell_bytes=16)
-            labels = [own.name for own in model if own.dtype == pl.String and not file.text]
-            query = _cast_as_in(
-                model, texts, scan(head, schema=model.schema, ignore_errors=True), partial(scan, stream)
-            )
             frame = query.with_columns(pl.col(labels).str.strip_chars()).collect(engine="streaming")
         codes, seen = surveying.result()
         if seen is None or not is_ordinary(frame) or _miscast(frame, codes, b"+" in seen):

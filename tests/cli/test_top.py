@@ -10,6 +10,7 @@ import pytest
 
 CARS = ("cars.csv", "--id", "car")
 NUMBERS = ("year", "mileage", "price")
+CONDITIONS = ("Fair", "Good", "Excellent")
 
 
 def cars():
@@ -26,6 +27,8 @@ def gower(rows, a, b, **weights):
         if name in NUMBERS:
             span = max(map(float, cells)) - min(map(float, cells))
             similarities = [1 - abs(float(x) - float(y)) / span for x, y in pairs]
+        elif name == "condition":
+            similarities = [1 - abs(CONDITIONS.index(x) - CONDITIONS.index(y)) / 2 for x, y in pairs]
         else:
             similarities = [x == y for x, y in pairs]
         total, count = total + weights.get(name, 1) * sum(similarities) / len(pairs), count + weights.get(name, 1)

@@ -68,11 +68,14 @@ def test_storage_and_json_change_neither_guess_nor_score(cells):
         ("x", GRAPHS, {"edges": []}, "not a graph"),
     ],
 )
-def test_a_faulty_cell_is_named_and_does_not_change_the_guess(name, cells, fault, words):
+def test_a_faulty_cell_is_a_gap_in_the_same_guess_and_otherwise_an_error(name, cells, fault, words):
     faulty = with_row_3(cells, fault)
-    assert guess(faulty, name) == guess(cells, name)
+    with pytest.warns(nk.NearkinWarning, match="what cannot be read is a gap"):
+        stack = nk.Stack.infer({name: faulty})
+    assert stack.fields[name].metric.name == guess(cells, name)
+    assert np.isnan(stack.fit({name: faulty}).matrix()[0]).nonzero()[0].tolist() == [3]
     with pytest.raises(nk.NearkinError, match=f"row 3: .*{words}"):
-        guessed_scores({name: faulty})
+        nk.Stack({name: guess(cells, name)}).fit({name: faulty})
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,16 @@ import math
 from collections import Counter
 from datetime import date, datetime, timedelta
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import rankdata
 
 import nearkin as nk
-from nearkin.kit import to_column
+from nearkin.kit import digest, fit_column, to_column
 from nearkin.metrics import Flag, Goodall, Hierarchy, Iof, Lookup, Nominal, Numeric, Ordinal
+from nearkin.testing import check_metric
 
 PLACES = [["US", "Maine", "Portland"], ["US", "Oregon", "Portland"], ["US", "Oregon", "Salem"], ["Monaco"]]
 
@@ -120,6 +123,9 @@ def test_centroids(metric, cells, centroid):
         (lambda: Numeric().fit([1, 10**400]), "too large"),
         (lambda: Numeric().fit([[1, 2], [3, 4]]), "row 0"),
         (lambda: Numeric(curve="heat"), "needs a `scale`"),
+        (lambda: Numeric(transform="log").fit(["2024-01-01"]), "no logarithm"),
+        (lambda: Numeric(kind="date").fit([1]), "row 0: 1 is a number, and not a date"),
+        (lambda: Ordinal(on_error="gap"), "list the levels in `order`"),
         (lambda: Nominal().fit(["a", ["b"]]), "row 1.*not a single value"),
         (lambda: Ordinal().fit(["1", "low"]), "'low' is not a number.*`order`"),
         (lambda: Ordinal().fit([1, 2]).measure(1, 3), "Unknown level '3'"),
@@ -137,3 +143,61 @@ def test_centroids(metric, cells, centroid):
 def test_a_mistake_is_named(mistake, message):
     with pytest.raises(nk.NearkinError, match=message):
         mistake()
+
+
+def test_ranks_follow_their_definition():
+    cells = [1, 2, 2, 4, 7, 9, 11, 500]
+    ranks = dict(zip(cells, (rankdata(cells) - 1) / 7, strict=True))
+    metric = Numeric(transform="rank").fit(cells)
+    for a, b in [(2, 4), (1, 7), (9, 11)]:
+        apart = 0.75 * (ranks[b] - ranks[a]) + 0.25 * (b - a) / (11 - 2)  # The range lacks a row at either end.
+        assert metric.measure(a, b) == pytest.approx(1.5 * apart)
+    assert metric.similarity(11, 500) == 0 < metric.similarity(500, 501) < 1
+
+
+def test_logs_compare_ratios_and_pass_through_zero():
+    metric = Numeric(transform="log", scale=1).fit([-8, 0, 2, 100])
+    assert metric.measure(5, 50) == metric.measure(-50, -5) == pytest.approx(math.log(10))
+    assert [metric.measure(0, 1), metric.measure(-2, 2)] == pytest.approx([0.5, 2])
+
+
+@pytest.mark.parametrize(
+    ("transform", "cells"),
+    [
+        ("rank", np.random.default_rng(0).lognormal(size=900).round(2)),
+        ("rank", [2**62 + n * n for n in range(20)] + [1.5]),
+        ("rank", [date(2024, 1 + n % 12, 1 + n % 5) for n in range(40)]),
+        ("log", [0, 3, -0.5, 80, 7, 2000, 0.25, 9]),
+    ],
+)
+def test_transforms_keep_their_claims_and_merge_across_partitions(transform, cells):
+    metric = Numeric(transform=transform)
+    check_metric(metric, cells[:30])
+    parts = [to_column(cells[start::3]) for start in range(3)]
+    merged = fit_column(metric, parts[0], summaries=[metric.summarize(metric.read(part)) for part in parts]).metric
+    assert digest(merged.stats) == digest(metric.fit(cells).stats)
+
+
+@pytest.mark.parametrize("kind", [int, float, str])
+def test_listed_cells_are_gaps_however_they_are_stored(kind):
+    metric = Numeric(missing=[-200, "N/A"]).fit([kind(number) for number in (1, -200, 5)])
+    assert metric.similarity(1, 2) == 0.75
+    assert all(math.isnan(metric.similarity(1, cell)) for cell in (-200, "-200.0", " n/a"))
+
+
+@pytest.mark.parametrize("metric", ["nominal", "levenshtein", "jaro_winkler", "tfidf"])
+@pytest.mark.parametrize(
+    ("ignore", "a", "same", "other"),
+    [
+        (["accents"], "Łódź", "Lodz", "Lodi"),
+        (["accents"], "कल", "कल", "काल"),
+        (["punctuation"], "O'Neill-Ray", "ONeill Ray.", "Neill Ray"),
+        (["spaces"], "SW1A 1AA", "SW1A1AA", "SW1A 1AB"),
+        (["non_digits"], "tel. (020) 79-46", "٠٢٠٧٩٤٦", "0207947"),
+    ],
+)
+def test_what_is_ignored_makes_no_difference_and_the_rest_does(metric, ignore, a, same, other):
+    cleaning = nk.metric(metric, ignore=ignore, missing=["N/A"])
+    assert cleaning.similarity(a, same) == pytest.approx(1)
+    assert cleaning.similarity(a, other) < 0.99
+    assert math.isnan(cleaning.similarity("n/a", "n/a"))

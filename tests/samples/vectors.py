@@ -16,6 +16,7 @@ POINTS = [
 ]
 
 SAMPLES = {
+    "haversine": ({}, [[51.5, -0.12], [48.9, 2.35], [-33.9, 151.2], [0, 179.9], [0, -179.9], [90, 0], [40.7, -74]] * 2),
     "minkowski": ({"p": 0.5}, POINTS),
     "euclidean": ({}, POINTS),
     "manhattan": ({"pad": True}, [point[: 1 + row % 3] for row, point in enumerate(POINTS)]),

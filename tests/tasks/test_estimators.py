@@ -26,7 +26,7 @@ def test_a_pipeline_of_arrays_equals_manhattan_neighbours(blobs):
     table = blobs(spread=3)
     X, y = np.column_stack([table["x"], table["y"]]), np.array(["a", "b", "c"])[table["kind"]]
     queries = X[:20] * 0.9
-    ours = make_pipeline(MinMaxScaler(), StackClassifier(k=5)).fit(X, y)
+    ours = make_pipeline(MinMaxScaler(), StackClassifier(nk.Stack({"x0": "numeric", "x1": "numeric"}), k=5)).fit(X, y)
     theirs = make_pipeline(MinMaxScaler(), KNeighborsClassifier(5, p=1)).fit(X, y)
     np.testing.assert_allclose(pickle.loads(pickle.dumps(ours)).predict_proba(queries), theirs.predict_proba(queries))
 

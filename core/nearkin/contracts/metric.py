@@ -1,7 +1,7 @@
 """The contract of a metric."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -95,11 +95,16 @@ class Metric(Learning, Pruning):
             """Whether a field of several columns has a value when only some are filled. Its `Cells` hold None."""
 
         @property
+        def fills_gaps(self) -> bool:
+            """Whether `read` gives empty cells a value, as for a tick box. A column that a query lacks stays a gap."""
+
+        @property
         def costly_encoding(self) -> bool:
             """Whether `encode` is worth caching in a database, value by value."""
 
     else:
         accepts_gaps: ClassVar[bool] = False
+        fills_gaps: ClassVar[bool] = False
         costly_encoding: ClassVar[bool] = False
 
     version: ClassVar[int] = 1
@@ -111,6 +116,11 @@ class Metric(Learning, Pruning):
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         """This metric's offer to compare a column of raw cells, for `Stack.infer`."""
         return None
+
+    @classmethod
+    def suggest_together(cls, columns: Mapping[str, Column]) -> Mapping[str, Suggestion]:
+        """Offers to read several of a table's columns as one field, by the name of that field."""
+        return {}
 
     # To call, and not to override
 

@@ -53,12 +53,15 @@ class EncodedField:
 
     def encode(self, table: Table, ids: Ids | None, store: Store | None = None) -> Self:
         """This field with the same statistics, holding the rows of `table`."""
+        if self.metric.fills_gaps and table.columns.keys().isdisjoint(self.columns):
+            return self._holding(Encoding(self.metric, (), np.full(table.size, MISSING, np.int32)), ids)
         table = table.with_columns(self.columns)
         return self._holding(self.apply(partial(encode_column, store=store), table, ids), ids)
 
     def encode_record(self, record: Mapping[str, Any]) -> Self:
         cell = plain_cell(record.get(self.columns[0]))
-        if len(self.columns) > 1 or type(cell) not in _SCALARS:
+        fills = self.metric.fills_gaps and self.columns[0] in record
+        if fills or len(self.columns) > 1 or type(cell) not in _SCALARS:
             return self.encode(Table.of({name: [record.get(name)] for name in self.columns}), None)
         # Building a table would take longer than the search itself.
         try:

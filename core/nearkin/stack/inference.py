@@ -1,10 +1,9 @@
-"""Guesses a metric for each column, by asking every registered metric for its offer."""
+"""Guesses a stack for a table, by asking every registered metric for its offers."""
 
-import re
 import warnings
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 from nearkin.contracts.metric import Metric
 from nearkin.contracts.suggestion import Suggestion
@@ -12,70 +11,87 @@ from nearkin.data.column import Column
 from nearkin.data.table import Table, require_rows
 from nearkin.errors import NearkinError, NearkinWarning, require_known
 from nearkin.registry import installed
+from nearkin.stack.balance import balance
+from nearkin.stack.field import Field
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)|^(index|row|rowname|rownames|unnamed: 0|))$|[a-z]I[dD]$")
-_CODE = re.compile(r"[\w#/:.-]*\d[\w#/:.-]*")
-_NUMBER_OR_DATE = re.compile(
-    r"\d\d?:\d\d.*|\d\d?/\d\d?/\d+|[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|\d{4}-\d\d-\d\d([T ].*)?"
-)
-_FEWEST_ROWS_FOR_A_COUNTER = 4
-_MOST_AGES, _MOST_YEARS = 120, 300
-"""The longest runs of consecutive numbers that are taken for values."""
-_YEARS = range(1000, 2200)
+T = TypeVar("T")
+
+_EMPTY = Suggestion(None, "it is empty", 0)
+_CONSTANT = Suggestion(None, "it is the same in every row", 0)
+_NO_OFFER = Suggestion(None, "no installed metric offers to compare its values", 0, warn=True)
 
 
-def infer_fields(table: Table, exclude: Sequence[str]) -> tuple[dict[str, Metric], dict[str, str]]:
-    """The metric of each usable column, and for every column the reason that it has one or has none."""
+class Guess(NamedTuple):
+    fields: dict[str, Field]
+    weights: dict[str, float]
+    reasons: dict[str, str]
+    """Why each field has its metric and its weight, and why each other column is left out."""
+
+
+def infer_fields(table: Table, exclude: Sequence[str]) -> Guess:
     require_rows(table.size)
     require_known("column", exclude, table.columns)
-    fields, reasons = {}, {}
-    for name, column in table.columns.items():
-        if name in exclude:
-            continue
-        if reason := _why_useless(name, column.distinct() if column.values.ndim == 1 else column):
-            reasons[name] = reason
-        elif (best := _best_offer(name, column)) is None:
-            reasons[name] = "no installed metric offers to compare its values"
-            warnings.warn(f"Column {name!r} is left out: {reasons[name]}.", NearkinWarning, stacklevel=3)
-        else:
-            fields[name], reasons[name] = best.metric, best.reason
-            if best.warn:
-                warnings.warn(f"Column {name!r}: {best.reason}.", NearkinWarning, stacklevel=3)
+    columns = {name: column.without_blanks() for name, column in table.columns.items() if name not in exclude}
+    offers = {name: replace(_best_offer(name, column), columns=(name,)) for name, column in columns.items()}
+    constant = [name for name, column in columns.items() if offers[name].metric and _is_constant(column)]
+    # Where all the rows are equal, as in a table of one row, there is nothing better to compare.
+    if any(offer.metric for name, offer in offers.items() if name not in constant):
+        offers |= {name: replace(_CONSTANT, columns=(name,)) for name in constant}
+    filled = {name: column for name, column in columns.items() if len(column.values)}
+    for together in _ask("the table", lambda metric: metric.suggest_together(filled)):
+        for name, offer in together.items():
+            offers = _with_joint_offer(offers, name, offer, table)
+
+    fields = {name: Field(o.metric, columns=o.columns) for name, o in offers.items() if o.metric is not None}
+    reasons = {name: offer.reason for name, offer in offers.items()}
+    if doubts := [_doubt(name, offer) for name, offer in offers.items() if offer.warn]:
+        warnings.warn(" ".join(doubts), NearkinWarning, stacklevel=3)
     if not fields:
         why = "".join(f" {name!r}: {reason}." for name, reason in reasons.items())
         raise NearkinError(f"No column is left to compare.{why} Write a stack that names the fields.")
-    return fields, reasons
+    weights = {}
+    for name, (weight, why) in balance(fields, Table(columns, table.size)).items():
+        weights[name], reasons[name] = weight, f"{reasons[name]}; {why}"
+    return Guess(fields, weights, reasons)
 
 
-def _best_offer(name: str, column: Column) -> Suggestion | None:
-    offers = []
+def _doubt(name: str, offer: Suggestion) -> str:
+    return f"Column {name!r}{' is left out' if offer.metric is None else ''}: {offer.reason}."
+
+
+def _best_offer(name: str, column: Column) -> Suggestion:
+    if not len(column.values):
+        return _EMPTY
+    offers = _ask(f"column {name!r}", lambda metric: metric.suggest(name, column))
+    return max(offers, key=lambda offer: offer.strength, default=_NO_OFFER)
+
+
+def _is_constant(column: Column) -> bool:
+    values = column.values
+    return column.complete and (len(values) == 1 or (values.dtype != object and bool((values == values[0]).all())))
+
+
+def _ask(about: str, question: Callable[[type[Metric]], T | None]) -> Iterator[T]:
+    """Every metric's answer. One that fails does not stop the others."""
     for entry in installed().metrics.entries:
         try:
-            offers.append(entry.cls.suggest(name, column))
+            if answer := question(entry.cls):
+                yield answer
         except Exception as error:
-            warnings.warn(f"{entry} failed on column {name!r}: {error!r}", NearkinWarning, stacklevel=4)
-    return max(filter(None, offers), key=lambda offer: offer.strength, default=None)
+            warnings.warn(f"{entry} failed on {about}: {error!r}", NearkinWarning, stacklevel=2)
 
 
-def _why_useless(name: str, column: Column) -> str | None:
-    values = column.values
-    if all(isinstance(value, str) and not value.strip() for value in values):
-        return "it is empty"
-    if len(values) < max(2, column.present.sum()) or values.ndim != 1:
-        return None
-    if _ID_NAME.search(name) and (values.dtype.kind != "f" or not (values % 1).any()):
-        return "it looks like an id, by its name and because no value repeats"
-    if values.dtype.kind in "iu" and len(values) >= _FEWEST_ROWS_FOR_A_COUNTER and _counts_rows(column):
-        return "it looks like an id, because it numbers the rows"
-    coded = all(isinstance(value, str) and _CODE.fullmatch(value) for value in values)
-    if coded and sum(bool(_NUMBER_OR_DATE.fullmatch(value)) for value in values) <= len(values) / 2:
-        return "it looks like an id, because every row has a code of its own"
-    return None
-
-
-def _counts_rows(column: Column) -> bool:
-    """Whether distinct, sorted integers count the rows: from 0 or 1 in order, or too neatly for chance."""
-    first, last = int(column.values[0]), int(column.values[-1])
-    in_order = first in (0, 1) and bool((np.diff(column.codes) == 1).all())
-    too_neat = len(column.values) > (_MOST_YEARS if first in _YEARS else _MOST_AGES)
-    return last - first == len(column.values) - 1 and (in_order or too_neat)
+def _with_joint_offer(
+    offers: Mapping[str, Suggestion], name: str, joint: Suggestion, table: Table
+) -> dict[str, Suggestion]:
+    """The offers with `joint` in place of those for its columns, if it beats them all."""
+    rivals = [rival for rival, offer in offers.items() if not set(offer.columns).isdisjoint(joint.columns)]
+    if len(rivals) < len(joint.columns) or any(
+        len(offers[rival].columns) > 1 or (offers[rival].metric and offers[rival].strength >= joint.strength)
+        for rival in rivals
+    ):
+        return dict(offers)
+    while name in table.columns or name in offers:
+        name += "_"
+    kept = {rival: offer for rival, offer in offers.items() if rival not in rivals[1:]}
+    return {(name if old == rivals[0] else old): (joint if old == rivals[0] else offer) for old, offer in kept.items()}

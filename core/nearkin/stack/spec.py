@@ -61,8 +61,8 @@ class StackSpec:
         names = [] if exclude is None else [exclude] if isinstance(exclude, str) else list(map(str, exclude))
         rows = Table.of(table)
         ids = [] if id is None or id == rows.labels_name else [str(id)]
-        fields, reasons = infer_fields(rows, names + ids)
-        stack = cls(fields)
+        fields, weights, reasons = infer_fields(rows, names + ids)
+        stack = cls(fields, weights)
         stack.reasons = reasons
         return stack
 

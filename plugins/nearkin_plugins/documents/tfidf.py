@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nearkin.kit import Array, Bundle, Column, Floats, Ints, Ragged, Stats, Suggestion
-from nearkin_plugins.common.guessing import some_texts
+from nearkin.kit import Array, Bundle, Column, Floats, Ints, Ragged, Stats, Suggestion, plain_cell
+from nearkin_plugins.common.cells import LISTS
+from nearkin_plugins.common.cleaning import Cleaned
+from nearkin_plugins.common.guessing import given, placeholders, some_texts
 from nearkin_plugins.common.sparse import COSINE, VALUES_AT_ONCE, Ratio, SparseMetric, in_parts, keys_of
 from nearkin_plugins.documents.words import words_of
 
@@ -16,11 +18,13 @@ _DAMPINGS = {"none": np.positive, "sqrt": np.sqrt, "log": np.log1p}
 _BITS_OF_A_CHARACTER = 21
 _FEWEST_WORDS_IN_LONG_TEXT = 5
 _FEWEST_CHARACTERS_IN_LONG_TEXT = 40
+_MOST_LABELS, _ROWS_TO_A_LABEL = 20, 10
+"""A few sentences that keep coming back are the answers on a form."""
 _STRENGTH = 2.9
 """Below the offers for lists and mappings, which read as long text when they are written in JSON."""
 
 
-class Tfidf(SparseMetric, keep_shortcuts=True):
+class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
     """The cosine of two texts' token weights, `f(count) * log(n / n_i)`, where `n_i` of `n` fitted rows have token i.
 
     - `damping` is f: "log" for `log(1 + count)`, "sqrt", or "none".
@@ -57,6 +61,9 @@ class Tfidf(SparseMetric, keep_shortcuts=True):
         return COSINE if self.form == "cosine" else Ratio("products", "union")
 
     def parse(self, cell: Any) -> str | None:
+        if self.missing or self.ignore:
+            parts = map(plain_cell, cell) if isinstance(cell, LISTS) else [cell]
+            cell = [self.cleaned(part) for part in parts if part is not None]
         return " ".join(words_of(cell)) or None
 
     def learn(self, column: Column) -> Stats:
@@ -86,12 +93,18 @@ class Tfidf(SparseMetric, keep_shortcuts=True):
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         if not (cells := some_texts(column)):
             return None
+        if len(column.values) <= min(_MOST_LABELS, column.present.sum() / _ROWS_TO_A_LABEL):
+            return None
+        options: dict[str, Any]
         length = np.mean([len(cell.split()) for cell in cells])
         if length >= _FEWEST_WORDS_IN_LONG_TEXT:
-            return Suggestion(cls(), f"it holds text of about {length:.0f} words", _STRENGTH)
-        if np.mean([len(cell) * (not cell.isascii()) for cell in cells]) >= _FEWEST_CHARACTERS_IN_LONG_TEXT:
-            return Suggestion(cls(tokens="trigrams"), "it holds long text with few spaces", _STRENGTH)
-        return None
+            options, reason = {}, f"it holds text of about {length:.0f} words"
+        elif np.mean([len(cell) * (not cell.isascii()) for cell in cells]) >= _FEWEST_CHARACTERS_IN_LONG_TEXT:
+            options, reason = {"tokens": "trigrams"}, "it holds long text with few spaces"
+        else:
+            return None
+        accents = [] if all(map(str.isascii, cells)) else ["accents"]
+        return Suggestion(cls(**options, **given(missing=placeholders(column), ignore=accents)), reason, _STRENGTH)
 
     def _counts(self, texts: Array) -> Bundle:
         tokens = _word_keys(texts) if self.tokens == "words" else _trigram_keys(texts)

@@ -11,6 +11,7 @@ import numpy as np
 import nearkin as nk
 from nearkin.kit import Array, Bundle, Cells, Ints, Ragged, brief, label, plain_cell, unknown
 from nearkin_plugins.common.cells import LISTS, from_text, is_blank
+from nearkin_plugins.common.cleaning import Lenient, screened
 from nearkin_plugins.common.sparse import keys_of
 
 _PARTS = ("node_labels", "edges", "edge_labels")
@@ -29,7 +30,7 @@ def is_graph(cell: Any) -> bool:
     return hasattr(cell, "is_multigraph") or (isinstance(cell, Mapping) and {"node_labels", "edges"} <= cell.keys())
 
 
-class GraphMetric(nk.Metric):
+class GraphMetric(Lenient):
     """Reads cells as graphs."""
 
     node_label: str | None = "label"
@@ -43,6 +44,7 @@ class GraphMetric(nk.Metric):
     symmetric = True
     identity = True
 
+    @screened
     def parse(self, cell: Any) -> Graph | None:
         if is_blank(cell):
             return None

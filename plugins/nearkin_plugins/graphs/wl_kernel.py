@@ -2,7 +2,7 @@ import numpy as np
 from pydantic import Field
 
 from nearkin.kit import Array, Bundle, Column, Suggestion
-from nearkin_plugins.common.guessing import nearly_all, some_cells
+from nearkin_plugins.common.guessing import checked_offer, nearly_all, some_cells
 from nearkin_plugins.common.sparse import COSINE
 from nearkin_plugins.graphs.cells import arcs, is_graph, packed
 from nearkin_plugins.graphs.features import FeatureMetric, joined
@@ -52,4 +52,4 @@ class WlKernel(FeatureMetric, keep_shortcuts=True):
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         if not nearly_all(list(map(is_graph, some_cells(column)))):
             return None
-        return Suggestion(cls(), "it holds graphs", 4)
+        return checked_offer(cls, column, "it holds graphs", 4)

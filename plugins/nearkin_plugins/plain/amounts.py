@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -10,12 +11,12 @@ from typing import Any
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Array, CellError, Column, Floats, Ints, Stats, brief, plain_cell, to_number
+from nearkin.kit import Array, CellError, Column, Floats, Ints, Mask, Stats, brief, plain_cell, to_number
 from nearkin_plugins.common.digits import counted_from, exact, is_long, origin_between
 
 KINDS = {"f": "number", "i": "number", "u": "number", "M": "date", "m": "duration"}
+LARGEST = 1e300
 
-_LARGEST = 1e300
 _NUMBERS = (float, int, Real, Decimal)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NANOSECONDS = re.compile(r":\d\d[.,]\d{6}(\d{1,3})")
@@ -29,7 +30,7 @@ def parse_amount(cell: Any) -> Any:
     if isinstance(cell, np.datetime64 | np.timedelta64):
         return cell if _in_nanoseconds(cell) else cell.astype(f"{cell.dtype.kind}8[us]")
     if isinstance(cell, _NUMBERS):
-        if not abs(cell) <= _LARGEST:  # type: ignore[operator]
+        if not abs(cell) <= LARGEST:  # type: ignore[operator]
             raise nk.NearkinError(f"{brief(cell)} is infinite or too large. Use a finite number, or leave a gap.")
         return exact(cell)
     if isinstance(cell, date):
@@ -49,9 +50,19 @@ def read_typed(column: Column) -> Column | None:
         return Column(fine, column.codes)
     if values.dtype.kind in "iu" and is_long(values):
         return Column(values, column.codes)
-    if values.dtype.kind in "biuf" and (np.abs(values) <= _LARGEST).all():
+    if values.dtype.kind in "biuf" and (np.abs(values) <= LARGEST).all():
         return Column(values.astype(np.float64, copy=False), column.codes)
     return None
+
+
+def are_among(amounts: Array, cells: Sequence[Any]) -> Mask:
+    """Which of a typed array's amounts equal one of these cells."""
+    found = np.zeros(len(amounts), bool)
+    for cell in cells:
+        with suppress(nk.NearkinError):
+            if (amount := parse_amount(cell)) is not None and kind_of(amount) == KINDS[amounts.dtype.kind]:
+                found |= amounts == amount
+    return found
 
 
 def kind_of(amount: Any) -> str:
@@ -97,7 +108,24 @@ def to_floats(amounts: Array, fitted: Stats) -> Floats:
     if kind == "number":
         return counted_from(fitted.get("origin", 0), amounts)
     ticks, rests = _ticks(amounts)
-    return (ticks - fitted.get("low", 0) + rests / 1000) / _MICROSECONDS_A_DAY
+    days: Floats = (ticks - fitted.get("low", 0) + rests / 1000) / _MICROSECONDS_A_DAY
+    return days
+
+
+def tally(column: Column) -> tuple[Array, Ints]:
+    """A column's distinct amounts, which are of one kind, in order, and how many rows hold each."""
+    if column.values.dtype == object:
+        return add_up(column.values, column.counts)
+    return np.unique(column.values[column.codes[column.present]], return_counts=True)
+
+
+def add_up(amounts: Array, counts: Ints) -> tuple[Array, Ints]:
+    """`tally` for amounts that come with counts."""
+    if amounts.dtype == object:
+        forms = {getattr(amount, "dtype", type(amount)) for amount in amounts}
+        amounts = np.array(amounts.tolist()) if len(forms) == 1 and type(amounts[0]) is not int else amounts
+    distinct, places = np.unique(amounts, return_inverse=True)
+    return distinct, np.bincount(places, counts).astype(np.int64)
 
 
 def mean_of(amounts: Array, counts: Ints) -> Any:

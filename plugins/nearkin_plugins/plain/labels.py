@@ -6,9 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, Column, Floats, Stats, digest, label
+from nearkin.kit import Array, Column, Floats, Stats, digest, label, objects, plain_cell
+from nearkin_plugins.common.cells import is_blank
+from nearkin_plugins.common.cleaning import Cleaned
 
 
 class Labelled(nk.Metric):
@@ -22,10 +25,27 @@ class Labelled(nk.Metric):
         return label(cell, self.exact)
 
 
-class Numbered(Labelled):
+class Numbered(Cleaned, Labelled):
     """Encodes each fitted label as its place in sorted order, and any other as a negative number."""
 
+    blank: str | None = Field(default=None, pattern=r"\S")
+
     symmetric = True
+
+    @property
+    def fills_gaps(self) -> bool:
+        return self.blank is not None
+
+    def parse(self, cell: Any) -> Any:
+        cleaned = self.cleaned(self.blank if self.blank and is_blank(cell) else cell)
+        return None if cleaned is None else label(cleaned, self.exact)
+
+    def read(self, column: Column) -> Column:
+        if not self.fills_gaps or column.complete:
+            return super().read(column)
+        column = column.distinct()
+        codes = np.where(column.present, column.codes, np.int32(len(column.values)))
+        return Column(objects([*map(plain_cell, column.values), ""]), codes).map(self.parse)
 
     def learn(self, column: Column) -> Stats:
         return {"labels": sorted(set(column.values))}

@@ -1,7 +1,8 @@
 from typing import Any
 
 from nearkin.kit import Column, Difference, Floats, Suggestion
-from nearkin_plugins.plain.guessing import is_scalar, names_a_code
+from nearkin_plugins.common.guessing import is_scalar
+from nearkin_plugins.plain.guessing.labels import suggest_nominal
 from nearkin_plugins.plain.labels import Numbered, commonest
 
 _EQUAL_OR_NOT = Difference(scale=1.0)
@@ -10,7 +11,8 @@ _EQUAL_OR_NOT = Difference(scale=1.0)
 class Nominal(Numbered):
     """Labels that are either equal or not.
 
-    The measure is 0 if they are equal and 1 if not, and the similarity is 1 minus that.
+    The measure is 0 if they are equal and 1 if not, and the similarity is 1 minus that. An empty cell is a gap, unless
+    `blank` names the label that it stands for, as it does in a tick box.
 
     >>> Nominal().similarity("Blue", " blue ")
     1.0
@@ -35,8 +37,4 @@ class Nominal(Numbered):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        if not is_scalar(column):
-            return None
-        if names_a_code(name) and column.values.dtype.kind in "iuO":
-            return Suggestion(cls(), "its name says that it holds codes, which are equal or not", 3.5)
-        return Suggestion(cls(), f"it holds labels, {len(column.distinct().values):,} different ones", 1)
+        return suggest_nominal(cls, name, column) if is_scalar(column) else None

@@ -6,32 +6,62 @@ import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, Column, Difference, Floats, Stats, Suggestion, brief, is_code, repositioned
+from nearkin.kit import (
+    Array,
+    Column,
+    Difference,
+    Floats,
+    Ints,
+    Stats,
+    Suggestion,
+    brief,
+    objects,
+    repositioned,
+)
+from nearkin_plugins.common.cleaning import Lenient, screened
 from nearkin_plugins.common.digits import require_digits
-from nearkin_plugins.plain import amounts
-from nearkin_plugins.plain.guessing import is_scalar
+from nearkin_plugins.common.guessing import is_scalar
+from nearkin_plugins.plain import amounts, scales
+from nearkin_plugins.plain.guessing.quantities import suggest_numeric
 
-_MOST_LEVELS = 12
+_MOST_VALUES_IN_A_SUMMARY = 100_000
 
 
-class Numeric(nk.Metric):
+class Numeric(Lenient):
     """Numbers, dates (ISO text too) and durations.
 
     The measure is `abs(a - b)` over the fitted range, at most 1, and the similarity is 1 minus that, as in
     Gower (1971). With no range, only equal values are alike.
 
-    With `scale`, the measure is `abs(a - b)` in the column's own units (days, for dates and durations), and
-    `curve` turns it into a similarity. One outlier then cannot squeeze the other differences together.
+    `transform` rescales the values first, so that skew or one giant cannot squeeze the rest together:
+
+    - "rank" gives each value a position: three parts its rank among the fitted rows, from 0 to 1, and one part its
+      place in the range of the middle 98% of them, so that a wild value still stands apart. Positions that are
+      2/3 apart score 0.
+    - "log" compares ratios. Negative numbers mirror positive ones, and a straight line joins the two through zero,
+      from the fitted value that is nearest to it.
+
+    With `scale`, the measure is `abs(a - b)` in the column's own units (days, for dates and durations) or in those
+    of the transform, and `curve` turns it into a similarity.
+
+    Text may carry a `unit`, such as "kg" or "$", and a `thousands` separator. `kind` makes any other kind of value
+    an error, and so a gap under `on_error="gap"`.
 
     >>> Numeric().fit([20, 30, 60]).similarity(20, 30)
     0.75
     >>> Numeric(scale=7).similarity("2024-03-01", "2024-03-08")
     0.5
+    >>> round(Numeric(transform="log").fit([1, 10, 10_000]).similarity(1, 10), 6)
+    0.75
     """
 
     name = "numeric"
+    transform: Literal["none", "rank", "log"] = "none"
     scale: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     curve: Literal["inverse", "heat"] = "inverse"
+    kind: Literal["number", "date", "duration"] | None = None
+    unit: str = ""
+    thousands: str = ""
 
     symmetric = True
     identity = True
@@ -45,29 +75,48 @@ class Numeric(nk.Metric):
         if self.scale is None and self.curve != "inverse":
             raise nk.NearkinError("a curve needs a `scale`, the difference at which values are half alike")
 
+    @screened
     def parse(self, cell: Any) -> Any:
-        return amounts.parse_amount(cell)
+        if isinstance(cell, str) and (self.unit or self.thousands):
+            cell = cell.replace(self.unit, "", 1).replace(self.thousands, "")
+        if (amount := amounts.parse_amount(cell)) is None or self.is_missing(amount):
+            return None
+        if self.kind not in (None, kind := amounts.kind_of(amount)):
+            raise nk.NearkinError(f"{brief(cell)} is a {kind}, and not a {self.kind}.")
+        return amount
 
     def read(self, column: Column) -> Column:
         typed = amounts.read_typed(column)
-        return super().read(column) if typed is None else typed
+        if typed is None or self.kind not in (None, amounts.KINDS[typed.values.dtype.kind]):
+            return super().read(column)
+        return typed.keep(~amounts.are_among(typed.values, self.missing)) if self.missing else typed
 
     def learn(self, column: Column) -> Stats:
-        if not len(column):
-            return {}
-        kind = amounts.kind_of(column.values[column.codes[0]])
-        with repositioned(column.first_row):
-            amounts.require_kind(column.values, kind)
-        return amounts.range_of(column.values, kind)
+        return self._fitted(*self._summary(column)) if len(column) else {}
 
-    def merge(self, summaries: Sequence[Stats]) -> Stats:
-        return amounts.merge_ranges(summaries)
+    def summarize(self, column: Column) -> tuple[Stats, Array, Ints]:
+        fitted, values, counts = self._summary(column)
+        if self.transform == "rank":
+            kept, counts = scales.thinned(counts, _MOST_VALUES_IN_A_SUMMARY)
+            values = values[kept]
+        return fitted, values, counts
+
+    def merge(self, summaries: Sequence[tuple[Stats, Array, Ints]]) -> Stats:
+        ranges, values, counts = zip(*summaries, strict=True)
+        fitted = amounts.merge_ranges(ranges)
+        if len({part.dtype for part in values}) > 1:
+            values = tuple(objects(part.tolist() if fitted["kind"] == "number" else list(part)) for part in values)
+        return self._fitted(fitted, *amounts.add_up(np.concatenate(values), np.concatenate(counts)))
 
     def encode(self, values: Array) -> Floats:
+        if self.transform == "log" and self.stats:
+            return scales.by_log(amounts.to_floats(values, {"kind": self.stats["kind"]}), self.stats["smallest"])
         floats = amounts.to_floats(values, self.stats)
         if not self.stats and len(values) > 1:  # With no fitted range, there is no origin to count from.
             require_digits(values, floats)
-        return floats
+        if not self.stats and self.transform != "none" and self.scale:
+            raise nk.NearkinError("A transform is learned from data. Fit the metric on some values first.")
+        return scales.by_rank(floats, self.stats) if "knots" in self.stats else floats
 
     @property
     def difference(self) -> Difference:
@@ -75,7 +124,11 @@ class Numeric(nk.Metric):
 
     @cached_property
     def _difference(self) -> Difference:
-        return Difference(amounts.span_of(self.stats)) if self.scale is None else Difference(self.scale, self.curve)
+        if self.scale is not None:
+            return Difference(self.scale, self.curve)
+        if "knots" in self.stats:
+            return Difference(scales.RANK_REACH)
+        return Difference(self.stats["log_range"] if "log_range" in self.stats else amounts.span_of(self.stats))
 
     def measure_many(self, a: Any, others: Any) -> Floats:
         gaps: Floats = np.abs(others - a)
@@ -91,33 +144,27 @@ class Numeric(nk.Metric):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        if not is_scalar(column) or column.values.dtype == bool:
-            return None
-        if column.values.dtype != object:
-            kind = amounts.KINDS.get(column.values.dtype.kind, "number")
-            return Suggestion(cls(), f"it holds {kind}s, compared over their range", 2)
-        return cls._suggest_for_text(column)
+        return suggest_numeric(cls, column) if is_scalar(column) and column.values.dtype != bool else None
 
-    @classmethod
-    def _suggest_for_text(cls, column: Column) -> Suggestion | None:
-        metric, strays, readable = cls(), [], 0
-        for value, count in zip(column.values, column.counts.tolist(), strict=True):
-            if isinstance(value, str) and is_code(value):
-                return None
-            try:
-                readable += count * (metric.parse(value) is not None)
-            except nk.NearkinError:
-                strays.append((value, count))
-                if len(strays) > _MOST_LEVELS + len(column.values) / 4:
-                    return None
-        if not readable or sum(count for _, count in strays) > readable / 3:
-            return None
-        if not strays:
-            return Suggestion(metric, "it holds numbers, dates or durations, compared over their range", 3.2)
-        stray = brief(strays[0][0])
-        if len(column.values) <= min(_MOST_LEVELS, readable / 4):
-            reason = f"it holds a few numbers and also {stray}, so they are all compared as labels"
-            return Suggestion(nk.metric("nominal"), reason, 3.2, warn=True)
-        return Suggestion(
-            metric, f"it holds numbers or dates, but {stray} is neither and needs mending", 3.2, warn=True
-        )
+    def _summary(self, column: Column) -> tuple[Stats, Array, Ints]:
+        """The range, and the distinct values that the transform needs, with their counts."""
+        kind = amounts.kind_of(column.values[column.codes[0]])
+        with repositioned(column.first_row):
+            amounts.require_kind(column.values, kind)
+        fitted = amounts.range_of(column.values, kind)
+        if self.transform == "none":
+            return fitted, np.empty(0), np.empty(0, np.int64)
+        values, counts = amounts.tally(column)
+        if self.transform == "log":
+            if kind == "date":
+                raise nk.NearkinError('Dates have no logarithm. Use transform="rank".')
+            kept = scales.log_landmarks(amounts.to_floats(values, {"kind": kind}))
+            values, counts = values[kept], counts[kept]
+        return fitted, values, counts
+
+    def _fitted(self, fitted: Stats, values: Array, counts: Ints) -> Stats:
+        if self.transform == "rank":
+            return {**fitted, **scales.learn_ranks(amounts.to_floats(values, fitted), counts)}
+        if self.transform == "log":
+            return {**fitted, **scales.learn_logs(amounts.to_floats(values, {"kind": fitted["kind"]}))}
+        return fitted

@@ -21,15 +21,17 @@ from nearkin.kit import (
     to_number,
     unknown,
 )
+from nearkin_plugins.common.cleaning import Lenient
+from nearkin_plugins.plain.guessing.labels import suggest_ordinal
 from nearkin_plugins.plain.labels import Labelled
 
 
-class Ordinal(Labelled):
+class Ordinal(Lenient, Labelled):
     """Labels that have an order, such as Fair, Good, Excellent.
 
     The measure is the difference in rank over the number of levels less one, and the similarity is 1 minus
     that. Without `order`, an ordered categorical brings its own, and numbers are sorted. A value outside
-    the order is an error.
+    the order is an error, or a gap with `on_error="gap"`.
 
     >>> Ordinal(order=["Fair", "Good", "Excellent"]).similarity("Fair", "Good")
     0.5
@@ -52,8 +54,12 @@ class Ordinal(Labelled):
     def model_post_init(self, context: Any) -> None:
         if self.order is not None:
             self._levels(self.order)
+        elif self.on_error == "gap":
+            raise nk.NearkinError("to take other labels for gaps, list the levels in `order`")
 
     def parse(self, cell: Any) -> str | None:
+        if self.is_missing(cell) or (self.on_error == "gap" and label(cell, self.exact) not in self._ranks):
+            return None
         # As written, so that an error quotes what the user will search for.
         return label(cell, exact=True)
 
@@ -101,9 +107,7 @@ class Ordinal(Labelled):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        if column.order is None:
-            return None
-        return Suggestion(cls(order=list(column.order)), "it is an ordered categorical", 4)
+        return suggest_ordinal(cls, name, column)
 
     @cached_property
     def _ranks(self) -> dict[str, int]:

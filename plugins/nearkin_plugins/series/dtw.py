@@ -1,11 +1,12 @@
 import math
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 import nearkin as nk
 from nearkin.kit import SLACK, CandidateIndex, Column, Floats, Ints, Mask, Pairs, Ragged, Stats, Suggestion, checkpoint
-from nearkin_plugins.common.guessing import number_lists
+from nearkin_plugins.common.guessing import checked_offer, number_lists
 from nearkin_plugins.common.pairs import pairs_of
 from nearkin_plugins.series.banded import BandedMetric, band
 
@@ -91,8 +92,9 @@ class Dtw(BandedMetric, nk.Distance):
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         kind, reason = number_lists(name, column), "it holds series of numbers, compared by shape"
         if kind == "counts":
-            return Suggestion(cls(), f"{reason}. If they are the ids of items, choose 'bag_jaccard'", 3, warn=True)
-        return Suggestion(cls(), reason, 3) if kind == "series" else None
+            reason += ". If they are the ids of items, choose 'bag_jaccard'"
+            return replace(checked_offer(cls, column, reason, 3), warn=True)
+        return checked_offer(cls, column, reason, 3) if kind == "series" else None
 
     @property
     def _squared(self) -> bool:

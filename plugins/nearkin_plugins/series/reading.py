@@ -7,13 +7,14 @@ import numpy as np
 import nearkin as nk
 from nearkin.kit import Array, CellError, Cells, Column, Floats, Mask, Ragged, Stats, brief
 from nearkin_plugins.common.cells import LISTS, as_numbers, from_text, is_blank, lacks_a_column
+from nearkin_plugins.common.cleaning import Lenient, screened
 from nearkin_plugins.common.digits import is_long, require_digits
 
 _LARGEST = 1e100
 """Sums of squared differences must not overflow."""
 
 
-class SeriesMetric(nk.Metric):
+class SeriesMetric(Lenient):
     """A cell is a list of numbers, or a list of points that each have one number per channel.
 
     In a field of several `columns`, each column holds either one point or one whole channel.
@@ -23,6 +24,7 @@ class SeriesMetric(nk.Metric):
 
     allows_nan: ClassVar[bool] = False
 
+    @screened
     def parse(self, cell: Any) -> Floats | None:
         cell = Cells(map(from_text, cell)) if isinstance(cell, Cells) else from_text(cell)
         if is_blank(cell) or (lacks_a_column(cell) and (not self.accepts_gaps or _holds_channels(cell))):

@@ -14,6 +14,7 @@ from pydantic import Field
 import nearkin as nk
 from nearkin.kit import Array, Column, Item, Stats, brief, label, plain_cell, text
 from nearkin_plugins.common.cells import as_number, as_numbers, from_text
+from nearkin_plugins.common.cleaning import Lenient, screened
 
 _LARGEST_AMOUNT = 1e100
 _CELLS_TO_INSPECT = 1000
@@ -40,7 +41,7 @@ class _Labels(dict[Any, str | None]):
         return [None if item is None else label(item, self._exact) for item in items]
 
 
-class OfItems(nk.Metric):
+class OfItems(Lenient):
     """Reads a list, a set, a mapping of item to amount, text split at `separator`, or several columns.
 
     Items are labels: they ignore letter case and surrounding spaces unless `exact`. Gaps among them are dropped.
@@ -70,7 +71,7 @@ class OfItems(nk.Metric):
 
     def items_of(self, cell: Any) -> dict[str, Item] | None:
         """A cell's items by label, each as first written."""
-        if (entries := self._entries(plain_cell(cell))) is None:
+        if self.parse(cell := plain_cell(cell)) is None or (entries := self._entries(cell)) is None:
             return None
         items, amounts = entries
         labels = _Labels(self.exact).of(items)
@@ -78,6 +79,7 @@ class OfItems(nk.Metric):
         bag = _bag(labels, amounts)
         return {key: Item(plain_cell(written[key]), amount if self.counts else 1.0) for key, amount in bag.items()}
 
+    @screened
     def _parse(self, known: _Labels, cell: Any) -> Collection[str] | None:
         if (entries := self._entries(cell)) is None:
             return None

@@ -5,12 +5,11 @@ from typing import Any, Literal
 
 from nearkin.kit import Array, Bundle, CandidateIndex, Column, Signatures, Suggestion
 from nearkin_plugins.common.cells import LISTS, as_numbers
-from nearkin_plugins.common.guessing import nearly_all, number_lists, recur, some_cells, some_texts
+from nearkin_plugins.common.guessing import checked_offer, given, nearly_all, no_value_words, number_lists, some_cells
 from nearkin_plugins.common.sparse import SETS, Ratio, SparseMetric
 from nearkin_plugins.sets.cells import OfItems, item_amounts
 from nearkin_plugins.sets.minhash import MinHash, banded, permutations_for
-
-_SEPARATORS = "|;"
+from nearkin_plugins.sets.tags import separator_of
 
 
 class Jaccard(OfItems, SparseMetric, keep_shortcuts=True):
@@ -45,10 +44,11 @@ class Jaccard(OfItems, SparseMetric, keep_shortcuts=True):
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
-        if separator := _separator_of(some_texts(column)):
-            return Suggestion(cls(separator=separator), f"it holds items that recur, joined by {separator!r}", 3.2)
+        if separator := separator_of(column):
+            metric = cls(separator=separator, **given(missing=no_value_words(column)))
+            return Suggestion(metric, f"it holds items that recur, joined by {separator!r}", 3.7)
         if number_lists(name, column) in ("ids", None) and nearly_all(list(map(_is_flat, some_cells(column)))):
-            return Suggestion(cls(), "it holds collections of items", 3)
+            return checked_offer(cls, column, "it holds collections of items", 3)
         return None
 
 
@@ -86,7 +86,7 @@ class BagJaccard(OfItems, SparseMetric, keep_shortcuts=True):
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         cells = [cell for cell in some_cells(column) if not isinstance(cell, list) or cell]
         if nearly_all(list(map(_has_amounts, cells))):
-            return Suggestion(cls(), "it maps items to amounts", 3.1)
+            return checked_offer(cls, column, "it maps items to amounts", 3.1)
         return None
 
 
@@ -100,12 +100,3 @@ def _has_amounts(cell: Any) -> bool:
     pairs = item_amounts(cell)
     amounts = None if pairs is None else as_numbers([amount for _, amount in pairs])
     return amounts is not None and amounts.ndim == 1 and not (amounts < 0).any()
-
-
-def _separator_of(texts: list[str]) -> str | None:
-    """The character that splits these texts into items that recur, if there is one."""
-    for separator in _SEPARATORS:
-        items = [item.strip() for text in texts for item in text.split(separator) if item.strip()]
-        if 2 * sum(separator in text for text in texts) >= len(texts) > 0 and recur(items):
-            return separator
-    return None

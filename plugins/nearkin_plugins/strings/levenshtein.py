@@ -8,8 +8,7 @@ from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Column, Floats, Ints, Suggestion
-from nearkin_plugins.common.cells import is_blank
-from nearkin_plugins.common.guessing import some_texts
+from nearkin_plugins.common.guessing import given, is_scalar, placeholders, some_texts
 from nearkin_plugins.strings.sequence import SequenceMetric
 
 Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -72,14 +71,16 @@ class Levenshtein(SequenceMetric, keep_shortcuts=True):
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         if not (texts := some_texts(column)):
             return None
-        names = column.keep(np.array([not is_blank(value) for value in column.values], bool))
-        count, rows = len(names.values), int(names.present.sum())
+        missing = placeholders(column)
+        counts = column.counts[~np.isin(column.values, missing)] if missing and is_scalar(column) else column.counts
+        count, rows = len(counts), int(counts.sum())
         mostly_distinct = count > rows / 2 and (count >= _FEWEST_NAMES or count == rows)
         # First names and towns repeat often, but there are far more of them than a label has levels.
         open_ended = count > max(_MOST_LABELS, rows / 20)
         if not (mostly_distinct or open_ended) or not _LONGEST_CODE < np.mean(list(map(len, texts))) <= _LONGEST_NAME:
             return None
-        return Suggestion(cls(fold=True), "it holds short text with many different values, compared by spelling", 2.5)
+        metric = cls(fold=True, ignore=["accents", "punctuation"], **given(missing=missing))
+        return Suggestion(metric, "it holds short text with many different values, compared by spelling", 2.5)
 
     def _cost_with_no_match(self, length: int | Ints, lengths: Ints) -> Floats:
         insert, delete, substitute = map(float, self._weights)

@@ -22,6 +22,7 @@ from nearkin.kit import (
     text,
 )
 from nearkin_plugins.common.cells import LISTS
+from nearkin_plugins.common.cleaning import Cleaned
 from nearkin_plugins.strings.symbols import as_strings, encode_sequences
 
 _CUTOFF_SLACK = 1e-6
@@ -29,7 +30,7 @@ _CUTOFF_SLACK = 1e-6
 _LENGTH_OF_A_NAME = 16
 
 
-class SequenceMetric(nk.Metric):
+class SequenceMetric(Cleaned):
     """Compares text by its characters, or lists by their tokens, with one of RapidFuzz's scorers.
 
     Values are compared as written, and the empty one is a value. With `fold`, letter case and surrounding
@@ -64,7 +65,9 @@ class SequenceMetric(nk.Metric):
 
     def parse(self, cell: Any) -> str | tuple[str, ...] | None:
         if isinstance(cell, str):
-            return label(cell) if self.fold else text(cell)
+            if (cleaned := self.cleaned(cell)) is None:
+                return None
+            return label(cleaned) if self.fold else text(cleaned)
         if isinstance(cell, Set | Mapping):
             raise nk.NearkinError(f"{brief(cell)} has no order. Give text or a list, or compare it with 'jaccard'.")
         if isinstance(cell, LISTS):

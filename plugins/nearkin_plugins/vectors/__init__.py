@@ -1,4 +1,4 @@
-"""Vectors: lists or arrays of numbers, or several numeric columns read as one."""
+"""Vectors and places: lists or arrays of numbers, or several numeric columns read as one."""
 
 import nearkin as nk
 from nearkin_plugins.vectors.cosine import Cosine, Pearson
@@ -6,12 +6,14 @@ from nearkin_plugins.vectors.hyperplane import Hyperplane
 from nearkin_plugins.vectors.mahalanobis import LocalMahalanobis, Mahalanobis
 from nearkin_plugins.vectors.match_based import MatchBased
 from nearkin_plugins.vectors.minkowski import Euclidean, Manhattan, Minkowski
+from nearkin_plugins.vectors.places.haversine import Haversine
 from nearkin_plugins.vectors.products import Dot, Tanimoto
 
 __all__ = [
     "Cosine",
     "Dot",
     "Euclidean",
+    "Haversine",
     "Hyperplane",
     "LocalMahalanobis",
     "Mahalanobis",
@@ -26,4 +28,4 @@ __all__ = [
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
     distances: list[type[nk.Metric]] = [Minkowski, Euclidean, Manhattan, Mahalanobis, LocalMahalanobis]
-    return [*distances, Cosine, Pearson, Hyperplane, Dot, Tanimoto, MatchBased]
+    return [*distances, Cosine, Pearson, Hyperplane, Dot, Tanimoto, MatchBased, Haversine]

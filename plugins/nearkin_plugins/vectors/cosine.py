@@ -4,7 +4,7 @@ import numpy as np
 
 from nearkin.kit import Array, CandidateIndex, Column, Floats, ProductIndex, Signatures, Suggestion
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
-from nearkin_plugins.common.guessing import number_lists
+from nearkin_plugins.common.guessing import checked_offer, number_lists, usual_length
 from nearkin_plugins.vectors.arithmetic import dots
 from nearkin_plugins.vectors.directions import AngleMetric
 from nearkin_plugins.vectors.hyperplane import Hyperplane
@@ -74,7 +74,9 @@ class Cosine(_Cosine):
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         if number_lists(name, column) != "embeddings":
             return None
-        return Suggestion(cls(), "it holds embeddings, compared by direction", 3)
+        return checked_offer(
+            cls, column, "it holds embeddings, compared by direction", 3, dimensions=usual_length(column)
+        )
 
 
 class Pearson(_Cosine):

@@ -6,7 +6,7 @@ from pydantic import Field
 import nearkin as nk
 from nearkin.kit import Array, CandidateIndex, Column, Floats, Mask, Ragged, Stats, Suggestion
 from nearkin_plugins.common.digits import require_digits
-from nearkin_plugins.common.guessing import number_lists
+from nearkin_plugins.common.guessing import checked_offer, number_lists, usual_length
 from nearkin_plugins.vectors.arithmetic import distances, norms
 from nearkin_plugins.vectors.distance_indexes import distance_index
 from nearkin_plugins.vectors.reading import VectorMetric
@@ -110,7 +110,8 @@ class Euclidean(_Norm):
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         if number_lists(name, column) != "points":
             return None
-        return Suggestion(cls(), "it holds lists of equally many numbers, compared as points", 3)
+        reason = "it holds lists of equally many numbers, compared as points"
+        return checked_offer(cls, column, reason, 3, dimensions=usual_length(column))
 
 
 class Manhattan(_Norm):

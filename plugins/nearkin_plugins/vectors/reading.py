@@ -4,16 +4,20 @@ from collections import Counter
 from typing import Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Array, CellError, Column, Floats, Mask, Stats, brief
 from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_text, is_blank, lacks_a_column
+from nearkin_plugins.common.cleaning import Lenient, screened
 from nearkin_plugins.common.digits import counted_from, exact_items, is_long, origin_between
 from nearkin_plugins.vectors.arithmetic import blockwise
 
 
-class VectorMetric(nk.Metric):
+class VectorMetric(Lenient):
     """A metric whose cells are lists of numbers, all of one length. A lone number is a list of one."""
+
+    dimensions: int | None = Field(default=None, ge=1)
 
     largest: ClassVar[float] = 1e300
     length_advice: ClassVar[str] = "Give every vector the same length."
@@ -27,6 +31,7 @@ class VectorMetric(nk.Metric):
     def effort(self) -> float:
         return 0.02 + 0.0012 * int(self.stats.get("dimensions", 16))
 
+    @screened
     def parse(self, cell: Any) -> Any:
         if is_blank(cell) or lacks_a_column(cell):
             return None
@@ -35,13 +40,19 @@ class VectorMetric(nk.Metric):
         vector = self._numbers(items)
         if vector is None or vector.ndim != 1:
             vector = np.array([self._number(item, position) for position, item in enumerate(items)])
+        self._check_lengths([len(vector)], self.dimensions or len(vector))
         if not self.has_value(vector[None])[0]:
             return None
         return exact_items(items) if self.by_differences and is_long(vector) else vector
 
     def read(self, column: Column) -> Column:
         rows = self._numbers(column.values)
-        if rows is None or rows.ndim > 2:
+        if (
+            rows is None
+            or rows.ndim > 2
+            or self.dimensions not in (None, rows[:1].size)
+            or (self.missing and rows.ndim == 1)
+        ):
             return column.map(self.parse)
         if self.by_differences and column.values.dtype.kind != "f" and is_long(rows):
             if column.values.dtype == object:

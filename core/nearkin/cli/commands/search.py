@@ -79,7 +79,7 @@ def _report_strange_labels(index: nk.Index, record: dict[str, Any]) -> None:
         if (name,) not in columns or not isinstance(value, str) or label(value) in map(label, labels):
             continue
         scores = index.matrix([{name: value}])
-        if (scores == 0).any() and not (scores > 0).any():
+        if value.strip() and not (scores > 0).any():
             advice = unknown("value", value, map(text, labels))
             warnings.warn(f"--record: {advice}", nk.NearkinWarning, stacklevel=1)
 

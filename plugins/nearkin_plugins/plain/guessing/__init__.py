@@ -1,0 +1,1 @@
+"""What a plain column holds, for `Stack.infer`."""

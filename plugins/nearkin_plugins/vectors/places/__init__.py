@@ -1,0 +1,1 @@
+"""Places on the globe, which are compared as vectors from its centre."""

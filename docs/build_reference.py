@@ -13,7 +13,8 @@ KINDS = ["plain", "sets", "vectors", "manifolds", "strings", "documents", "serie
 INTRODUCTION = """# Metrics
 
 This page is built from the metrics' docstrings, which `nearkin metrics NAME` also prints. The options `scale` and
-`curve` are described under [stacks](stacks.md#from-distances-to-similarities).
+`curve` are described under [stacks](stacks.md#from-distances-to-similarities), and those that clean cells, such as
+`missing`, `on_error` and `ignore`, under [choose metrics](../how-to/choose-metrics.md#clean-cells).
 
 ```python
 from nearkin.metrics import *

@@ -109,6 +109,8 @@ class Numeric(Lenient):
         return self._fitted(fitted, *amounts.add_up(np.concatenate(values), np.concatenate(counts)))
 
     def encode(self, values: Array) -> Floats:
+        if len(values) == 1 and type(lone := values[0]) is float and self._takes_floats:  # A query, in a hurry.
+            return np.array([scales.one_by_rank(lone, self.stats) if self.transform == "rank" else lone])
         if self.transform == "log" and self.stats:
             return scales.by_log(amounts.to_floats(values, {"kind": self.stats["kind"]}), self.stats["smallest"])
         floats = amounts.to_floats(values, self.stats)
@@ -145,6 +147,10 @@ class Numeric(Lenient):
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         return suggest_numeric(cls, column) if is_scalar(column) and column.values.dtype != bool else None
+
+    @cached_property
+    def _takes_floats(self) -> bool:
+        return self.stats.get("kind") == "number" and "origin" not in self.stats and self.transform != "log"
 
     def _summary(self, column: Column) -> tuple[Stats, Array, Ints]:
         """The range, and the distinct values that the transform needs, with their counts."""

@@ -1,6 +1,7 @@
 """Rescalings that keep the order of numbers, so that skew or one giant does not squeeze the rest together."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ _SHARE_OF_RANK = 0.75
 _TAIL = 0.01
 """The share of rows at either end that is left out of that range, so that they may lie far beyond it."""
 _KNOTS = 256
+_FARTHEST = 1e300
 
 
 def thinned(counts: Ints, most: int) -> tuple[Ints, Ints]:
@@ -40,13 +42,21 @@ def learn_ranks(numbers: Floats, counts: Ints) -> Stats:
 
 def by_rank(numbers: Floats, fitted: Stats) -> Floats:
     """Positions that run from 0 to about 1 over the usual numbers, and go on rising beyond them."""
-    knots = fitted["knots"]
-    if len(knots) == 1:
-        return np.asarray(numbers - knots[0] + np.sign(numbers - knots[0]))  # Only equal values are alike.
     with np.errstate(over="ignore"):
-        places = ((numbers - knots[0]) / fitted["width"]).clip(-1e300, 1e300)
-    positions: Floats = _SHARE_OF_RANK * np.interp(numbers, knots, fitted["ranks"]) + (1 - _SHARE_OF_RANK) * places
+        positions: Floats = _positions(numbers, fitted).clip(-_FARTHEST, _FARTHEST)
     return positions
+
+
+def one_by_rank(number: float, fitted: Stats) -> float:
+    return min(max(float(_positions(number, fitted)), -_FARTHEST), _FARTHEST)
+
+
+def _positions(numbers: Any, fitted: Stats) -> Any:
+    knots = fitted["knots"]
+    beyond = numbers - float(knots[0])
+    if len(knots) == 1:
+        return beyond + np.sign(beyond)  # Only equal values are alike.
+    return _SHARE_OF_RANK * np.interp(numbers, knots, fitted["ranks"]) + (1 - _SHARE_OF_RANK) * beyond / fitted["width"]
 
 
 def log_landmarks(numbers: Floats) -> Ints:

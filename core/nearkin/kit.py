@@ -5,6 +5,7 @@ A simple metric needs none of it. `__all__` lists the names by purpose, with the
 
 from nearkin.contracts.abilities import Alignment, Aligns, HasCentroid, HasItems, Item
 from nearkin.contracts.candidates import MOST_PAIRS, MOST_TIES, CandidateIndex, Pairs, Signatures
+from nearkin.contracts.cleaning import Cleaning
 from nearkin.contracts.component import LocalFile, Stored
 from nearkin.contracts.difference import Difference
 from nearkin.contracts.distance import median_magnitude
@@ -70,6 +71,7 @@ __all__ = [  # noqa: RUF022
     "AnyMetric",
     "Stored",
     "LocalFile",
+    "Cleaning",
     "unknown",
     # To build on another metric
     "fit_column",

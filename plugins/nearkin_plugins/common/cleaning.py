@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection
 from functools import cached_property, wraps
-from typing import Any, Literal, TypeAlias, TypeVar, cast
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, cast
 
 import nearkin as nk
-from nearkin.kit import label, text
+from nearkin.kit import Cleaning, label, text
 
 Noise: TypeAlias = Literal["accents", "punctuation", "spaces", "non_digits"]
 Parse = TypeVar("Parse", bound=Callable[..., Any])
@@ -48,7 +48,7 @@ class HasMissing(nk.Metric):
 class Lenient(HasMissing):
     """With `on_error="gap"`, a cell that cannot be read is a gap too. Mark `parse` with `@screened`."""
 
-    on_error: Literal["raise", "gap"] = "raise"
+    on_error: Annotated[Literal["raise", "gap"], Cleaning()] = "raise"
 
 
 def screened(parse: Parse) -> Parse:

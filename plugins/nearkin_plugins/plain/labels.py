@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, Column, Floats, Stats, digest, label, objects, plain_cell
+from nearkin.kit import Array, Cleaning, Column, Floats, Stats, digest, label, objects, plain_cell
 from nearkin_plugins.common.cells import is_blank
 from nearkin_plugins.common.cleaning import Cleaned
 
@@ -28,7 +28,7 @@ class Labelled(nk.Metric):
 class Numbered(Cleaned, Labelled):
     """Encodes each fitted label as its place in sorted order, and any other as a negative number."""
 
-    blank: str | None = Field(default=None, pattern=r"\S")
+    blank: Annotated[str | None, Cleaning()] = Field(default=None, pattern=r"\S")
 
     symmetric = True
 

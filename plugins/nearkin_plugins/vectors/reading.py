@@ -1,13 +1,13 @@
 """From cells to a matrix with a vector in each row."""
 
 from collections import Counter
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, CellError, Column, Floats, Mask, Stats, brief
+from nearkin.kit import Array, CellError, Cleaning, Column, Floats, Mask, Stats, brief
 from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_text, is_blank, lacks_a_column
 from nearkin_plugins.common.cleaning import Lenient, screened
 from nearkin_plugins.common.digits import counted_from, exact_items, is_long, origin_between
@@ -17,7 +17,7 @@ from nearkin_plugins.vectors.arithmetic import blockwise
 class VectorMetric(Lenient):
     """A metric whose cells are lists of numbers, all of one length. A lone number is a list of one."""
 
-    dimensions: int | None = Field(default=None, ge=1)
+    dimensions: Annotated[int | None, Cleaning()] = Field(default=None, ge=1)
 
     largest: ClassVar[float] = 1e300
     length_advice: ClassVar[str] = "Give every vector the same length."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nearkin import Distance, Metric
-from nearkin.kit import Array, Column
+from nearkin.kit import Array, Cleaning, Column
 from nearkin.stack.field import nested_metrics
 from nearkin_storage.files import file_digests
 from nearkin_storage.packing import SCALARS, take_apart
@@ -45,7 +45,9 @@ def short_hash(data: bytes) -> bytes:
 
 def _defaults(metric: Metric) -> list[Any]:
     """A spec leaves defaults out, and a new release may change one."""
-    return [value for option in type(metric).model_fields if type(value := getattr(metric, option)) in SCALARS]
+    declared = type(metric).model_fields.items()
+    options = [option for option, info in declared if not any(isinstance(mark, Cleaning) for mark in info.metadata)]
+    return [value for option in options if type(value := getattr(metric, option)) in SCALARS]
 
 
 def _learned(metric: Metric) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy.optimize import approx_fprime, nnls
+from scipy.optimize import approx_fprime, brentq, nnls
+from scipy.special import expit
 from sklearn.metrics import f1_score
 
 import nearkin as nk
 from nearkin.scoring.scoring import Scoring
 from nearkin.tasks.learning.blend import Blend
+from nearkin.tasks.learning.neighbors import error_slopes
 from nearkin.tasks.learning.pairs import best_threshold
 
 
@@ -77,9 +79,57 @@ def test_labels_silence_noise_and_help_on_new_rows(blobs, tmp_path):
 
 
 def test_the_report_is_not_flattered_by_what_was_learned(blobs):
-    table = with_noise(blobs(60), 60)
+    table = with_noise(blobs(60), 30)
     learned = nk.learn(numeric(table).fit(table), np.random.default_rng(5).integers(2, size=60))
-    assert learned.report.after < 0.65
+    assert learned.report.after < 0.05
+
+
+def test_weights_follow_how_much_each_field_adds_to_a_number():
+    table = with_noise({"x": np.random.default_rng(0).random(200)}, 2)
+    table["price"] = 3 * table["x"] + table["noise0"]
+    table["price"][:20], table["price"][20] = np.nan, 1e9
+    learned = nk.learn(numeric(table).fit(table), values="price")
+    assert learned.weights["x"] == 1 > 0.7 > learned.weights["noise0"] > 0.2 > learned.weights["noise1"]
+    assert (learned.weights["price"], learned.report.held_out, learned.report.adopted) == (0, 180, True)
+
+
+def test_fields_that_matter_only_together_are_found():
+    table = with_noise({"x": np.random.default_rng(0).random(300)}, 5)
+    weights = nk.learn(numeric(table).fit(table), (table["x"] > 0.5) ^ (table["noise0"] > 0.5)).weights
+    assert min(weights.pop("x"), weights.pop("noise0")) > 3 * max(weights.values())
+
+
+def test_weights_that_cannot_be_bettered_come_back(blobs):
+    table = blobs(45)
+    stack = nk.Stack({"x": "numeric", "y": "numeric", "color": "nominal"}, {"x": 7, "y": 6, "color": 0.01}, on_gap=0.2)
+    learned = nk.learn(stack.fit(table), "kind")
+    assert learned == stack
+    assert not learned.report.adopted
+    assert "the old ones stay" in learned.report.summary
+
+
+def test_the_slopes_of_the_error_are_true():
+    random, k = np.random.default_rng(0), 3
+    scores, theirs, own = -np.sort(-random.random((4, 9))), random.normal(size=(4, 9, 2)), random.normal(size=(4, 2))
+
+    def loss(scores):
+        """With the edge moved so that the neighbours' weights add up as they did."""
+        steps = 6 * (scores := scores.reshape(4, 9)) / scores.std(axis=1, keepdims=True)
+        edges = [brentq(lambda e, s=s, t=t: expit(s - e).sum() - t, -99, 99) for s, t in zip(steps, sums, strict=True)]
+        inside = expit(steps - np.c_[edges])
+        guesses = np.einsum("qn,qnc->qc", inside, theirs) / np.c_[sums]
+        return np.log(((guesses - own) ** 2).sum()) / 2
+
+    sums = expit(6 * (scores - scores[:, 2:4].mean(axis=1, keepdims=True)) / np.c_[scores.std(axis=1)]).sum(axis=1)
+    expected = approx_fprime(scores.ravel(), loss, 1e-6)
+    np.testing.assert_allclose(error_slopes(scores, theirs, own, k).ravel(), expected, atol=2e-3)
+
+
+def test_a_few_pairs_move_the_weights_without_silencing_any_field():
+    table = with_noise({"x": np.arange(8) // 2}, 8)
+    weights = nk.learn(numeric(table).fit(table), similar=[(0, 1), (2, 3)], dissimilar=[(0, 7)]).weights
+    assert weights["x"] == 1 > max(weights[f"noise{n}"] for n in range(8))
+    assert min(weights.values()) > 0.1
 
 
 def test_many_small_classes_are_learned_from():
@@ -103,15 +153,17 @@ def test_nested_weights_are_learned_and_zeros_stay(blobs):
 @pytest.mark.parametrize("inner", ["mean", "max"])
 def test_scores_are_the_engines_and_slopes_are_true(outer, inner):
     nested = nk.Stack({"a": "numeric", "b": "numeric"}, {"a": 0.7}, inner)
-    scoring = Scoring.of(nk.Stack({"c": "numeric", "in": nested, "d": "numeric"}, {"c": 0.4, "d": 0.8}, outer))
+    stack = nk.Stack({"c": "numeric", "in": nested, "d": "numeric"}, {"c": 0.4, "d": 0.8}, outer)
+    scoring = Scoring.of(stack, stack.fit(dict.fromkeys("abcd", (1, 2, 5))).corpus.fields)
     random = np.random.default_rng(0)
     similarities, slopes = (
         np.where(random.random((4, 80)) < 0.4, np.nan, random.random((4, 80))),
         random.normal(size=80),
     )
-    blend = Blend(scoring, similarities)
+    gaps = np.isnan(similarities) & (random.random((4, 80)) < 0.5)
+    blend = Blend(scoring, similarities, gaps)
     scores, pullback = blend.scores(blend.start)
-    np.testing.assert_allclose(scores, np.nan_to_num(scoring.combine(similarities)), atol=1e-12)
+    np.testing.assert_allclose(scores, np.nan_to_num(scoring.combine(similarities, gaps)), atol=1e-12)
     found = pullback(slopes)
     np.testing.assert_allclose(found, approx_fprime(blend.start, lambda w: blend.scores(w)[0] @ slopes), atol=1e-3)
 
@@ -137,6 +189,9 @@ def test_useless_fields_keep_their_weights():
         ({"labels": [0, 0, 1], "similar": [(0, 1)]}, "Give either"),
         ({"labels": [0, 0, 1], "loss": "margin"}, "from pairs"),
         ({"labels": [5, 6, 7]}, "No two rows share"),
+        ({"labels": [0, 0, 1], "values": [5, 6, 7]}, "Give either"),
+        ({"values": [5, None, 5]}, "Every value is 5"),
+        ({"values": ["a", "b", "a"]}, "For classes, use labels"),
         ({"labels": [1, 1, 1]}, "Every label is 1"),
         ({"similar": [(0, 1)]}, "`dissimilar` has none"),
         ({"similar": [(0, 1)], "dissimilar": [(1, 0)]}, "both similar and dissimilar"),

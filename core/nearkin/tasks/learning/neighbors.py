@@ -61,12 +61,19 @@ def learn_from_rows(space: Space, targets: Targets, k: int, seed: int) -> tuple[
             guesses = [_points_of(each.neighbors(k, queries).rows, points).mean(axis=1) for each in tried]
             errors.append([((guess - truth) ** 2).sum(axis=1) for guess in (*guesses, 0)])
     before, after, blind = np.hstack(errors)
-    gains = before - after
-    better = bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
+    better = _clearly_lower(after, before)
     figures = (float(1 - each.sum() / (blind.sum() or np.nan)) for each in (before, after))
     unwanted = np.median(found, axis=0) < 10 * _NOTHING
     learned = reweighted(old, np.mean(found, axis=0) * np.where(unwanted, _NOTHING, 1.0)) if better else old
-    return learned, Report(measure, *figures, held_out=len(gains), adopted=better)
+    return learned, Report(measure, *figures, held_out=len(blind), adopted=better)
+
+
+def _clearly_lower(errors: Floats, rivals: Floats) -> bool:
+    """Whether squared errors are lower in all, and by a standard error once a few rows cannot swamp the rest."""
+    gains = rivals - errors
+    limit = np.quantile(np.abs(gains), 0.98)
+    tamed = gains.clip(-limit, limit)
+    return bool(gains.sum() > 0 and tamed.mean() >= tamed.std() / np.sqrt(len(gains)))
 
 
 def _descend(space: Space, points: Floats, k: int, random: np.random.Generator, tick: Callable[[], None]) -> Floats:

@@ -11,7 +11,7 @@ from nearkin.tasks.classes import Classes
 
 _MOST_AXES = 32
 _BANDS = 10
-_WILD = 3
+_WILD = 2
 """A number counts as lying at most this many times the span of the middle nine tenths beyond that span."""
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nearkin as nk
-from nearkin.tasks import ties
+from nearkin.tasks import estimate, ties
 
 STACK = nk.Stack({"x": "numeric", "y": "numeric", "shop": "nominal"})
 
@@ -57,3 +57,23 @@ def test_thousands_of_equal_rows_need_no_room_for_their_pairs():
     # The radii are 0.1 for the 1 and 1 for the 10, so the equal rows get 0.05. The 10 reaches the 1 at 0.9.
     last = (3000 * 20 + 10) / 3001 * (3000 + 0.9) / 3001
     np.testing.assert_allclose(nk.outliers(index, 3, method="lof", memory=10**6), [1] * 3000 + [2, last])
+
+
+@pytest.mark.parametrize("queries", [None, {"shop": ["a", "b"]}])
+def test_a_sorted_table_does_not_sway_answers_among_many_equal_rows(queries):
+    # Each shop's prices run from 0 up, and its first 40 rows of 200 are cheap.
+    table = {"shop": ["a"] * 200 + ["b"] * 200, "price": [*range(200), *range(1000, 1199), None]}
+    index = nk.Stack({"shop": "nominal"}).fit(table)
+    expected = np.repeat([100, 1100], 1 if queries else 200)
+    np.testing.assert_allclose(nk.predict(index, "price", queries, k=30), expected, atol=30)
+    assert set(nk.classify(index, (["cheap"] * 40 + ["dear"] * 160) * 2, queries, k=30)) == {"dear"}
+
+
+def test_a_row_is_not_drawn_as_its_own_neighbour():
+    found = estimate(nk.Stack({"shop": "nominal"}).fit({"shop": ["a"] * 40}), range(40), k=20)
+    assert all(row not in ids and len(set(ids)) == 20 for row, ids in enumerate(found.neighbors))
+
+
+def test_a_small_tie_goes_to_the_earlier_rows():
+    index = nk.Stack({"shop": "nominal"}).fit({"shop": ["a"] * 11 + ["b"] * 9})
+    assert nk.predict(index, range(20), {"shop": ["a"]}, k=2).tolist() == [0.5]

@@ -25,6 +25,7 @@ from nearkin.tasks.checks import whole_number
 from nearkin.tasks.classes import Classes
 from nearkin.tasks.prediction.predictor import Guesses, Predictor
 from nearkin.tasks.space import NOBODY, Neighbors, Space, TaskOptions
+from nearkin.tasks.ties import voters
 from nearkin.tasks.voting import shares, winners
 
 Weights = Mapping[str, float] | None
@@ -114,8 +115,8 @@ class StackClassifier(ClassifierMixin, _OnAStack):  # type: ignore[misc]
 
     def _ballot(self, X: Any) -> tuple[Ints, Neighbors, bool]:
         space, known = self._space(), self._codes >= 0
-        voters = space.neighbors(whole_number("k", self.k), self._queries(space, X), None if known.all() else known)
-        return self._codes, voters, self.weighted
+        near = voters(space, whole_number("k", self.k), self._queries(space, X), None if known.all() else known)
+        return self._codes, near, self.weighted
 
 
 class StackRegressor(RegressorMixin, _OnAStack):  # type: ignore[misc]

@@ -48,7 +48,7 @@ class Basis(ABC):
         """Each has a row for each of `rows`, of NaN at a gap."""
 
     def _with_gaps(self, field: EncodedField, rows: Ints) -> list[Floats]:
-        return self._blocks(field, rows) + [1.0 - field.present[rows, None]] * self.reads_gaps
+        return self._blocks(field, rows) + [np.where(field.present[rows, None], 0.0, 1.0)] * self.reads_gaps
 
 
 class _Curve(Basis):
@@ -152,7 +152,7 @@ class Additive:
             priors = (squares + np.exp(np.log(priors).mean())) / (determined + 1) + _TINY
             errors = ((targets - self.features @ coefficients) ** 2).sum() / outputs
             noise = max(errors / max(count - 1 - determined.sum(), 1.0), _LEAST_NOISE)
-        return noise / priors[blocks]
+        return np.asarray(noise / priors[blocks])
 
 
 def _terms(space: Space, rows: Ints) -> list[Term]:

@@ -70,7 +70,7 @@ def as_numbers(column: Column) -> Floats:
 def _number(cell: Any) -> Any:
     if isinstance(cell, str):
         cell = to_number(cell)
-    return max(min(cell, 1e300), -1e300) if isinstance(cell, Real | Decimal) else None  # type: ignore[type-var]
+    return max(min(cell, 1e300), -1e300) if isinstance(cell, Real | Decimal) else None
 
 
 def _equals(column: Column, amounts: Floats) -> bool:

@@ -14,6 +14,7 @@ from nearkin.results.display import Tabular, score_text
 from nearkin.tasks.checks import whole_number
 from nearkin.tasks.classes import Classes
 from nearkin.tasks.space import Neighbors, Space, TaskOptions
+from nearkin.tasks.ties import voters
 
 _LARGEST_K_TRIED = 25
 _SHOWN = 20
@@ -118,11 +119,11 @@ def _voters(space: Space, classes: Classes, queries: Any, k: Any, weighted: bool
     table = None if queries is None else Table.of(queries)
     where = None if classes.known.all() else classes.known
     if not (isinstance(k, str) and k == "auto"):
-        return space.neighbors(whole_number("k", k), table, where), {}
-    own = space.neighbors(min(_LARGEST_K_TRIED, int(classes.known.sum()) - 1), None, where)
+        return voters(space, whole_number("k", k), table, where), {}
+    own = voters(space, min(_LARGEST_K_TRIED, int(classes.known.sum()) - 1), None, where)
     accuracies = dict(enumerate(_accuracies(classes, own, weighted), 1))
     best = max(accuracies, key=accuracies.__getitem__)
-    return own.first(best) if table is None else space.neighbors(best, table, where), accuracies
+    return own.first(best) if table is None else voters(space, best, table, where), accuracies
 
 
 def _accuracies(classes: Classes, own: Neighbors, weighted: bool) -> Iterator[float]:

@@ -62,10 +62,10 @@ def learn_from_rows(space: Space, targets: Targets, k: int, seed: int) -> tuple[
             errors.append([((guess - truth) ** 2).sum(axis=1) for guess in (*guesses, 0)])
     before, after, blind = np.hstack(errors)
     better = _clearly_lower(after, before)
-    figures = (float(1 - each.sum() / (blind.sum() or np.nan)) for each in (before, after))
+    was, now = (float(1 - each.sum() / (blind.sum() or np.nan)) for each in (before, after))
     unwanted = np.median(found, axis=0) < 10 * _NOTHING
     learned = reweighted(old, np.mean(found, axis=0) * np.where(unwanted, _NOTHING, 1.0)) if better else old
-    return learned, Report(measure, *figures, held_out=len(blind), adopted=better)
+    return learned, Report(measure, was, now, held_out=len(blind), adopted=better)
 
 
 def _clearly_lower(errors: Floats, rivals: Floats) -> bool:

@@ -22,7 +22,8 @@ class Queries(NamedTuple):
     neighbors: Neighbors
 
     def take(self, at: slice) -> "Queries":
-        return Queries(self.source, self.positions[at], Neighbors(*(part[at] for part in self.neighbors)))
+        rows, scores = self.neighbors
+        return Queries(self.source, self.positions[at], Neighbors(rows[at], scores[at]))
 
 
 class Adjustment:

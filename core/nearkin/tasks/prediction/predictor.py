@@ -13,6 +13,7 @@ from nearkin.errors import NearkinError, brief
 from nearkin.tasks.checks import whole_number
 from nearkin.tasks.prediction.adjustment import Adjustment, Queries
 from nearkin.tasks.space import Neighbors, Space
+from nearkin.tasks.ties import voters
 
 _TRIAL_ROWS = 3_000
 _FEWEST_TO_ADJUST = 5
@@ -43,7 +44,7 @@ class Predictor:
     def ask(self, queries: Any) -> Queries:
         """The records of a table, or else the index's own rows, with their neighbours."""
         table, corpus = None if queries is None else Table.of(queries), self.space.index.corpus
-        neighbors = self.space.neighbors(self.k, table, self.where)
+        neighbors = voters(self.space, self.k, table, self.where)
         source = corpus.encode(table) if table is not None and self.adjustment else corpus
         return Queries(source, np.arange(len(neighbors.rows)), neighbors)
 
@@ -83,7 +84,7 @@ class Predictor:
     def _trial(self) -> Queries:
         """A sample of the rows that have a value, and have neighbours among the others."""
         rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(self.known))[:_TRIAL_ROWS])
-        near = self.space.neighbors_of(rows, self.k, self.where)
+        near = voters(self.space, self.k, rows, self.where)
         kept = near.found.any(axis=1)
         return Queries(self.space.index.corpus, rows[kept], Neighbors(near.rows[kept], near.scores[kept]))
 

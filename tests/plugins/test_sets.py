@@ -126,7 +126,8 @@ def test_storage_never_changes_a_score(make):
 def test_structs_and_maps_are_bags():
     bags = [{"a": 1, "b": 3}, {"b": 2, "c": 2}]
     maps = pa.array([list(bag.items()) for bag in bags], pa.map_(pa.string(), pa.int8()))
-    for table in (pl.DataFrame({"x": bags}), pa.table({"x": maps}), pa.table({"x": maps}).to_pandas()):
+    structs = pl.DataFrame({"x": bags}, {"x": pl.Struct(dict.fromkeys("abc", pl.Int64))})
+    for table in (structs, pa.table({"x": maps}), pa.table({"x": maps}).to_pandas()):
         assert nk.Stack.infer(table).fit(table).similarity(0, 1) == pytest.approx(2 / 6)
         assert nk.Stack({"x": BagJaccard()}).fit(table).similarity(0, 1) == pytest.approx(2 / 6)
 

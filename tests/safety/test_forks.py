@@ -75,6 +75,18 @@ def test_results_hold_every_kind_of_column():
     assert (only_gaps, similarities) == ([None], [0.75])
 
 
+def test_filters_and_files(tmp_path):
+    (tmp_path / "rows.csv").write_text("x\n1\n2\n")
+    index = STACK.fit(TABLE)
+
+    def work():
+        filters = (nk.col("x") > 1, nk.col("text").str.contains("b"))
+        found = [index.top_k(0, where=where).ids.tolist() for where in filters]
+        return found, index.write_top_k(tmp_path / "out", k=1), nk.read(tmp_path / "rows.csv").rows()
+
+    assert in_a_child(work) == ([[2, 3], [2]], 4, [(1,), (2,)])
+
+
 def test_searches_on_several_threads():
     index = STACK.fit({"x": np.arange(5000) ** 2})
     index.top_k_many(k=1, threads=2)

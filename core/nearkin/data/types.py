@@ -107,7 +107,7 @@ def _typed_like(model: Column, cells: list[Any]) -> Column:
             matrix = np.array(cells)
             if matrix.shape[1:] == model.values.shape[1:] and np.can_cast(matrix.dtype, dtype):
                 return to_column(matrix.astype(dtype))
-    elif dtype.kind in "Mm" and column.types in ({datetime}, {timedelta}):
+    elif dtype.kind in "Mm" and column.types and column.types <= {datetime, timedelta}:
         column = replace(column, values=column.values.astype(f"{dtype.kind}8[us]"))
     elif column.types == model.types and (dtype.kind in "iuf" or column.types == {date}):
         column = replace(column, values=column.values.astype(dtype))

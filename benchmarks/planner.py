@@ -37,7 +37,7 @@ def rows(size):
     return table | {
         "name": [misspelt(people[each], rng) for each in family],
         "town": np.array(names(size // 10, rng))[rng.integers(size // 10, size=size)],
-        "tags": (rng.zipf(1.3, (size, 5)) % 2000).astype(str).tolist(),
+        "tags": np.char.add("t", (rng.zipf(1.3, (size, 5)) % 2000).astype(str)).tolist(),
         "look": rng.normal(size=(50, 32))[family % 50] + rng.normal(size=(size, 32)),
         "lot": rng.integers(1000, size=size),
     }
@@ -79,12 +79,13 @@ def race(index, batch, **options):
 def main(sizes=SIZES):
     heading(f"The planner over the best forced method, for one query and for a batch of {BATCH}")
     results = []
+    nk.Stack(PLAIN).fit(rows(100)).top_k(0, method="blocks")  # Loading the kernels is no part of any figure.
     for size in sizes:
         table = rows(size)
         for fields, weights in STACKS:
             index = nk.Stack(fields, weights).fit(table)
             for _ in range(3):  # An index in use, whose searches so far have paid for its structures.
-                index.top_k_many(of=range(min(size, 2_000_000 // size)), k=K)
+                index.top_k_many(of=range(min(50, 2_000_000 // size)), k=K)
             for (passing, where), batched in product(FILTERS.items(), (False, True)):
                 if not batched:
                     times = race(index, None, where=where)
@@ -98,7 +99,7 @@ def main(sizes=SIZES):
                     )
                     case = f"{size:,} rows, {stack}, {passing}, {'batch' if batched else 'one'}"
                     results.append((times["auto"] / forced[best], case, f"{duration(times['auto'])} against {best}"))
-    for ratio, case, times in sorted(results, reverse=True)[:12]:
+    for ratio, case, times in sorted(results, reverse=True)[:16]:
         note(case, f"{ratio:.2f}, {times}")
     note(f"the median of {len(results)} cases", f"{np.median([ratio for ratio, *_ in results]):.2f}")
     report("the worst", max(results)[0], at_most=2)

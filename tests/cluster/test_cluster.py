@@ -19,7 +19,7 @@ from nearkin.index import sharding
 from nearkin.metrics import Numeric
 from tests.cli.conftest import nearkin  # noqa: F401
 from tests.engine import outside_metrics as outside
-from tests.engine.random_cases import assert_same, random_case, random_options
+from tests.engine.random_cases import assert_same, catalogue, random_case, random_options, random_stack
 from tests.samples import SAMPLES
 
 SIZE = 90
@@ -333,3 +333,22 @@ def test_a_row_with_gaps_bridges_no_duplicates_across_shards(client):
     table = pd.DataFrame({"name": ["Ann", "Bob", None, "Ann"], "town": ["Oslo"] * 4})
     sharded = nk.Stack(dict.fromkeys(table, "nominal")).fit(dd.from_pandas(table, npartitions=2), client=client)
     assert nk.duplicates(sharded, 1.0).groups == [[0, 3]]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_examples_relative_filters_and_limits_work_on_a_cluster(client, seed):
+    rng = np.random.default_rng(seed)
+    table = catalogue(rng, SIZE)
+    local = (stack := random_stack(rng)).fit(pd.DataFrame(table))
+    queries, shaped = pd.DataFrame(table)[::9], {"same": "shop", "different": "brand"}
+    for index, how in [(local, {"client": client}), (stack.fit(with_lists_kept(table), client=client), {})]:
+        for search in (
+            lambda index, **how: index.top_k_many(k=3, **shaped, **how),
+            lambda index, **how: index.top_k_many(queries, k=5, limit_per={"brand": 2}, different="shop", **how),
+            lambda index, **how: index.top_k_many(of=[80, 3, 41, 3], limit_per={"size": 1}, **how),
+            lambda index, **how: index.join(threshold=0.3, **shaped, **how),
+            lambda index, **how: index.top_k(like=[80, {"price": 9, "size": 1}], unlike=[41], **how),
+        ):
+            assert_same(search(index, **how), search(local))
+    with pytest.raises(nk.NearkinError, match="`limit_per` takes one column"):
+        index.top_k(3, limit_per={"brand": 2, "shop": 1})

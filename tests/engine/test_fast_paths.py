@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nearkin as nk
-from nearkin.search import planner
+from nearkin.search.planner import building, sources
 from tests.engine import outside_metrics as outside
 from tests.engine.random_cases import (
     assert_same,
@@ -76,8 +76,8 @@ def test_blocks_equal_the_scan(seed):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_every_method_equals_the_scan_on_thousands_of_rows_of_mixed_kinds(seed, monkeypatch):
-    monkeypatch.setattr(planner, "_ROWS_FOR_SEVERAL_INDEXES", 0)
-    monkeypatch.setattr(planner, "LARGE_TABLE", 0)
+    monkeypatch.setattr(sources, "_ROWS_FOR_SEVERAL_INDEXES", 0)
+    monkeypatch.setattr(building, "LARGE_TABLE", 0)
     rng = np.random.default_rng(seed)
     table = catalogue(rng, 3000 + QUERIES // 2)
     check_searches(rng, random_stack(rng, 3), table, 3000, ["auto", "blocks", "cascade", "shortlist"])

@@ -48,10 +48,6 @@ class Scope:
             mask = passing if mask is None else mask & passing
         return mask
 
-    def count(self) -> int:
-        """How many rows are in the mask."""
-        return len(self._segment) if self.mask is self._segment.alive else int(np.count_nonzero(self.mask))  # type: ignore[arg-type]
-
     def passes(self, rows: Ints) -> Mask | None:
         """Which of some candidates are in the mask and pass the pending expression; None for all."""
         self._checked += len(rows)

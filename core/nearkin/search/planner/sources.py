@@ -1,0 +1,120 @@
+"""Chooses a view's sources, their order, and how many askers go through them at once."""
+
+from collections.abc import Iterator, Sequence
+
+from nearkin.search.bounds import offers
+from nearkin.search.planner import costs
+from nearkin.search.refiner import CHEAP
+from nearkin.search.sources.field import FieldAbove, FieldNearest
+from nearkin.search.sources.rows import EveryRow, Scan
+from nearkin.search.sources.tree import TreeBest, TreeLeaders, TreeSweep
+from nearkin.search.view import Source, View
+
+_ASKERS_FOR_KERNELS, _ASKERS_FOR_THE_REFINER = 8192, 512
+_MICROSECONDS_PER_BATCH = 100_000
+_FEW_ROWS = 600
+_ROWS_FOR_SEVERAL_INDEXES = 30_000
+"""With fewer, asking each field's index costs more than bounding every row."""
+_DOMINANT_SHARE = 0.7
+"""With more of the weight, a field's own nearest are better leaders than the tree's."""
+_SHARP_FLOOR = 0.5
+"""From here up, an index answers a join at once."""
+_MOST_DEPTH = 4096
+
+FieldSource = FieldAbove | FieldNearest
+
+
+def for_plain_fields(view: View, askers: int, passing: float) -> None:
+    """Where the kernels can score every field."""
+    query = view.query
+    view.method, view.most_askers = "blocks", _ASKERS_FOR_KERNELS
+    if query.method == "auto" and costs.few_pass(view, passing):
+        view.sources = [EveryRow()]
+    elif query.k and (query.examples or (view.scope.pending and askers * query.k * 256 < view.size)):
+        first = 4 * query.k + 16 + query.copies  # The refiner may turn some away.
+        view.sources = [
+            TreeLeaders(first),
+            TreeLeaders(16 * first, again=True),
+            TreeSweep() if query.examples else TreeBest(),
+        ]
+    else:
+        view.sources = [TreeBest()]
+
+
+def for_the_refiner(view: View, askers: int, passing: float) -> None:
+    assert view.bounds is not None
+    query, method, scan = view.query, view.query.method, costs.of_scan(view, passing)
+    free = method == "auto" and not query.recall
+    small = passing <= _FEW_ROWS and costs.of_scoring(view, passing) < costs.REFINING
+    few = free and (small or costs.few_pass(view, passing))
+    on_the_tree = view.prober is not None and not few
+    last: Source = TreeSweep() if on_the_tree else EveryRow()
+    by_field = list(_from_indexes(view, passing, last)) if method in ("auto", "shortlist") and not few else []
+
+    rounds = 1 + len(view.costly) / 2 if on_the_tree or by_field else 1
+    cheap = all(view.rows.fields[number].effort <= CHEAP for number in query.scoring.shares)
+    nothing_to_spare = cheap and not (view.prober or by_field) and scan > costs.REFINING
+    if free and (askers * scan < rounds * costs.REFINING or nothing_to_spare):
+        view.prober, view.sources = None, [Scan()]
+    elif on_the_tree:
+        view.method, view.most_askers = "blocks", _ASKERS_FOR_THE_REFINER
+        view.sources = [*_from_the_tree(view, by_field), last]
+    elif by_field or (method == "shortlist" and any(map(view.bounds.index, query.scoring.shares))):
+        view.method, view.most_askers, view.sources = "shortlist", _ASKERS_FOR_THE_REFINER, [*by_field, last]
+    else:
+        view.method, view.sources = "cascade", [last]
+        view.most_askers = max(1, min(_ASKERS_FOR_THE_REFINER, int(_MICROSECONDS_PER_BATCH / scan)))
+
+
+def _from_the_tree(view: View, by_field: Sequence[FieldSource]) -> Iterator[Source]:
+    """Leaders set a bar, and a sweep at that bar is often all that it takes. Where not, the fields' indexes help."""
+    assert view.prober is not None
+    query, program, limit = view.query, view.prober.program, 256 + view.size // costs.VALUES_PER_CANDIDATE
+    if by_field and isinstance(by_field[0], FieldNearest) and _dominates(view, by_field[0].number):
+        yield by_field[0]
+        by_field = by_field[1:]
+    elif query.k:
+        tight = program.axes.keys() >= set(program.outside)
+        yield TreeLeaders(query.k + 2 + query.k // 2 if tight else max(128, 4 * query.k))
+        if not by_field:
+            yield from (TreeSweep(max(limit, 4096)), TreeLeaders(max(2048, 16 * query.k), again=True))
+    for source in by_field:
+        sharp = not query.k and query.scoring.floors(source.number, query.threshold) >= _SHARP_FLOOR
+        yield from (TreeSweep(256 + view.size // 1000 if sharp else limit), source)
+
+
+def _from_indexes(view: View, passing: float, last: Source) -> Iterator[FieldSource]:
+    """What the fields' own indexes can do, the heaviest field first."""
+    assert view.bounds is not None
+    query, scoring, bounds, fields = view.query, view.query.scoring, view.bounds, view.rows.fields
+    alone, plain = len(scoring.shares) == 1, view.prober.tree.layouts if view.prober else {}
+    numbers = [n for n in scoring.shares if n % len(view.corpus.fields) not in plain] if scoring.bounded else []
+    for number in sorted(numbers, key=lambda number: (-scoring.shares[number], -fields[number].effort)):
+        rules_out, dominant = scoring.floors(number, query.threshold) > 0, _dominates(view, number)
+        if not (rules_out or query.k):
+            continue
+        worth_asking = dominant or query.method == "shortlist" or passing >= _ROWS_FOR_SEVERAL_INDEXES
+        if not (rules_out or worth_asking or view.prober):
+            continue
+        recalls = (query.recall, None) if alone or rules_out else (None,)
+        for index in filter(None, dict.fromkeys(bounds.index(number, recall) for recall in recalls)):
+            # One sweep does it all, at the floors that the tree's leaders have set.
+            sweeps = offers(index, "sweep") and not alone and (view.prober is not None or worth_asking)
+            if query.k and (alone or not rules_out) and worth_asking and (dominant or not (sweeps and view.prober)):
+                yield from (FieldNearest(view, number, index, last, *depth) for depth in _depths(view, passing, alone))
+            if rules_out or sweeps:
+                yield FieldAbove(view, number, index, last)
+
+
+def _dominates(view: View, number: int) -> bool:
+    return view.query.scoring.shares[number] > _DOMINANT_SHARE
+
+
+def _depths(view: View, passing: float, alone: bool) -> list[tuple[int, int | None]]:
+    """How many values to ask an index for in turn, and how many rows of each."""
+    query, k = view.query, (view.query.k or 0) + 1
+    if alone and not (query.relative or query.examples or query.limit_per or view.scope.filters or view.segment.dead):
+        return [(k, k)] if k < view.size else []
+    thinning = view.size / max(passing, 1) if query.relative else 1
+    depths = [k * thinning * 2, k * thinning * 32] if alone else [max(4 * k, 64)]
+    return [(int(depth), None) for depth in depths if depth <= max(2 * k, _MOST_DEPTH)]

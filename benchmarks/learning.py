@@ -69,7 +69,7 @@ KEPT_ASIDE = [
     Case("modeldata", "cells", "class"),
     Case("AER", "HealthInsurance", "insurance"),
 ]
-"""Chosen before any result on them was seen, and used for no decision."""
+"""No decision about learning or adjusting rests on these. Seven were in view when the guess was designed."""
 
 
 def split(size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

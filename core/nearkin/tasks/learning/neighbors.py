@@ -33,7 +33,7 @@ _FLOOR = 0.1
 """The share of its old weight that a field starts with, in case it matters only together with another."""
 _PULL = 1.0
 _SMOOTHING = 0.5
-_CUTS, _COST_OF_A_CUT = (0.8, 0.4, 0.2, 0.1, 0.05), 0.005
+_CUTS, _COST_OF_A_CUT = (0.3, 0.15, 0.05), 0.005
 """Weights below a cut, as a share of the mean, become 0. The first cut that adds so little to the error is taken."""
 _NOTHING = 1e-9
 

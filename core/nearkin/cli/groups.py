@@ -14,7 +14,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     def run(**values: Any) -> None:
         _call(command, values)
 
-    parameters = list(_flattened(command))
+    parameters = list({parameter.name: parameter for parameter in _flattened(command)}.values())  # Groups may overlap.
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

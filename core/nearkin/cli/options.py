@@ -12,6 +12,7 @@ import typer
 import nearkin as nk
 from nearkin.cli.conditions import parse_weights, passing_rows, spelling
 from nearkin.cli.terminal import Bar
+from nearkin.data.intake import to_column
 from nearkin.data.table import Table
 from nearkin.errors import brief, require
 from nearkin.search.options import BatchOptions
@@ -74,9 +75,15 @@ class Database:
         return stack
 
 
+AllowFiles = Annotated[
+    bool, _option(_DATABASE, None, "Let what is stored open the files that it names.", "--allow-files")
+]
+WriteTo = Annotated[str | None, _option(_DATABASE, "TABLE", "Write the result to this table, and do not print it.")]
+
+
 @dataclass(kw_only=True)
 class Source:
-    """Where the rows are: a file, or a table of the database."""
+    """Where the rows are: a file, or a table, a saved index or a recipe of the database."""
 
     file: Annotated[
         Path | None,
@@ -88,9 +95,39 @@ class Source:
     reading: Reading
     db: Database
     table: Annotated[str | None, _option(_DATABASE, "NAME", "A table of the database, in place of FILE.")] = None
+    index: Annotated[str | None, _option(_DATABASE, "NAME", "A saved index, in place of FILE and a stack.")] = None
+    recipe: Annotated[str | None, _option(_DATABASE, "NAME", "A recipe, in place of FILE and a stack.")] = None
+    allow_files: AllowFiles = False
+
+    @property
+    def in_database(self) -> bool:
+        return (self.table, self.index, self.recipe) != (None, None, None)
+
+    def of_file(self, file: Path | None, **changes: Any) -> "Source":
+        """Another source, which is read like this one."""
+        return replace(self, **{"file": file, "table": None, "index": None, "recipe": None} | changes)
+
+    @cached_property
+    def fitted(self) -> nk.Index | None:
+        """The index that --index or --recipe names, if either does."""
+        if self.index is None and self.recipe is None:
+            return None
+        if [self.file, self.table, self.index, self.recipe].count(None) < 3:
+            raise nk.NearkinError("Give just one of a file, --table, --index and --recipe.")
+        db = self.db.required("--index" if self.recipe is None else "--recipe")
+        with Bar("Loading"):
+            load = db.load_index if self.recipe is None else db.open_recipe
+            index: nk.Index = load(self.index or self.recipe, allow_files=self.allow_files)
+        if self.id is not None and spelling(self.id, index.corpus.table.columns) != index.corpus.ids.column:
+            raise nk.NearkinError("A saved index has its own ids. Leave --id out.")
+        self.id, index.corpus.patient = index.corpus.ids.column, True
+        return index
 
     @cached_property
     def rows(self) -> Table:
+        if self.fitted is not None:
+            ids, table = self.fitted.corpus.ids, self.fitted.corpus.table
+            return replace(table, labels=to_column(ids.values)) if ids.column is None else table
         with Bar("Reading"):
             if self.file is not None and self.table is None:
                 rows = self.reading.read(self.file, self.id)
@@ -127,21 +164,20 @@ class Fitting:
     ] = None
     weight: Annotated[list[str] | None, _option(_STACK, "FIELD=N", "A field's weight. May repeat.")] = None
     exclude: Exclude = None
-    allow_files: Annotated[
-        bool, _option(_DATABASE, None, "Let a stored stack open the files that it names.", "--allow-files")
-    ] = False
     cache: Annotated[
         bool, _option(_DATABASE, None, "Add these rows' costly signatures to the database's cache.", "--cache")
     ] = False
 
     def index(self, source: Source, unused: Iterable[str] = ()) -> nk.Index:
         """The stack, fitted. One that has to be guessed leaves out the `unused` columns too."""
+        if source.fitted is not None:
+            return self._reweighted(source.fitted)
         if self.stack is None:
             stack = source.infer([*(self.exclude or ()), *unused])
         elif self.exclude:
             raise nk.NearkinError("--exclude is for a guessed stack. With --stack, give the field --weight FIELD=0.")
         else:
-            stack = source.db.load_stack(self.stack, self.allow_files)
+            stack = source.db.load_stack(self.stack, source.allow_files)
             source.respell(name for field in stack.leaves().values() for name in field.columns)
         weights = {spelling(name, stack.fields): weight for name, weight in parse_weights(self.weight or ()).items()}
         for name in weights.keys() & (stack.reasons.keys() - stack.fields.keys()):
@@ -150,8 +186,15 @@ class Fitting:
                 "Save the output of `nearkin infer`, add the field, and give the file to --stack."
             )
         db = source.db.required("--cache") if self.cache else source.db.optional and source.db.optional.privately()
-        with Bar("Fitting"):
-            return stack.with_weights(weights).fit(source.rows, source.id, db=db)
+        bar = Bar("Fitting")
+        with bar:
+            return stack.with_weights(weights).fit(source.rows, source.id, db=db, progress=bar.update)
+
+    def _reweighted(self, index: nk.Index) -> nk.Index:
+        if self.stack is not None or self.exclude:
+            raise nk.NearkinError("A saved index or a recipe has its own stack. To change that, use --weight.")
+        weights = {spelling(name, index.stack.fields): w for name, w in parse_weights(self.weight or ()).items()}
+        return nk.Index(index.stack.with_weights(weights), index.corpus) if weights else index
 
 
 @dataclass(kw_only=True)

@@ -12,6 +12,7 @@ import typer
 
 import nearkin as nk
 from nearkin.cli.conditions import spelling
+from nearkin.cli.options import Database, WriteTo
 from nearkin.cli.output import Format, strip, write_rows
 from nearkin.cli.terminal import Bar, Strip, room_beside, show, show_table, tell
 from nearkin.data.column import Column
@@ -36,6 +37,8 @@ class Report:
         typer.Option(metavar="COLUMN", help="Show only this of the rows' own columns. May repeat."),
     ] = None
     format: Format = "table"
+    write_to: WriteTo = None
+    db: Database
 
     def shown(self, rows: Table, id: str | None) -> list[str]:
         """The rows' own columns to write."""
@@ -53,11 +56,16 @@ class Report:
         keys: int = 2,
     ) -> None:
         """Write the `columns` of matches as `search` finds them. `queries` has the rows that `query_rows` counts."""
+        if self.write_to is not None and (self.explain or self.show):
+            raise nk.NearkinError("--write-to writes ids and scores alone. Leave out --explain and --show.")
         bar = Bar("Comparing")
         size = _EXPLAINED_PER_BATCH if self.explain else _MATCHES_PER_BATCH
         found = _batches(partial(search, **options, progress=bar.update), index, size)
         with closing(bar.during(found)) as batches:
-            if self.format == "table":
+            if self.write_to is not None:
+                count = self.db.required("--write-to").write_matches(self.write_to, batches)
+                tell(f"Wrote {count:,} matches to {self.write_to}.")
+            elif self.format == "table":
                 self._for_people(index, batches, queries, columns, keys)
             else:
                 chunks = (self._for_programs(index, batch, queries, columns(batch)) for batch in batches)

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import PydanticSerializationError
@@ -84,6 +84,17 @@ class Stored:
 
     kind: str
     fills: str
+
+
+@runtime_checkable
+class Growing(Protocol):
+    """A metric that can take a newer version of its stored hierarchy once it is fitted."""
+
+    unknown: Literal["error", "gap"]
+    """What it makes of a cell that the hierarchy lacks."""
+
+    def growth(self, newer: Any) -> dict[str, Any]:
+        """The options to change, so that it also takes what a `newer` metric does. No old encoding may change."""
 
 
 class LocalFile:

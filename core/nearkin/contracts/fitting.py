@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ import numpy as np
 
 from nearkin.data.arrays import Array, Ints
 from nearkin.data.column import Column
-from nearkin.data.encoded import Encoded
+from nearkin.data.encoded import Encoded, concat_encoded
 from nearkin.data.printed import require_same_meaning
 from nearkin.errors import CellError
+from nearkin.runtime.progress import encoding_progress, reporter
 
 if TYPE_CHECKING:
     from nearkin.contracts.metric import Metric, Stats
@@ -23,6 +25,7 @@ T = TypeVar("T")
 M = TypeVar("M", bound="Metric")
 
 CALIBRATION_SAMPLE = 64
+_FIRST_BATCH, _SECONDS_PER_BATCH = 16, 0.5
 
 
 class Store(Protocol):
@@ -36,6 +39,9 @@ class Store(Protocol):
 
     def cached_encoding(self, metric: Metric, values: Array) -> Encoded:
         """`metric.encode(values)`, computed only for the values that are not in the cache."""
+
+    def privately(self) -> Store:
+        """What to give `fit` as `db` for private rows. It reads the cache, and adds nothing to it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +89,19 @@ def encode_column(metric: M, cells: Column, store: Store | None = None) -> Encod
     return _encode(metric, _read(metric, cells), store)
 
 
+def encode_in_batches(metric: Metric, values: Array) -> Iterator[Encoded]:
+    """`metric.encode(values)` in batches that grow until each takes about a second, with progress reported."""
+    done, size = 0, _FIRST_BATCH
+    with reporter(encoding_progress.get(), len(values), "Encoding") as report:
+        while len(batch := values[done : done + size]):
+            began = time.monotonic()
+            with repositioned(done.__add__):
+                encoded = metric.encode(batch)
+            size *= 4 if time.monotonic() - began < _SECONDS_PER_BATCH else 1
+            yield encoded
+            report(done := done + len(batch))
+
+
 def summarize_column(metric: Metric, cells: Column) -> Any:
     """One part's summary, for `fit_column`; None if it has no values, or the metric cannot merge summaries."""
     # A `merge` that was inherited from above `learn` knows nothing of what that learns.
@@ -120,4 +139,6 @@ def _encode(metric: M, column: Column, store: Store | None) -> Encoding[M]:
     with repositioned(column.first_row):
         if store and metric.costly_encoding:
             return Encoding(metric, store.cached_encoding(metric, column.values), column.codes)
+        if metric.costly_encoding and encoding_progress.get():
+            return Encoding(metric, concat_encoded(list(encode_in_batches(metric, column.values))), column.codes)
         return Encoding(metric, metric.encode(column.values), column.codes)

@@ -43,6 +43,9 @@ class Learning(Component):
     costly_learning: ClassVar[bool] = False
     """Whether `learn` is worth caching."""
 
+    cached_queries: ClassVar[bool] = True
+    """With `costly_encoding`, whether even one value takes longer to encode than to look up in a database."""
+
     # To learn from a table that is spread over a cluster
 
     shardable: ClassVar[bool] = True

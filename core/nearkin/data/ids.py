@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -20,6 +20,8 @@ from nearkin.errors import NearkinError, brief
 _MOST_IDS_TO_SUGGEST_FROM = 20_000
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,30})(?:\.0+)?")
 _MOST_ZEROS = 20
+_SCANS_PER_TABLE = 16
+"""Making the table that finds text ids takes as long as scanning them this many times."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +99,9 @@ class Ids:
             place = int(self.values.searchsorted(id, sorter=self._ascending))
             row = int(self._ascending[min(place, len(self) - 1)])
             return row if self.values[row] == id else None
+        scans = type(id) is str and self.values.dtype == object and "_rows" not in vars(self) and next(self._scans, 0)
+        if scans and len(rows := np.flatnonzero(self.values == objects([id]))):
+            return int(rows[0])
         try:
             found = self._rows.get(id)
         except TypeError:
@@ -112,6 +117,10 @@ class Ids:
             rows |= {self.find(f"{whole[1]}.{'0' * zeros}") for zeros in range(1, _MOST_ZEROS)}
         return found.pop() if len(found := rows - {None}) == 1 else None
 
+    def warm_up(self) -> None:
+        """Make the tables that `find` needs, as looking for an id that is not there does."""
+        self.find(-1)
+
     def _advice(self, id: Any) -> str:
         if self.issued is not None:
             removed = ", less those removed" * (self.issued != len(self))
@@ -123,6 +132,10 @@ class Ids:
         if searchable and (close := difflib.get_close_matches(id, self._rows_by_text, n=1)):
             return f"Did you mean {brief(close[0])}?"
         return f"Ids look like {', '.join(map(brief, self.values[:3]))}."
+
+    @cached_property
+    def _scans(self) -> Iterator[int]:
+        return iter(range(_SCANS_PER_TABLE, 0, -1))
 
     @cached_property
     def _ascending(self) -> Ints:

@@ -42,7 +42,10 @@ def concat_columns(columns: Sequence[Column]) -> Column:
     """The columns end to end."""
     filled = [column.values for column in columns if len(column.values)]
     kinds = {(values.dtype, values.shape[1:]) for values in filled}
-    if len(kinds) != 1 or filled[0].dtype == object:
+    if filled and all(column.types <= {str} for column in columns):
+        texts, merged = factorize(np.concatenate(filled))
+        joined = Column(objects(texts), np.append(merged, np.int32(-1))[concat_codes(columns)])
+    elif len(kinds) != 1 or filled[0].dtype == object:
         joined = _from_cells([cell for column in columns for cell in column])
     else:
         joined = Column(np.concatenate(filled), concat_codes(columns))

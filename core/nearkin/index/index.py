@@ -1,5 +1,7 @@
 """A stack fitted to a table."""
 
+import math
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Self, Unpack
@@ -11,13 +13,14 @@ from nearkin.data.arrays import Array, Floats, Ints, Mask
 from nearkin.data.intake import to_column
 from nearkin.data.table import Table
 from nearkin.distributed.replicated import replicated_job
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, NearkinWarning, brief
 from nearkin.index import comparing
 from nearkin.index.searchable import Searchable, Weights, single
 from nearkin.results.explanation import Explanation
 from nearkin.results.matches import Matches
 from nearkin.results.plan import Plan, Stage
 from nearkin.runtime.forks import ForkSafeLock
+from nearkin.runtime.progress import watching_encoding
 from nearkin.runtime.workers import Progress
 from nearkin.scoring.pairs import PairScores, score_pairs
 from nearkin.scoring.scoring import Scoring
@@ -29,7 +32,9 @@ from nearkin.search.query import Askers, Query
 from nearkin.search.scope import allowed_rows
 from nearkin.segments.changes import changed
 from nearkin.segments.corpus import Corpus
+from nearkin.segments.drift import drifted
 from nearkin.segments.segments import Segments
+from nearkin.segments.syncing import Synced, synced
 from nearkin.stack.spec import StackSpec
 
 
@@ -99,6 +104,17 @@ class Index(Searchable):
         search.hits(asker)
         return Plan.of(search.views[0].method, stages, len(segments))
 
+    def warm_up(self, **options: Unpack[SearchOptions]) -> Self:
+        """Load and build now whatever a later `top_k` with these options would wait for. Do it before a fork."""
+        segments = self._state[0]
+        for part in segments.parts:
+            part.corpus.ids.warm_up()
+        segments.base.patient = False
+        segments.base.spent.update(tree=math.inf, indexes=math.inf)
+        for id in segments.ids_of(segments.serials[:: len(segments) // 3 + 1]).tolist():
+            self.top_k(id, **options)
+        return self
+
     # Comparing
 
     def similarity(self, a: Any, b: Any, *, weights: Weights = None) -> float:
@@ -159,6 +175,23 @@ class Index(Searchable):
         gone = [ids] if is_one_id or ids is None else askers.as_list(ids)
         return self._change(lambda segments: changed(segments, None, gone))
 
+    def sync(self, table: Any, *, removed: Iterable[Any] | None = None, progress: Progress = False) -> Synced:
+        """Make the index equal to a table in one step, by id, and encode only the rows that differ.
+
+        With `removed`, which lists the ids that have gone, the table need only hold the rows that may have changed.
+        It warns when the rows have drifted so far from the frozen statistics that a new fit is due.
+        """
+        rows, gone = _as_table(table), None if removed is None else askers.as_list(removed)
+        with self._changing, watching_encoding(progress):
+            segments, done = synced(self._state[0], rows, gone)
+            drift = drifted(segments)
+            self._change(lambda _: segments)
+        if drift:
+            moves = ", ".join(f"{brief(name)} from {then:.2f} to {now:.2f}" for name, (then, now) in drift.items())
+            message = f"A new fit is due. Since the last, the mean similarity of two rows has moved in {moves}."
+            warnings.warn(message, NearkinWarning, stacklevel=2)
+        return done._replace(drifted=tuple(drift))
+
     def take(self, rows: Ints) -> Self:
         """A new index of the rows at these positions, under the same statistics."""
         whole = self.corpus
@@ -179,7 +212,7 @@ class Index(Searchable):
         if (state := self._state)[0].is_whole:
             return state
         with self._changing:
-            return self._change(lambda segments: Segments.of(segments.whole))._state
+            return self._change(Segments.merged)._state
 
     def _with(self, state: tuple[Segments, Scoring], weights: Weights) -> tuple[Segments, Scoring]:
         return state if weights is None else (state[0], self._weighted(state[0].base, weights))

@@ -10,6 +10,7 @@ from nearkin.errors import NearkinError
 from nearkin.index.index import Index
 from nearkin.index.sharded import ShardedIndex
 from nearkin.index.sharding import fit_shards
+from nearkin.runtime.progress import Progress, watching_encoding
 from nearkin.segments.corpus import Corpus
 from nearkin.stack.spec import StackSpec
 
@@ -25,20 +26,37 @@ class Stack(StackSpec):
     """
 
     @overload
-    def fit(self, table: Any, id: str | None = None, *, db: Store | None = None, client: None = None) -> Index: ...
+    def fit(
+        self,
+        table: Any,
+        id: str | None = None,
+        *,
+        db: Store | None = None,
+        client: None = None,
+        progress: Progress = False,
+    ) -> Index: ...
 
     @overload
     def fit(self, table: Any, id: str | None = None, *, db: Store | None = None, client: object) -> ShardedIndex: ...
 
-    def fit(self, table: Any, id: str | None = None, *, db: Store | None = None, client: Any = None) -> Any:
+    def fit(
+        self,
+        table: Any,
+        id: str | None = None,
+        *,
+        db: Store | None = None,
+        client: Any = None,
+        progress: Progress = False,
+    ) -> Any:
         """Learn each field's statistics from a table, freeze them, and index its rows.
 
         `id` names the column of ids. Without it, they are a pandas frame's index, or else positions.
-        `db` supplies named hierarchies and graphs, and caches costly signatures.
+        `db` supplies named hierarchies and graphs, and caches costly signatures, whose `progress` can be shown.
         With a Dask `client`, the table is a Dask frame, and each partition becomes a shard on the workers.
         """
         if client is None:
-            return Index(self, Corpus.fit(self, Table.of(table), id, db))
+            with watching_encoding(progress):
+                return Index(self, Corpus.fit(self, Table.of(table), id, db))
         if not is_dask_dataframe(table):
             raise NearkinError("Only a Dask frame is fitted on a cluster. Give `client` to top_k_many or join instead.")
         return fit_shards(self, table, id, db, client)

@@ -5,12 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 Progress: TypeAlias = bool | Callable[[int, int], None]
 """True for a bar on a terminal, or a function that is told how many items are done, and of how many."""
 
 _SECONDS_BEFORE_A_BAR = 0.7
+
+encoding_progress: ContextVar[Progress] = ContextVar("encoding_progress", default=False)
 
 
 class ProgressBar:
@@ -44,13 +47,23 @@ class ProgressBar:
 
 
 @contextmanager
-def reporter(progress: Progress, total: int) -> Iterator[Callable[[int], None]]:
+def watching_encoding(progress: Progress) -> Iterator[None]:
+    """Have each costly encoding inside `with` report its values, however deep in a fit it is."""
+    token = encoding_progress.set(progress or encoding_progress.get())
+    try:
+        yield
+    finally:
+        encoding_progress.reset(token)
+
+
+@contextmanager
+def reporter(progress: Progress, total: int, activity: str = "Comparing") -> Iterator[Callable[[int], None]]:
     """A function to call with the number of items done."""
     if callable(progress):
         yield lambda done: progress(done, total)
     elif not progress:
         yield lambda done: None
     else:
-        bar = ProgressBar("Comparing")
+        bar = ProgressBar(activity)
         with bar:
             yield lambda done: bar.update(done, total)

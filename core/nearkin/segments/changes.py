@@ -10,54 +10,92 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.data.arrays import Ints, Mask
 from nearkin.data.column import python_values
 from nearkin.data.ids import Ids, repeated_id
 from nearkin.data.table import Table
 from nearkin.data.types import in_type_of
 from nearkin.errors import NearkinError
 from nearkin.segments.corpus import Corpus
+from nearkin.segments.origin import NEW
 from nearkin.segments.segment import Segment
 from nearkin.segments.segments import Segments
 
 _SMALL = 256
 """A last segment with fewer rows takes in the next change, since making it again costs next to nothing."""
 _MOST_SEGMENTS = 3
-_CHANGES_PER_BASE = 1 / 8
+CHANGES_PER_BASE = 1 / 8
 """Past this share of the base, all the rows become a new one."""
 
 Place = tuple[Segment, int]
+Parts = tuple[Segment, ...]
 
 
 def changed(segments: Segments, table: Table | None, removing: Iterable[Any] = (), replacing: bool = False) -> Segments:
     """The rows without the ids in `removing`, and with those of `table`, which may replace rows of the same id."""
-    gone = list(dict.fromkeys(map(segments.locate, removing)))
-    removed = np.union1d(segments.removed, _serials(gone)) if gone else segments.removed
-    segments = replace(segments, parts=_without(segments.parts, gone), removed=removed)
+    if gone := list(dict.fromkeys(map(segments.locate, removing))):
+        segments = _removing(segments, _without(segments.parts, gone), _serials(gone))
     if table is not None and table.size:
         segments = _with_rows(segments, table, replacing)
     return _tidied(segments)
 
 
-def _with_rows(segments: Segments, table: Table, replacing: bool) -> Segments:
-    table, ids = _in_shape(segments, table)
+def spliced(segments: Segments, gone: Ints, corpus: Corpus, places: Ints) -> Segments:
+    """The rows without those at the positions `gone`, and with a corpus's at their `places`, or last if `NEW`."""
+    if not len(gone) and not len(corpus):
+        return segments
+    is_new = places == NEW
+    removed, replaced = segments.serials[gone], segments.serials[places[~is_new]]
+    dead = np.concatenate([removed, replaced])
+    parts = tuple(part.without(part.holding(dead)[1].tolist()) if len(part) else part for part in segments.parts)
+    segments = _removing(segments, parts, removed)
+    return _tidied(_appending(segments, parts, corpus, is_new, replaced) if len(corpus) else segments)
+
+
+def rearranged(segments: Segments, places: Ints, edited: Mask, corpus: Corpus) -> Segments:
+    """A row for each of `places`: the one at that position now, or where it is `edited`, the next of a corpus's."""
+    kept = np.zeros(len(segments) + 1, bool)
+    kept[places] = True
+    is_new = places == NEW
+    ranks = places.copy()
+    ranks[is_new] = len(segments) + np.arange(is_new.sum())
+    segments = spliced(segments, np.flatnonzero(~kept[:-1]), corpus, places[edited])
+    return segments if (ranks[1:] > ranks[:-1]).all() else segments.merged(np.argsort(np.argsort(ranks)))
+
+
+def encoded(segments: Segments, table: Table, ids: Ids) -> tuple[Segments, Corpus]:
+    """Rows that are `in_shape`, under the index's statistics, which they may be the first to give to a field."""
     segments = _having_learned(segments, table, ids)
     base = segments.base
-    corpus = Corpus(tuple(field.encode(table, ids, base.store) for field in base.fields), ids, table, base.store)
+    return segments, Corpus(tuple(f.encode(table, ids, base.store) for f in base.fields), ids, table, base.store)
 
-    places = [segments.find(id) for id in python_values(ids.values)]
+
+def _with_rows(segments: Segments, table: Table, replacing: bool) -> Segments:
+    segments, corpus = encoded(segments, *in_shape(segments, table))
+    places = [segments.find(id) for id in python_values(corpus.ids.values)]
     replaced = [place for place in places if place]
     is_new = np.array([place is None for place in places])
     if replaced and (not replacing or len(set(replaced)) < len(replaced)):
         where = "in the index and in the rows to add (upsert would replace it)"
-        raise repeated_id(ids[int(is_new.argmin())], "in the new rows" if replacing else where)
-    serials = len(base) + len(segments.added) - 1 + np.cumsum(is_new)
-    serials[~is_new] = _serials(replaced)
-    added = Ids.concat([segments.added, ids.take(np.flatnonzero(is_new))]) if is_new.any() else segments.added
-    parts = (*_without(segments.parts, replaced), Segment.merged([Segment(corpus, serials)]))
-    return replace(segments, parts=parts, added=added)
+        raise repeated_id(corpus.ids[int(is_new.argmin())], "in the new rows" if replacing else where)
+    return _appending(segments, _without(segments.parts, replaced), corpus, is_new, _serials(replaced))
 
 
-def _in_shape(segments: Segments, table: Table) -> tuple[Table, Ids]:
+def _removing(segments: Segments, parts: Parts, serials: Ints | list[int]) -> Segments:
+    removed = np.union1d(segments.removed, serials)
+    return replace(segments, parts=parts, removed=removed, turnover=segments.turnover + len(serials))
+
+
+def _appending(segments: Segments, parts: Parts, corpus: Corpus, is_new: Mask, replaced: Ints | list[int]) -> Segments:
+    """The `parts`, and then a corpus whose rows are new or take over the serials of `replaced` ones."""
+    serials = len(segments.base) + len(segments.added) - 1 + np.cumsum(is_new)
+    serials[~is_new] = replaced
+    added = Ids.concat([segments.added, corpus.ids.take(np.flatnonzero(is_new))]) if is_new.any() else segments.added
+    parts = (*parts, Segment.merged([Segment(corpus, serials)]))
+    return replace(segments, parts=parts, added=added, turnover=segments.turnover + len(corpus))
+
+
+def in_shape(segments: Segments, table: Table) -> tuple[Table, Ids]:
     """New rows with the index's columns, each in the type that it has there, and their ids."""
     own = segments.base.table
     if segments.added.column is None and segments.added.issued is None and table.labels is None:
@@ -88,14 +126,14 @@ def _having_learned(segments: Segments, table: Table, ids: Ids) -> Segments:
     fields = list(segments.whole.fields)
     for number, fitted in learning.items():
         fields[number] = replace(fields[number], metric=fitted.metric, typical=fitted.typical)
-    return Segments.of(replace(segments.whole, fields=tuple(fields)))
+    return replace(Segments.of(replace(segments.whole, fields=tuple(fields))), turnover=segments.turnover)
 
 
 def _tidied(segments: Segments) -> Segments:
     base, *rest = segments.parts
     rest = [segment for segment in rest if len(segment)]
-    if base.dead + sum(len(segment.corpus) for segment in rest) > len(base.corpus) * _CHANGES_PER_BASE:
-        return Segments.of(segments.whole)
+    if base.dead + sum(len(segment.corpus) for segment in rest) > len(base.corpus) * CHANGES_PER_BASE:
+        return segments.merged()
     if len(rest) > 1 and len(rest[-2]) < _SMALL:
         rest[-2:] = [Segment.merged(rest[-2:])]
     if len(rest) >= _MOST_SEGMENTS:
@@ -103,7 +141,7 @@ def _tidied(segments: Segments) -> Segments:
     return replace(segments, parts=(base, *rest))
 
 
-def _without(parts: Sequence[Segment], places: Sequence[Place]) -> tuple[Segment, ...]:
+def _without(parts: Sequence[Segment], places: Sequence[Place]) -> Parts:
     return tuple(part.without([row for segment, row in places if segment is part]) for part in parts)
 
 

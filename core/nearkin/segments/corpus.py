@@ -20,6 +20,7 @@ from nearkin.stack.spec import StackSpec
 
 T = TypeVar("T")
 
+_MANY_QUERIES = 256
 _FEW_VALUES = 4096
 """Up to so many, added values are merged with those that a field has, so that each is still scored once."""
 
@@ -75,11 +76,22 @@ class Corpus(Rows):
         if id is None and self.ids.column in table.columns and table[self.ids.column].complete:
             id = self.ids.column
         ids = Ids.of(table, id, offset)
-        return Rows(tuple(field.encode(table, ids) for field in self.fields), ids)
+        return Rows(tuple(field.encode(table, ids, self._cache_for(field, table.size)) for field in self.fields), ids)
 
     def encode_record(self, record: Mapping[str, Any]) -> Rows:
         self.table.held(record)
-        return Rows(tuple([field.encode_record(record) for field in self.fields]), LONE_RECORD)
+        return Rows(tuple([self._encode_record(field, record) for field in self.fields]), LONE_RECORD)
+
+    def _encode_record(self, field: EncodedField, record: Mapping[str, Any]) -> EncodedField:
+        if (cache := self._cache_for(field, 1)) is None:
+            return field.encode_record(record)
+        return field.encode(Table.of({name: [record.get(name)] for name in field.columns}), None, cache)
+
+    def _cache_for(self, field: EncodedField, queries: int) -> Store | None:
+        """Queries may be anybody's, so they read the cache and never add to it."""
+        if self.store is None or not field.metric.costly_encoding:
+            return None
+        return self.store.privately() if field.metric.cached_queries or queries >= _MANY_QUERIES else None
 
     # Structures
 

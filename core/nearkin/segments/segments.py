@@ -14,6 +14,7 @@ from nearkin.data.column import Column, concat_exactly
 from nearkin.data.ids import Ids
 from nearkin.data.intake import concat_columns
 from nearkin.segments.corpus import Corpus
+from nearkin.segments.origin import Origin
 from nearkin.segments.segment import Segment
 
 _NO_SERIALS = np.empty(0, np.int64)
@@ -29,6 +30,9 @@ class Segments:
     """The serials that no row has any more, ascending."""
     specimens: Mapping[str, Column] = field(default_factory=dict)
     """For one shard of a larger index, a cell of each column, which gives a type to those that are empty here."""
+    origin: Origin | None = None
+    turnover: int = 0
+    """How many rows have been added, replaced or removed since the fit."""
 
     @classmethod
     def of(cls, corpus: Corpus, first: int = 0) -> Self:
@@ -50,6 +54,18 @@ class Segments:
             return self.base
         corpus = Segment.merged(self.parts).corpus
         return replace(corpus, ids=replace(corpus.ids, issued=self.added.issued))
+
+    def merged(self, order: Ints | None = None) -> Self:
+        """The same rows as one segment, in their own order or in that of these positions."""
+        corpus = self.whole if order is None else self.whole.take(order)
+        serials = self.serials if order is None else self.serials[order]
+        origin = self.origin and self.origin.traced(self.parts[0], serials)
+        return replace(self.of(corpus), origin=origin, turnover=self.turnover)
+
+    @cached_property
+    def serials(self) -> Ints:
+        """Those of all the rows, in order."""
+        return np.delete(np.arange(len(self.base) + len(self.added)), self.removed)
 
     def __len__(self) -> int:
         return len(self.base) + len(self.added) - len(self.removed)

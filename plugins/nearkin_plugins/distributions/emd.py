@@ -79,7 +79,8 @@ class Emd(nk.Distance):
             return None
         masses = self._space.masses(points, weights)
         held = masses.weights > 0
-        weights = masses.weights[held]
+        if not len(weights := masses.weights[held]):
+            return None
         return Masses(masses.points[held], weights if self.partial else weights / weights.sum())
 
     def learn(self, column: Column) -> Stats:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,9 @@ class GroundedSpace:
         return 1.0 if self.stats.get("levels") else 100.0
 
     def masses(self, written: Sequence[Any], weights: Floats) -> Masses:
+        if getattr(self.ground, "unknown", None) == "gap":
+            known = [label is not None and self.ground.parse(label) is not None for label in map(plain_cell, written)]
+            written, weights = list(compress(written, known)), weights[known]
         labels = objects([_WRITER.encode(plain_cell(label)) for label in written])
         order = np.argsort(labels, kind="stable")
         return Masses(labels[order], weights[order])

@@ -27,6 +27,7 @@ class FeatureMetric(GraphMetric, SparseMetric):
     """The cosine of counts of features. Features are hashes, so there is no vocabulary to fit."""
 
     costly_encoding = True
+    cached_queries = False
     effort = 0.8
 
 

@@ -33,6 +33,7 @@ class RandomWalkKernel(GraphMetric):
     most_nodes = 1_000
     most_edges = 3_000
     costly_encoding = True
+    cached_queries = False
     effort = 40.0
 
     def encode(self, values: Array) -> Bundle:

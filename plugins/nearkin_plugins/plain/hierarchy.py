@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import field_validator
@@ -45,6 +45,9 @@ class Hierarchy(Labelled):
     the paths in the field's own `columns`. A cell is a path or a node's name. Nodes are whole paths, so two
     Portlands stay apart, and a name that fits both is an error. A blank level inside a path is a node too.
 
+    A cell that `paths` or `tree` lacks is an error, or with `unknown="gap"`, a gap. `added` holds the paths that
+    a fitted index has taken from newer versions of its tree.
+
     >>> food = [["Dairy", "Cheese", "Feta"], ["Dairy", "Cheese", "Brie"], ["Dairy", "Milk", "Whole"]]
     >>> Hierarchy(paths=food).measure("Feta", "Whole")
     0.6666666666666666
@@ -53,6 +56,8 @@ class Hierarchy(Labelled):
     name = "hierarchy"
     paths: list[list[str]] | None = None
     tree: Annotated[str | None, Stored("hierarchy", fills="paths")] = None
+    unknown: Literal["error", "gap"] = "error"
+    added: list[list[str]] | None = None
 
     accepts_gaps = True
     symmetric = True
@@ -60,7 +65,7 @@ class Hierarchy(Labelled):
     triangle = True
     effort = 0.02
 
-    @field_validator("paths", mode="before")
+    @field_validator("paths", "added", mode="before")
     @classmethod
     def _text_levels(cls, paths: Any) -> Any:
         if not isinstance(paths, list | tuple) or not all(isinstance(path, list | tuple) for path in paths):
@@ -72,12 +77,28 @@ class Hierarchy(Labelled):
             raise nk.NearkinError("give `paths` or `tree`, not both")
         if self.paths is not None and not any(level.strip() for path in self.paths for level in path):
             raise nk.NearkinError("`paths` is empty")
+        if self.paths is None and self.tree is None and (self.unknown == "gap" or self.added):
+            raise nk.NearkinError("`unknown` and `added` need `paths` or `tree`. A tree of columns takes any path")
 
     def parse(self, cell: Any) -> Path | _Name | None:
         if isinstance(cell, list | tuple | np.ndarray):
-            return self._path(cell) or None
+            path = self._path(cell)
+            return None if not path or (self.unknown == "gap" and path not in self._codes) else path
         key = label(cell, self.exact)
-        return None if key is None else _Name(key, text(cell))
+        return None if key is None or (self.unknown == "gap" and key not in self._by_name) else _Name(key, text(cell))
+
+    def growth(self, newer: Self) -> dict[str, Any]:
+        """The options under which it also has a newer tree's paths. Those that have gone from it stay."""
+        if self.paths is None or not (gained := sorted(newer._listed - self._listed)):
+            return {}
+        if (deepest := max(map(len, gained))) > self._height:
+            raise nk.NearkinError(f"The tree has grown from {self._height} levels to {deepest}.")
+        ends = {path[-1]: path for path in self._listed}
+        for path in gained:
+            if (old := ends.get(path[-1])) and (old not in newer._listed or len(self._by_name[old[-1]]) == 1):
+                now = "is now also at" if old in newer._listed else "has moved to"
+                raise nk.NearkinError(f"The node {brief(' > '.join(old))} {now} {brief(' > '.join(path))}.")
+        return {"added": [*(self.added or ()), *map(list, gained)]}
 
     def learn(self, column: Column) -> Stats:
         if self.paths is not None or self.tree is not None:
@@ -130,10 +151,14 @@ class Hierarchy(Labelled):
         return found[0]
 
     @cached_property
-    def _listed(self) -> set[Path]:
+    def _original(self) -> set[Path]:
         if self.tree is not None:
             raise nk.NearkinError(f"The hierarchy {brief(self.tree)} is in a database. Fit a stack with db=db.")
         return set(map(tuple, self.stats["paths"]) if self.paths is None else map(self._path, self.paths)) - {()}
+
+    @cached_property
+    def _listed(self) -> set[Path]:
+        return self._original | set(map(self._path, self.added or ())) - {()}
 
     @cached_property
     def _height(self) -> int:
@@ -141,8 +166,9 @@ class Hierarchy(Labelled):
 
     @cached_property
     def _codes(self) -> dict[Path, int]:
-        nodes = {path[:depth] for path in self._listed for depth in range(1, len(path) + 1)}
-        return {node: code for code, node in enumerate(sorted(nodes), start=1)}
+        """An added node is numbered by its own path, so that no other's code moves."""
+        added = {node: unseen_code(node) for node in _nodes(self._listed - self._original)}
+        return added | {node: code for code, node in enumerate(sorted(_nodes(self._original)), start=1)}
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
@@ -152,3 +178,7 @@ class Hierarchy(Labelled):
         for node in self._codes:
             (ends if node in self._listed else inner).setdefault(node[-1], []).append(node)
         return inner | ends
+
+
+def _nodes(paths: set[Path]) -> set[Path]:
+    return {path[:depth] for path in paths for depth in range(1, len(path) + 1)}

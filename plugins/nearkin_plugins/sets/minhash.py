@@ -39,6 +39,7 @@ class MinHash(OfItems):
     identity = True
     triangle = True
     costly_encoding = True
+    cached_queries = False
 
     @property
     def effort(self) -> float:

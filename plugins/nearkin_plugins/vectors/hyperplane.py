@@ -39,6 +39,8 @@ class Hyperplane(AngleMetric):
     def effort(self) -> float:
         return 0.03 + self._bit_count / 40_000
 
+    cached_queries = False
+
     @property
     def costly_encoding(self) -> bool:
         return self._bit_count * int(self.stats.get("dimensions", 0)) >= _PRODUCTS_WORTH_CACHING

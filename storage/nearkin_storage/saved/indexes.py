@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from nearkin import Index, NearkinError, Stack
-from nearkin.index.snapshot import FieldSnapshot, Snapshot, restore, take_snapshot
+from nearkin.index.snapshot import FieldSnapshot, Moment, Snapshot, restore
 from nearkin.kit import brief
 from nearkin.registry import to_metric
 from nearkin.stack.field import nested_metrics
@@ -26,7 +26,7 @@ class Indexes(Catalog, SignatureCache):
         if not isinstance(index, Index):
             raise NearkinError(f"{brief(index)} is not an index. Give what a stack's fit returns.")
         needs, software = needs_of(index.stack)
-        snapshot = take_snapshot(index, columns)
+        snapshot = Moment(index, columns).whole()
         # An option that does not survive as plain data must fail now, and not for a reader.
         metrics = [to_metric(field["metric"]) for field in snapshot.fields]
         files = {path: digest for metric in metrics for path, digest in file_digests(metric).items()}

@@ -139,15 +139,15 @@ def _comparable_rows(id: Any, value: float, found: tasks.Comparables) -> dict[st
 
 
 def _queries_file(source: Source, second: Path | None) -> Path | None:
-    """With a table of the database, the only file given holds the queries."""
-    if source.table is not None and second is None:
+    """With rows from the database, the only file given holds the queries."""
+    if source.in_database and second is None:
         source.file, second = None, source.file
     return second
 
 
 def _queries(source: Source, file: Path) -> Source:
     """A second file, read like the first. It need not have the column of ids."""
-    queries = replace(source, file=file, table=None, id=None)
+    queries = source.of_file(file, id=None)
     if source.id is not None and spelling(source.id, queries.rows.columns) in queries.rows.columns:
         queries = replace(queries, id=source.id)
     queries.respell(source.rows.columns)

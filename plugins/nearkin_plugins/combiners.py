@@ -19,11 +19,6 @@ class Mean(nk.Combiner):
         total, weight = _weighted_sums(scores, weights)
         return total / weight
 
-    def floors(self, scores: Floats, weights: Floats, field: int, targets: Floats) -> Floats:
-        total, weight = _weighted_sums(*_without(field, scores, weights))
-        floors: Floats = (targets * (weight + weights[field]) - total) / weights[field]
-        return floors
-
 
 class Max(nk.Combiner):
     """The best field, `max(r s)`: one good reason is enough."""
@@ -39,9 +34,6 @@ class Max(nk.Combiner):
     def contributions(self, scores: Floats, weights: Floats) -> Floats:
         return _only(weights * scores)
 
-    def floors(self, scores: Floats, weights: Floats, field: int, targets: Floats) -> Floats:
-        return np.where(self.combine(*_without(field, scores, weights)) >= targets, 0.0, targets / weights[field])
-
 
 class Min(nk.Combiner):
     """The worst field, `min(1 - r (1 - s))`: everything must agree."""
@@ -55,10 +47,6 @@ class Min(nk.Combiner):
 
     def contributions(self, scores: Floats, weights: Floats) -> Floats:
         return _only(weights * (1.0 - scores))
-
-    def floors(self, scores: Floats, weights: Floats, field: int, targets: Floats) -> Floats:
-        floors: Floats = 1.0 - (1.0 - targets) / weights[field]
-        return floors
 
 
 class NoisyOr(nk.Combiner):
@@ -76,11 +64,6 @@ class NoisyOr(nk.Combiner):
         evidence = weights * scores
         return (evidence == 1).astype(float) if evidence.max() == 1 else -np.log1p(-evidence)
 
-    def floors(self, scores: Floats, weights: Floats, field: int, targets: Floats) -> Floats:
-        doubt = np.maximum(_doubt(*_without(field, scores, weights)), 1e-100)
-        floors: Floats = (1.0 - (1.0 - targets) / doubt) / weights[field]
-        return floors
-
 
 def _weighted_sums(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
     total, weight = np.zeros(scores.shape[1]), np.zeros(1)
@@ -96,11 +79,6 @@ def _doubt(scores: Floats, weights: Floats) -> Floats:
     for similarities, share in zip(scores, weights, strict=True):
         doubt *= 1.0 - share * np.fmax(similarities, 0.0)
     return doubt
-
-
-def _without(field: int, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    others = np.arange(len(weights)) != field
-    return scores[others], weights[others]
 
 
 def _only(sizes: Floats) -> Floats:

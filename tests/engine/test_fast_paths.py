@@ -1,5 +1,7 @@
 """Every fast path gives the plain scan's ids, scores and coverage."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -130,6 +132,20 @@ def test_a_shortlist_equals_the_scan_in_a_join_of_several_fields(seed, combine):
         expected = index.join(other, 0.75, method="scan", min_coverage=0.2)
         assert len(expected)
         assert_same(index.join(other, 0.75, method="shortlist", min_coverage=0.2), expected)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_matrix_from_the_kernels_equals_the_scan(seed):
+    rng = np.random.default_rng(seed)
+    stack, table = random_case(rng, 700)
+    if seed % 2:  # A flat mean has a kernel of its own.
+        numbers = np.where(rng.random((3, 700)) < [[0.4 * (seed % 3)], [0.3], [0.3]], np.nan, rng.normal(size=(3, 700)))
+        stack, table = nk.Stack(dict.fromkeys("abc", "numeric"), {"b": 0.3}), dict(zip("abc", numbers, strict=True))
+    index, queries = stack.fit(rows_of(table, slice(690))), rows_of(table, slice(670, None))
+    scanned = np.vstack([index.matrix(rows_of(queries, slice(start, start + 10))) for start in (0, 10, 20)])
+    with suppress(nk.NearkinError):
+        index.top_k(0, method="blocks")
+    np.testing.assert_array_equal(index.matrix(queries), scanned)
 
 
 def test_a_slow_outside_metric_on_few_values_scores_each_value_once():

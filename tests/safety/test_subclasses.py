@@ -52,14 +52,13 @@ def test_a_combiner_subclass_inherits_no_shortcut():
     assert Root().fold is None
 
 
-def test_a_combiner_subclass_inherits_no_claim_about_gaps_floors_or_parts():
+def test_a_combiner_subclass_inherits_no_claim_about_gaps_or_parts():
     class Average(type(nk.combiner("max"))):
         def combine(self, scores, weights):
             return np.nanmean(scores, axis=0)
 
     scores, weights = np.array([[0.2], [0.6]]), np.ones(2)
     assert (Average().fold, Average().min_coverage) == (None, 0.5)
-    assert Average().floors(scores, weights, 0, np.array([0.7])).tolist() == [0]
     assert Average().contributions(scores[:, 0], weights).tolist() == [0.2, 0.6]
 
 

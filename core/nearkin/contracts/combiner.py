@@ -3,8 +3,6 @@
 from abc import abstractmethod
 from typing import Any, ClassVar, Literal, TypeAlias
 
-import numpy as np
-
 from nearkin.contracts.component import Component
 from nearkin.contracts.shortcuts import Shortcuts
 from nearkin.data.arrays import Floats
@@ -24,9 +22,7 @@ class Combiner(Component):
     fold: ClassVar[Fold | None] = None
     """Which of the tree's four compiled formulas `combine` is, if any."""
 
-    _shortcuts: ClassVar[Shortcuts] = Shortcuts(
-        scorers=("combine",), claims=("fold", "floors", "contributions", "min_coverage")
-    )
+    _shortcuts: ClassVar[Shortcuts] = Shortcuts(scorers=("combine",), claims=("fold", "contributions", "min_coverage"))
 
     @abstractmethod
     def combine(self, scores: Floats, weights: Floats) -> Floats:
@@ -38,10 +34,6 @@ class Combiner(Component):
     def contributions(self, scores: Floats, weights: Floats) -> Floats:
         """Each field's part in one pair's score, in proportion. Every field given has evidence."""
         return scores * weights
-
-    def floors(self, scores: Floats, weights: Floats, field: int, targets: Floats) -> Floats:
-        """The least similarity that `field` needs for each column to reach its target, or anything lower."""
-        return np.zeros(scores.shape[1])
 
     def to_spec(self) -> str | dict[str, Any]:
         options = self.options()

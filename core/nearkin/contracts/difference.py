@@ -1,4 +1,4 @@
-"""The curves that turn distances into similarities, and the form that the tuned path compiles."""
+"""The curves that turn distances into similarities, and the form that the tree compiles."""
 
 import math
 import sys
@@ -27,11 +27,16 @@ def along_curve(curve: Curve, scaled: Floats) -> Floats:
 class Difference:
     """A similarity that falls with `abs(a - b) / scale`, for values encoded as single floats.
 
-    With a scale of 0, only equal values are alike.
+    With a scale of 0, only equal values are alike. As a metric's `axes`, it is for values that are rows of floats,
+    and falls with their distance.
     """
 
     scale: float
     curve: Curve = "linear"
+    power: Literal[1, 2] = 2
+    """Whether the distance between rows is Manhattan or Euclidean."""
+    exact: bool = False
+    """Whether the metric's similarities are those of `between`, and not only bounded by them."""
 
     @cached_property
     def rate(self) -> float:
@@ -42,3 +47,12 @@ class Difference:
     def similarities(self, a: float | Floats, others: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return along_curve(self.curve, np.abs(others - a) * self.rate)
+
+    def between(self, a: Floats, others: Floats) -> Floats:
+        """`similarities` for rows, added up an axis at a time as the tree does, so that the two round alike."""
+        total = np.zeros(len(others))
+        with np.errstate(over="ignore"):
+            for ours, theirs in zip(a.T, others.T, strict=True):
+                gaps = np.abs(theirs - ours) * self.rate
+                total += gaps * gaps if self.power == 2 else gaps
+            return along_curve(self.curve, np.sqrt(total) if self.power == 2 else total)

@@ -24,6 +24,12 @@ def nearkin_combiners() -> Iterable[type[Combiner]]:
     return ()
 
 
+@hookspec
+def nearkin_rehearsals() -> Iterable[tuple[Metric, list[Any]]]:
+    """Metrics that have kernels, each with a few cells. `nearkin compile` searches those, so that they compile."""
+    return ()
+
+
 @hookspec(firstresult=True)
 def nearkin_store(target: Any) -> Any:
     """The store for what was passed to `nk.connect`, or None if this plugin does not open such targets."""

@@ -13,9 +13,13 @@ from nearkin.scoring.pairs import score_all, score_pairs
 from nearkin.scoring.rows import Rows
 from nearkin.scoring.scoring import Scoring
 from nearkin.search import askers
+from nearkin.search.planner import exact_prober
+from nearkin.search.query import Askers
+from nearkin.segments.corpus import Corpus
 from nearkin.segments.segments import Segments
 
 _STRIP = 256
+_CELLS_PER_CHUNK = 1 << 20
 
 
 def explain(segments: Segments, scoring: Scoring, weights: Sequence[float], a: Any, b: Any) -> Explanation:
@@ -41,18 +45,23 @@ def explain(segments: Segments, scoring: Scoring, weights: Sequence[float], a: A
 
 
 def matrix(
-    scoring: Scoring, asking: Rows, rows: Rows, threads: int | None, progress: Progress, memory: int | None
+    scoring: Scoring, asking: Rows, rows: Corpus, threads: int | None, progress: Progress, memory: int | None
 ) -> Floats:
     advice = "Use top_k_many or join, which keep only the good pairs."
     require_memory(8 * len(asking) * len(rows), f"A {len(asking):,} x {len(rows):,} matrix", advice, memory)
     scores = np.empty((len(asking), len(rows)))
 
+    prober = exact_prober(scoring, rows, len(asking), threads)
+
     def fill(start: int, stop: int) -> tuple[None, int]:
-        for position in range(start, stop):
+        if prober is not None:
+            prober.probe(Askers(asking, np.arange(start, stop)), (), None).score_all(scores[start:stop])
+        for position in range(start, stop) if prober is None else ():
             scores[position] = score_all(scoring, asking, position, rows).scores
         return None, stop
 
-    list(in_chunks(fill, len(asking), 8, thread_count(threads), progress))
+    size = 8 if prober is None else min(prober.most_askers, 1 + _CELLS_PER_CHUNK // len(rows))
+    list(in_chunks(fill, len(asking), size, thread_count(threads), progress))
     if asking is rows and rows.symmetric_in(scoring.shares) and not rows.complete_in(scoring.shares):
         for start in range(0, len(scores), _STRIP):  # In strips, since the whole transpose would be copied.
             strip = slice(start, start + _STRIP)

@@ -81,6 +81,9 @@ class Registry:
     def store(self, target: Any) -> Any:
         return self._manager.hook.nearkin_store(target=target)
 
+    def rehearsals(self) -> list[tuple[Metric, list[Any]]]:
+        return [rehearsal for offer in self._manager.hook.nearkin_rehearsals() for rehearsal in offer]
+
     def _load(self, point: EntryPoint) -> None:
         plugin = point.load()
         if self._manager.is_registered(plugin):

@@ -1,15 +1,19 @@
 """The one way that numba kernels are compiled."""
 
+import logging
+import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_NOTICE = "nearkin is compiling its kernels, which takes some seconds. It keeps them for later runs."
+_kernels: set[Callable[..., Any]] = set()
 _uncached: list[Any] = []
 """Kernels that stand in for ones whose cache failed. Their machine code lasts only as long as they do."""
 
@@ -22,6 +26,8 @@ def jit(kernel: F) -> F:
     """
     from numba import njit
 
+    _announce_compiling()
+    _kernels.add(kernel)
     try:
         dispatcher = njit(cache=True, **_OPTIONS)(kernel)
     except RuntimeError:  # No cache folder is writable.
@@ -32,10 +38,31 @@ def jit(kernel: F) -> F:
 
 
 def inlined(helper: F) -> F:
-    """Compile a kernel's helper into its callers. It cannot allocate, and so needs no reference counting."""
+    """Compile a kernel's helper into its callers."""
     from numba import njit
 
-    return cast(F, njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(helper))
+    return cast(F, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(helper))
+
+
+@cache
+def _announce_compiling() -> None:
+    """Say once why the program has stopped: to a person at a terminal or a notebook, and always to the log."""
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        said = False
+
+        def on_start(self, start: Any) -> None:
+            if not self.said and start.data["dispatcher"].py_func in _kernels:
+                self.said = True
+                logging.getLogger("nearkin").info(_NOTICE)
+                if sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+                    print(_NOTICE, file=sys.stderr, flush=True)
+
+        def on_end(self, end: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
 
 
 def _compile_despite_the_cache(dispatcher: Any, compile: Callable[[Any], Any], signature: Any) -> Any:

@@ -29,7 +29,7 @@ def check_combiner(combiner: Combiner) -> None:
     """
     combiner = to_combiner(combiner)
     try:
-        for check in (_range, _batches, _monotone, _gaps, _fold, _floors, _contributions, _spec):
+        for check in (_range, _batches, _monotone, _gaps, _fold, _contributions, _spec):
             for trial in _trials(combiner):
                 check(trial)
     except NearkinError as error:
@@ -125,17 +125,6 @@ def _fold(trial: _Trial) -> None:
     if fold not in _FORMULAS:
         raise AssertionError(f"{trial.combiner.name}: `fold` is {fold!r}, and must be one of {list(_FORMULAS)}.")
     trial.require_equal(_FORMULAS[fold](trial.similarities, trial.weights[:, None]), "`fold` is not its formula")
-
-
-def _floors(trial: _Trial) -> None:
-    for field, similarities in enumerate(trial.similarities):
-        # The engine asks before it has scored the field, so the field stands at some ceiling.
-        for ceilings in (similarities, np.minimum(similarities + 1, 1.0)):
-            for targets in (trial.scores - SLACK, trial.scores / 2 - SLACK):
-                given = trial.with_field(field, ceilings).similarities
-                floors = trial.combiner.floors(given, trial.weights, field, targets)
-                claim = f"`floors` asks more of field {field} than the score needs"
-                trial.require((floors <= similarities + SLACK) | np.isnan(similarities), claim, floors, similarities)
 
 
 def _contributions(trial: _Trial) -> None:

@@ -9,3 +9,8 @@ __all__ = ["Emd"]
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
     return [Emd]
+
+
+@nk.hookimpl
+def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
+    return [(Emd(), [[[n % 7, 1], [n / 2, 2]] for n in range(20)])]

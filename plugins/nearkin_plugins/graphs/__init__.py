@@ -14,3 +14,9 @@ __all__ = ["GraphEdit", "Mcs", "RandomWalkKernel", "ShortestPathKernel", "Substr
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
     return [Mcs, GraphEdit, Substructure, WlKernel, ShortestPathKernel, RandomWalkKernel]
+
+
+@nk.hookimpl
+def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
+    graphs: list[object] = [{"node_labels": list(atoms), "edges": [[0, 1], [1, 2]]} for atoms in ("CCO", "CNO", "CCC")]
+    return [(metric(), graphs) for metric in (Mcs, GraphEdit, RandomWalkKernel)]

@@ -10,3 +10,8 @@ __all__ = ["Isomap", "Snn"]
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
     return [Isomap, Snn]
+
+
+@nk.hookimpl
+def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
+    return [(Isomap(k=3), [[n, n % 3] for n in range(20)])]

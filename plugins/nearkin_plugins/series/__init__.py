@@ -11,3 +11,9 @@ __all__ = ["Dtw", "Lcss", "Windowed"]
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
     return [Dtw, Lcss, Windowed]
+
+
+@nk.hookimpl
+def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
+    series: list[object] = [[n % 7, n % 11, n % 13, n] for n in range(200)]
+    return [(Dtw(), series), (Lcss(epsilon=1), series)]

@@ -10,3 +10,8 @@ __all__ = ["BagJaccard", "Jaccard", "MinHash"]
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
     return [Jaccard, BagJaccard, MinHash]
+
+
+@nk.hookimpl
+def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
+    return [(Jaccard(), [[f"{n % 7}a", f"{n % 11}b", f"{n}c"] for n in range(2000)])]

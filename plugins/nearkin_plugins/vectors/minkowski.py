@@ -1,15 +1,19 @@
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, CandidateIndex, Column, Floats, Mask, Ragged, Stats, Suggestion
+from nearkin.kit import Array, CandidateIndex, Column, Difference, Floats, Mask, Ragged, Stats, Suggestion
 from nearkin_plugins.common.digits import require_digits
 from nearkin_plugins.common.guessing import checked_offer, number_lists, usual_length
 from nearkin_plugins.vectors.arithmetic import distances, norms
 from nearkin_plugins.vectors.distance_indexes import distance_index
 from nearkin_plugins.vectors.reading import VectorMetric
+
+_MOST_AXES = 8
+_LEAST_SCALE = 1e-100
 
 
 class _Norm(VectorMetric, nk.Distance):
@@ -66,7 +70,22 @@ class _Norm(VectorMetric, nk.Distance):
             result[group] = distances(_padded(a, rows.shape[1]), rows, self.p)
         return result
 
+    @cached_property
+    def axes(self) -> Difference | None:
+        few = not self.pad and self.stats.get("dimensions", np.inf) <= _MOST_AXES
+        if few and self.p in (1, 2) and _LEAST_SCALE < self.fitted_scale < 1 / _LEAST_SCALE:
+            return Difference(self.fitted_scale, self.curve, 1 if self.p == 1 else 2, exact=True)
+        return None
+
+    def similarity_many(self, a: Any, others: Any) -> Floats:
+        return self.axes.between(a, others) if self.axes else super().similarity_many(a, others)
+
+    def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
+        return self.similarity_many(a, others)
+
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
+        if self.axes:
+            return self.axes.between(firsts, seconds)
         return None if self.pad else self.similarity_at(norms(seconds - firsts, self.p))
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:

@@ -32,40 +32,55 @@ Threshold = Annotated[float | None, typer.Option(metavar="T", help="The lowest s
 def top(
     *,
     source: Source,
-    like: Annotated[str | None, typer.Option(metavar="ID", help="Find the rows most like this one.")] = None,
+    like: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Find the rows most like this one. Repeat it for several examples."),
+    ] = None,
+    unlike: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Leave out rows that are as much like this one. May repeat.")
+    ] = None,
     record: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Find the rows most like these values. May repeat.")
     ] = None,
     every_row: Annotated[bool, typer.Option("--all", help="Find every row's neighbours.")] = False,
+    of: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Find this row's own neighbours. May repeat.")
+    ] = None,
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many matches each query gets.")] = 10,
     threshold: Threshold = None,
     report: Report,
     fitting: Fitting,
     search: Search,
 ) -> None:
-    """Find the rows most like one row, a record, or each row in turn."""
-    if (like is not None) + bool(record) + every_row != 1:
-        raise nk.NearkinError("Say what to look for with one of --like ID, --record COLUMN=VALUE and --all.")
+    """Find the rows most like some examples, a record, or each row in turn."""
+    if bool(like) + bool(record) + every_row + bool(of) != 1:
+        raise nk.NearkinError("Say what to look for with one of --like ID, --record COLUMN=VALUE, --of ID and --all.")
+    if unlike and (every_row or of):
+        raise nk.NearkinError("--unlike goes with --like or --record.")
+    if like and len(like) > 1 and report.explain:
+        raise nk.NearkinError("--explain compares two rows, so it takes one --like. Use --of to explain each example.")
     index = fitting.index(source)
     rows, shown = source.rows, report.shown(source.rows, source.id)
-    if every_row:
-        found = partial(index.iter_top_k, k=k, threshold=threshold or 0)
+    if every_row or of:
+        found = partial(index.iter_top_k, k=k, threshold=threshold or 0, of=of or None)
         with search.options(rows) as options:
             report.write(index, found, options, rows, lambda matches: matches.to_columns(shown))
         return
-    query: Any = parse_record(rows, record) if record else like
-    queries = Table.of([query]) if record else rows
     if record:
-        _report_strange_labels(index, query)
+        examples: list[Any] = [parse_record(rows, record)]
+        queries = Table.of(examples)
+        asked, names = queries.with_columns(rows.columns), ["(query)"]
+        _report_strange_labels(index, examples[0])
+    else:
+        examples, ids = like or [], index.corpus.ids
+        positions = np.array([ids.row(id) for id in examples])
+        queries, asked, names = rows, rows.take(positions), [f"({ids[row]})" for row in positions]
 
     def find(*, threads: object, progress: object, **alone: Any) -> list[nk.Matches]:
-        return [index.top_k(query, k, threshold=threshold or 0, **alone)]
+        return [index.top_k(k=k, threshold=threshold or 0, like=examples, unlike=unlike or None, **alone)]
 
     def columns(matches: nk.Matches) -> dict[str, Column]:
-        if report.format != "table":
-            return matches.to_columns(shown)
-        asked = queries.with_columns(rows.columns).take(matches.query_rows[:1])
-        return _below_query(matches, shown, asked, "(query)" if record else f"({matches.queries[0]})")
+        return _below_examples(matches, shown, asked, names) if report.format == "table" else matches.to_columns(shown)
 
     with search.options(rows) as options:
         report.write(index, find, options, queries, columns, keys=1)
@@ -84,11 +99,12 @@ def _report_strange_labels(index: nk.Index, record: dict[str, Any]) -> None:
             warnings.warn(f"--record: {advice}", nk.NearkinWarning, stacklevel=1)
 
 
-def _below_query(matches: nk.Matches, shown: list[str], query: Table, name: str) -> dict[str, Column]:
-    """One query's matches, under a row with its own values to compare them with."""
+def _below_examples(matches: nk.Matches, shown: list[str], examples: Table, names: list[str]) -> dict[str, Column]:
+    """One search's matches, under a row for each example with its own values to compare them with."""
     _, *columns = matches.to_columns(shown).items()
-    above = [*(to_column([cell]) for cell in (name, None, None)), *(query[column] for column in shown)]
-    last_first = np.roll(np.arange(len(matches) + 1), 1)
+    blank = to_column([None] * len(names))
+    above = [to_column(names), blank, blank, *(examples[column] for column in shown)]
+    last_first = np.roll(np.arange(len(matches) + len(names)), len(names))
     return {
         heading: concat_columns([cells, in_type_of(cells, first)]).take(last_first)
         for first, (heading, cells) in zip(above, columns, strict=True)

@@ -55,6 +55,11 @@ def give_a_tree(view: View, askers: int, passing: float, base: View | None, thre
     view.prober = probe.Prober(built, built.program(scoring, query.copies), corpus)
 
 
+def is_plain(view: View) -> bool:
+    scoring = view.query.scoring
+    return scoring.compiles and scoring.shares.keys() <= set(_plain_fields(view.corpus, None))
+
+
 def give_bounds(view: View, askers: int, passing: float, base: View | None) -> None:
     query, corpus, forced = view.query, view.corpus, view.query.method != "auto"
     if base is not None:
@@ -83,13 +88,13 @@ def _is_eager(corpus: Corpus) -> bool:
 def _plain_fields(corpus: Corpus, base: Corpus | None) -> list[int]:
     """The fields that are differences or points, or have so few distinct values that each is scored in advance."""
 
-    def is_plain(number: int, field: EncodedField) -> bool:
+    def qualifies(number: int, field: EncodedField) -> bool:
         if field.metric.axes and len(field.values):
             return bool(field.values.shape[1] <= _MOST_AXES)
         most = _MOST_CODES if base is not None and number in _plain_fields(base, None) else max(len(corpus) // 16, 16)
         return bool(field.metric.difference) or len(field.values) <= min(most, _MOST_CODES)
 
-    return corpus.structure("plain", lambda: [n for n, field in enumerate(corpus.fields) if is_plain(n, field)])
+    return corpus.structure("plain", lambda: [n for n, field in enumerate(corpus.fields) if qualifies(n, field)])
 
 
 def _in_tree_order(corpus: Corpus, tree: "Tree") -> Corpus:

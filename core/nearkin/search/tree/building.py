@@ -1,10 +1,11 @@
-"""Kernels that build the tree."""
+"""Kernels that build the tree. They fill arrays that they are given, since allocating takes long to compile."""
 
 from typing import Any
 
 import numpy as np
 
 from nearkin.data.arrays import Array, Floats, Ints, Mask
+from nearkin.runtime.borrowing import borrowed
 from nearkin.runtime.jit import inlined, jit
 from nearkin.search.tree.program import WIDTH
 
@@ -17,34 +18,33 @@ _SMALLEST_BLOCK = WIDTH // 4
 
 
 @jit
-def scaled(exact: Floats, centers: Floats, rates: Floats) -> Array:
+def scale(exact: Floats, centers: Floats, rates: Floats, points: Array) -> None:
     """Values in units of their scale, with a gap as the largest of all so that it sorts last."""
-    points = np.empty(exact.shape, np.float32)
     for row in range(exact.shape[0]):
         for column in range(exact.shape[1]):
             value = (exact[row, column] - centers[column]) * rates[column]
             points[row, column] = max(-FARTHEST, min(value, FARTHEST)) if value == value else _GAP
-    return points
 
 
 @jit
-def cut(points: Array, order: Ints, start: int, stop: int, parts: int, weights: Floats, gap_losses: Floats) -> Ints:
-    """Split the largest piece of a span again and again, and give the bounds of the pieces."""
-    cuts = np.empty(parts + 1, np.int64)
-    cuts[0], cuts[1] = start, stop
-    keys = np.empty(stop - start, np.float32)
-    for count in range(1, parts):
+def cut(points: Array, order: Ints, cuts: Ints, keys: Array, weights: Floats, gap_losses: Floats) -> int:
+    """Split the largest piece of a span again and again. `cuts` starts with its bounds, and ends with the pieces'.
+
+    Gives how many pieces there are.
+    """
+    points, order, keys, weights, gap_losses = borrowed((points, order, keys, weights, gap_losses))
+    for count in range(1, len(cuts) - 1):
         largest = 0
         for piece in range(count):
             if cuts[piece + 1] - cuts[piece] > cuts[largest + 1] - cuts[largest]:
                 largest = piece
         rows = order[cuts[largest] : cuts[largest + 1]]
         if len(rows) <= WIDTH:
-            return cuts[: count + 1]
+            return count
         for piece in range(count, largest, -1):
             cuts[piece + 1] = cuts[piece]
         cuts[largest + 1] = cuts[largest] + _split(points, rows, keys, weights, gap_losses)
-    return cuts
+    return len(cuts) - 1
 
 
 @inlined
@@ -55,7 +55,7 @@ def _split(points: Array, rows: Ints, keys: Array, weights: Floats, gap_losses: 
     for place in range(size):
         keys[place] = points[rows[place], column]
     middle = (size + WIDTH) // (2 * WIDTH) * WIDTH  # Whole blocks on the left waste no lanes.
-    low, high = 0, size
+    low, high = np.int64(0), size
     while True:
         pivot = _GAP if by_gaps else keys[low + (high - low) * 5 // 13]
         below, above = _partition(keys, rows, low, high, pivot)
@@ -121,11 +121,11 @@ def _partition(keys: Array, rows: Ints, low: int, high: int, pivot: Any) -> tupl
 
 
 @jit
-def fill_pages(points: Array, order: Ints, spans: Ints, children: Ints, highs: Ints, ranges: Array) -> Ints:
-    """Fill the tree's `ranges`, and give its `firsts`. The last page marks the gaps of a block's lanes: none."""
-    ranges[-1] = 0
+def fill_pages(
+    points: Array, order: Ints, spans: Ints, children: Ints, highs: Ints, ranges: Array, firsts: Ints
+) -> None:
+    """Fill the tree's `ranges` and `firsts`."""
     pages, columns = len(spans), points.shape[1]
-    firsts = np.full((pages, WIDTH), -1, np.int32)
     for page in range(pages - 1, -1, -1):
         if not children[page, 1]:
             for lane in range(spans[page, 1] - spans[page, 0]):
@@ -149,13 +149,11 @@ def fill_pages(points: Array, order: Ints, spans: Ints, children: Ints, highs: I
                 if low <= high:
                     ranges[page, column, lane], ranges[highs[page], column, lane] = low, high
                 ranges[highs[page] + 1, column, lane] = gaps
-    return firsts
 
 
 @jit
-def zone(ranks: Ints, firsts: Ints, children: Ints, highs: Ints, pages: int) -> Ints:
+def fill_zone(ranks: Ints, firsts: Ints, children: Ints, highs: Ints, zones: Ints) -> None:
     """Each lane's lowest rank at its page, and its highest at `highs[page]`."""
-    zones = np.zeros((pages, WIDTH), np.int32)
     for page in range(len(firsts) - 1, -1, -1):
         for lane in range(WIDTH):
             if firsts[page, lane] < 0:
@@ -166,21 +164,17 @@ def zone(ranks: Ints, firsts: Ints, children: Ints, highs: Ints, pages: int) -> 
                 if firsts[child, inner] >= 0:
                     low, high = min(low, zones[child, inner]), max(high, zones[highs[child], inner])
             zones[page, lane], zones[highs[page], lane] = low, high
-    return zones
 
 
 @jit
-def filtered(firsts: Ints, children: Ints, allowed: Mask) -> Ints:
-    """`firsts` over the allowed rows alone, which empties the lanes that have none."""
-    kept = np.full(firsts.shape, -1, np.int32)
+def keep_allowed(firsts: Ints, children: Ints, allowed: Mask) -> None:
+    """Turn `firsts` into those of the allowed rows alone, which empties the lanes that have none."""
     for page in range(len(firsts) - 1, -1, -1):
         for lane in range(children[page, 1] or WIDTH):
-            row = firsts[page, lane]
             if children[page, 1]:
-                kept[page, lane] = _earliest(kept[children[page, 0] + lane])
-            elif row >= 0 and allowed[row]:
-                kept[page, lane] = row
-    return kept
+                firsts[page, lane] = _earliest(firsts[children[page, 0] + lane])
+            elif firsts[page, lane] >= 0 and not allowed[firsts[page, lane]]:
+                firsts[page, lane] = -1
 
 
 @inlined

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nearkin.data.arrays import DECIMALS, Array, Floats, Ints, Mask
+from nearkin.runtime.borrowing import borrowed
 from nearkin.runtime.jit import inlined, jit
 from nearkin.search.tree.building import FARTHEST
 from nearkin.search.tree.program import (
@@ -26,11 +27,14 @@ from nearkin.search.tree.program import (
     NESTED,
     NOISY_OR,
     OUTSIDE,
+    POINT,
     SWEEP,
     WIDTH,
 )
 
 ZERO, ONE, NONE = np.float32(0), np.float32(1), np.float32(np.nan)
+TOP = np.int64(0)
+"""A plain 0 would have every helper that takes it compiled a second time."""
 _ROUNDING = 2.5e-7
 """Over twice the relative error of a float32 operation."""
 _GRADES = 1 << 24
@@ -50,7 +54,6 @@ def search(
     children: Ints,
     firsts: Ints,
     exact: Floats,
-    height: int,
     zones: Ints,
     tests: Ints,
     spans: Ints,
@@ -66,30 +69,32 @@ def search(
     rows: Ints,
     figures: Floats,
     counts: Ints,
+    lanes: Array,
+    frame: Array,
+    marks: Ints,
+    sums: Floats,
 ) -> tuple[int, int, int, int]:
     """Write each query's rows to `rows`, their scores or bounds and coverage to `figures`, and how many to `counts`.
 
     A row has to be `allowed`, outside the query's `skipped` stretch, and within its `spans` and `floors`; an empty
     array asks nothing. A sweep that finds more than `k` gives up, with a count of -1. Gives how many queries there
-    was room for, how many rows they found, how many blocks were bounded, and how many rows were scored.
+    was room for, how many rows they found, how many blocks were bounded, and how many rows were scored. The last four
+    arguments are zeroed room to work in.
     """
-    levels = _levels(steps)
-    lanes = np.zeros((levels + 1, 3, WIDTH), np.float32)
-    sure = np.zeros((levels + 1, 2), np.float32)
-    sums = np.zeros((levels + 1, 4))
-    alive = np.empty((2, WIDTH), np.int32)
-    window = np.empty((len(steps), 3), np.float32)
-    keys = np.empty((height, WIDTH), np.int32)
-    path, opened = np.zeros(height, np.int64), np.zeros(height, np.int64)
-    filled = blocks = scored = 0
+    steps, ranges, firsts, exact, zones, tests, spans = borrowed((steps, ranges, firsts, exact, zones, tests, spans))
+    queries, lookups, floors, rows, figures = borrowed((queries, lookups, floors, rows, figures))
+    lanes, frame, marks, sums = borrowed((lanes, frame, marks, sums))
+    window, sure = frame[: len(steps)], frame[len(steps) :]
+    alive, path, opened, keys = marks[:2], marks[2], marks[3], marks[4:]
+    filled = blocks = scored = TOP
 
     for number in range(len(queries)):
         query = queries[number]
         _frame(steps, query, floors, number, window)
         first_skipped, after_skipped = (skipped[number, 0], skipped[number, 1]) if len(skipped) else (0, 0)
-        count, bar, depth, entered = 0, bars[number], 0, True
+        count, bar, depth, entered = TOP, bars[number], 0, True
         while depth >= 0:
-            page = path[depth]
+            page = np.int64(path[depth])
             is_block = not children[page, 1]
             if entered:
                 if not _admit(firsts[page], zones, page, highs[page], tests, spans, number, alive):
@@ -121,7 +126,7 @@ def search(
                     if key >= least and not first_skipped <= row < after_skipped and (not len(allowed) or allowed[row]):
                         rows[filled + count], figures[0, filled + count] = row, _ungraded(key)
                         count += 1
-                depth, count = (depth - 1, count) if count <= k else (-1, -1)
+                depth, count = (depth - 1, count) if count <= k else (TOP - 1, TOP - 1)
                 continue
 
             opened[depth] += 1
@@ -129,7 +134,7 @@ def search(
             if lane < 0:
                 depth -= 1
                 continue
-            row, score, coverage = firsts[page, lane], _ungraded(keys[depth, lane]), 1.0
+            row, score, coverage = np.int64(firsts[page, lane]), _ungraded(keys[depth, lane]), 1.0
             keys[depth, lane] = -1
             if count == k and mode == BEST and bar == 1 and row > rows[filled]:
                 continue
@@ -139,7 +144,7 @@ def search(
             elif not first_skipped <= row < after_skipped and (not len(allowed) or allowed[row]):
                 if mode == BEST:
                     scored += 1
-                    score, coverage = _score(steps, exact, row, query, lookups, figures, 0, sums)
+                    score, coverage = _score(steps, exact, row, query, lookups, figures, TOP, sums)
                     if not (score >= bar and coverage >= min_coverage):
                         continue
                 if count < k:
@@ -148,7 +153,7 @@ def search(
                     if count == k:
                         _heapify(rows, figures, filled, count)
                 elif score > bar or row < rows[filled] or mode != BEST:
-                    _sift(rows, figures, filled, count, 0, row, score, coverage)
+                    _sift(rows, figures, filled, count, TOP, row, score, coverage)
                 if count == k:  # Among leaders, ties need no settling.
                     bar = figures[0, filled] + (mode != BEST) * 0.5 / _GRADES
         if mode != SWEEP:
@@ -160,24 +165,49 @@ def search(
 
 @jit
 def score_pairs(
-    steps: Array, exact: Floats, queries: Floats, lookups: Floats, askers: Ints, rows: Ints, outside: Floats
-) -> Floats:
-    """The scores and the coverage of pairs, given the similarities of their `outside` fields."""
-    sums, figures = np.zeros((_levels(steps) + 1, 4)), np.empty((2, len(rows)))
+    steps: Array,
+    exact: Floats,
+    queries: Floats,
+    lookups: Floats,
+    askers: Ints,
+    rows: Ints,
+    outside: Floats,
+    figures: Floats,
+    sums: Floats,
+) -> None:
+    """Write the scores and the coverage of pairs to `figures`, given the similarities of their `outside` fields."""
+    steps, exact, queries, lookups, outside, sums = borrowed((steps, exact, queries, lookups, outside, sums))
     for pair in range(len(rows)):  # A loop that only reads overlaps its waits for memory.
         figures[0, pair] = exact[rows[pair], 0] + exact[rows[pair], -1]
     for pair in range(len(rows)):
         query = queries[askers[pair]]
         figures[0, pair], figures[1, pair] = _score(steps, exact, rows[pair], query, lookups, outside, pair, sums)
-    return figures
 
 
-@inlined
-def _levels(steps: Array) -> int:
-    levels = 1
-    for place in range(len(steps)):
-        levels = max(levels, int(steps[place].level) + 1)
-    return levels
+@jit
+def score_columns(steps: Array, columns: Floats, queries: Floats, scores: Floats, compared: Mask) -> None:
+    """Every row's score for every query, where all the steps but the last are `usual`.
+
+    This is `_score` for a flat mean, a column at a time, so that it vectorises. `compared` is room for a strip.
+    """
+    steps, columns, queries, scores = borrowed((steps, columns, queries, scores))
+    for start in range(0, scores.shape[1], len(compared)):
+        for number in range(len(queries)):
+            totals, seen, sure = scores[number, start : start + len(compared)], 0.0, False
+            for lane in range(len(totals)):
+                totals[lane], compared[lane] = 0.0, False
+            for place in range(len(steps) - 1):
+                step, a = steps[place], queries[number, place]
+                values, rate, weight, fill = columns[step.column, start:], step.rate, step.weight, step.fill
+                for lane in range(len(totals) if a == a else 0):
+                    gap = abs(values[lane] - a) * rate
+                    totals[lane] += weight * (1.0 - gap if gap < 1.0 else 0.0 if gap == gap else fill)
+                for lane in range(len(totals) if a == a and step.gappy else 0):
+                    compared[lane] |= values[lane] == values[lane]
+                seen, sure = (seen + weight, sure or not step.gappy) if a == a else (seen, sure)
+            for lane in range(len(totals)):
+                score = np.rint(totals[lane] / seen * _TO_DECIMALS) / _TO_DECIMALS
+                totals[lane] = score if sure | compared[lane] else math.nan
 
 
 @inlined
@@ -293,9 +323,10 @@ def _bound(
             sure[level, 1] = ONE
             continue
         elif form == AXIS:
+            squared = step.inner == 2
             for lane in range(WIDTH):
                 gap = _gap(low[lane], top[lane], least, most)
-                squares[lane] += gap * gap
+                squares[lane] += gap * gap if squared else gap
             continue
         elif form == OUTSIDE and step.inner < 0:
             for lane in range(WIDTH):
@@ -304,14 +335,16 @@ def _bound(
             if form == LOOKUP:
                 for lane in range(WIDTH):
                     current[lane] = _best(lookups, int(query[place]), low[lane], top[lane])
-            elif form == OUTSIDE:
+            elif form >= POINT:
+                squared = steps[place - 1].inner == 2
                 for lane in range(WIDTH):
-                    current[lane], squares[lane] = np.sqrt(squares[lane]) * np.float32(1 - 16 * _ROUNDING), ZERO
+                    distance = np.sqrt(squares[lane]) if squared else squares[lane]
+                    current[lane], squares[lane] = distance * np.float32(1 - 16 * _ROUNDING), ZERO
             else:
                 for lane in range(WIDTH):
                     current[lane] = _gap(low[lane], top[lane], least, most)
             if form != LOOKUP:
-                _along_curve(step.inner if form == OUTSIDE else form, current)
+                _along_curve(step.inner if form >= POINT else form, current)
             _allow_for_gaps(step, low, top, hole, current, solid)
         if floor > ZERO:
             for lane in range(WIDTH):
@@ -420,7 +453,7 @@ def _score(
     `sums[level]` holds a stack's running total, the weight that it has seen, and whether any of its parts was
     compared, or was lacking.
     """
-    similarity = compared = lacking = 0.0
+    similarity = compared = lacking = distance = 0.0
     for place in range(len(steps)):
         step = steps[place]
         form, level, a = step.form, step.level, query[place]
@@ -439,12 +472,19 @@ def _score(
             if level == 0:
                 break
             is_gap = not evidence and lacks > 0
-        elif a != a or form == AXIS:
+        elif a != a:
+            continue
+        elif form == AXIS:
+            gap = abs(exact[row, step.column] - a) * step.rate
+            distance += gap * gap if step.inner == 2 else gap
             continue
         else:
             b = outside[step.line, pair] if form == OUTSIDE else exact[row, step.column]
             is_gap = b == LACKING if form == OUTSIDE else b != b
             gap = abs(b - a) * step.rate
+            if form >= POINT:
+                gap = math.sqrt(distance) if form == POINT and steps[place - 1].inner == 2 else distance
+                form, distance = step.inner if form == POINT else form, 0.0
             if is_gap:
                 lacking += step.share
             elif form == LINEAR:
@@ -514,4 +554,4 @@ def _sort(rows: Ints, figures: Floats, base: int, size: int) -> None:
         at = base + last
         row, score, coverage = rows[at], figures[0, at], figures[1, at]
         rows[at], figures[0, at], figures[1, at] = rows[base], figures[0, base], figures[1, base]
-        _sift(rows, figures, base, last, 0, row, score, coverage)
+        _sift(rows, figures, base, last, TOP, row, score, coverage)

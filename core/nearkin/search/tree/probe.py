@@ -19,6 +19,7 @@ _CELLS_PER_CHUNK = 4_000_000_000
 """Keeps a kernel call, which Ctrl-C cannot reach, to about a second even where bounds do not help."""
 _LOOKUPS_KEPT = 4_000_000
 _FIRST_ROOM = 1 << 16
+_STRIP = 512
 _ASKERS_TO_FOLD_IN_A_MASK = 64
 _NO_MASK, _NO_LOOKUPS, _NO_FLOORS = np.empty(0, bool), np.empty(0), np.empty((0, 0))
 _NO_STRETCHES = np.empty((0, 2), np.int64)
@@ -62,11 +63,14 @@ class Prober:
         program, fields, positions = self.program, askers.rows.fields, askers.positions
         if askers.rows is self._corpus:
             queries = self.tree.exact.take(positions, axis=0).take(program.columns, axis=1)
-        elif len(positions) == 1 and not program.axes:  # Scalars, where arrays would cost more than the search.
+        elif len(positions) == 1:  # Scalars, where arrays would cost more than the search.
             row, position = [np.nan] * len(program.steps), positions.item()
             for number, place in program.differences.items():
                 if (code := fields[number].codes.item(position)) >= 0:
                     row[place] = fields[number].values.item(code)
+            for number, count in program.axes.items():
+                if (point := fields[number].value(position)) is not None:
+                    row[program.places[number] - count : program.places[number]] = point.tolist()
             queries = np.array([row])
         else:
             queries = np.zeros((len(positions), len(program.steps)))
@@ -77,7 +81,7 @@ class Prober:
                     )
                 elif number in program.differences:
                     queries[:, place] = fields[number].numbers(positions)
-        for number in program.outside:
+        for number in {*program.outside, *program.axes}:
             queries[:, program.places[number]] = np.where(fields[number].codes[positions] < 0, np.nan, 1.0)
         lookups: list[Floats] = []
         for number in program.coded:
@@ -137,7 +141,7 @@ class Probe:
         floors: Mapping[int, Floats] | None = None,
     ) -> Iterator[Found]:
         """Search for some of the askers, a part at a time. `bars`, `ceilings` and `floors` are given for them all."""
-        tree, steps, sweeps = self._tree, self.program.steps, mode == SWEEP
+        tree, steps, levels, sweeps = self._tree, self.program.steps, self.program.levels, mode == SWEEP
         firsts, allowed = self._prober.lanes(mask, len(asked))
         queries = self._with_ceilings(ceilings) if ceilings else self._queries
         each = self._spans, self._skipped, queries, self._as_steps(floors) if floors else _NO_FLOORS, bars
@@ -146,9 +150,11 @@ class Probe:
             spans, skipped, queries, lowest, highest = each if count == len(bars) else _parts(each, asked)
             rows, figures, counts = np.empty(room, np.int64), np.empty((2, room)), np.empty(count, np.int64)
             done, found, blocks, scored = kernels.search(
-                steps, tree.ranges, tree.highs, tree.children, firsts, tree.exact, tree.height,
+                steps, tree.ranges, tree.highs, tree.children, firsts, tree.exact,
                 self._zones, self._tests, spans, allowed, skipped, queries, self._lookups, lowest, highest,
                 mode, k, min_coverage, rows, figures, counts,
+                np.zeros((levels + 1, 3, WIDTH), np.float32), np.zeros((len(steps) + levels + 1, 3), np.float32),
+                np.zeros((4 + tree.height, WIDTH), np.int32), np.zeros((levels + 1, 4)),
             )  # fmt: skip
             answered, counts = (asked, counts) if done == count else (asked[:done], counts[:done])
             if found < room:
@@ -166,10 +172,22 @@ class Probe:
 
     def score(self, askers: Ints, rows: Ints, outside: Floats) -> Floats:
         """The scores and the coverage of pairs, given a row of similarities for each outside field."""
-        tree, steps = self._tree, self.program.steps
-        return kernels.score_pairs(
-            steps, tree.exact, self._queries, self._lookups, askers, rows.astype(np.int64, copy=False), outside
+        figures, sums = np.empty((2, len(rows))), np.zeros((self.program.levels + 1, 4))
+        pairs = askers.astype(np.int64, copy=False), rows.astype(np.int64, copy=False)
+        kernels.score_pairs(
+            self.program.steps, self._tree.exact, self._queries, self._lookups, *pairs, outside, figures, sums
         )
+        return figures
+
+    def score_all(self, scores: Floats) -> None:
+        """Fill in every row's score for every asker. The program must be exact."""
+        steps, exact = self.program.steps, self._tree.exact
+        if steps["usual"][:-1].all():
+            kernels.score_columns(steps, self._tree.columns, self._queries, scores, np.empty(_STRIP, bool))
+            return
+        rows = np.arange(len(exact))
+        for asker, line in enumerate(scores):
+            line[:] = self.score(np.full(len(rows), asker), rows, _NO_FLOORS)[0]
 
     def _with_ceilings(self, ceilings: Mapping[int, Floats]) -> Floats:
         queries = self._queries.copy()

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.contracts.difference import Difference
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
 
 WIDTH = 64
 """Rows in a block, and blocks or pages in a page: a few SIMD registers' worth."""
 
-LINEAR, INVERSE, HEAT, LOOKUP, AXIS, OUTSIDE, NESTED = range(7)
+LINEAR, INVERSE, HEAT, LOOKUP, NESTED, AXIS, POINT, OUTSIDE = range(8)
 MEAN, MAX, MIN, NOISY_OR = range(4)
 BEST, LEADERS, SWEEP = range(3)
 """What a search gives: the best k with their scores, the k with the highest bounds, or all that reach the bar."""
@@ -24,13 +25,13 @@ _FOLDS = {"mean": MEAN, "max": MAX, "min": MIN, "noisy_or": NOISY_OR}
 
 class Step(NamedTuple):
     form: int
-    """How it gets a similarity. NESTED closes the stack one level down, and AXIS adds to the next OUTSIDE."""
+    """How it gets a similarity. NESTED closes the stack one level down, and AXIS adds to the next POINT or OUTSIDE."""
     level: int
     """The stack that it is folded into."""
     fold: int = MEAN
     weight: float = 1.0
     inner: int = -1
-    """For NESTED, the fold of the stack that it closes. For OUTSIDE, the curve of its axes, if it has any."""
+    """For NESTED, the fold of the stack that it closes. For AXIS, the power. Otherwise the curve of its axes."""
     column: int = 0
     line: int = 0
     """For OUTSIDE, its row among the similarities that the refiner brings."""
@@ -59,8 +60,7 @@ class Layout(NamedTuple):
     form: int
     centers: Sequence[float] = (0.0,)
     rate: float = 1.0
-    exact: bool = True
-    """False for axes, which only bound the field."""
+    axes: Difference | None = None
 
 
 class Program:
@@ -84,7 +84,10 @@ class Program:
             self._add_stand_in(scoring)
         self.steps = np.array(self._steps, _STEP)
         self.columns = self.steps["column"].astype(np.intp)
-        self.differences = {n: place for n, place in self.places.items() if n not in (*self.outside, *self.coded)}
+        self.differences = {
+            n: place for n, place in self.places.items() if n not in (*self.outside, *self.coded, *self.axes)
+        }
+        self.levels = 1 + max(step.level for step in self._steps)
         self.exact = scoring.compiles and not self.outside
         """Whether the kernels can score a row by themselves."""
 
@@ -113,18 +116,25 @@ class Program:
         self._steps.append(Step(NESTED, 0, inner=MEAN))
 
     def _add_field(self, number: int, step: Step, usual: bool) -> None:
-        layout, settings = self._layouts.get(number), dict[str, Any](share=self._shares[number])
-        if layout is not None and layout.exact:
-            settings |= {"form": layout.form, "column": layout.column, "center": layout.centers[0], "rate": layout.rate}
-            settings["usual"] = usual and layout.form == LINEAR and not step.abstains
-            self.coded += [number] * (layout.form == LOOKUP)
+        layout, step = self._layouts.get(number), step._replace(share=self._shares[number])
+        if layout is None:
+            step = step._replace(form=OUTSIDE)
+        elif layout.axes is None:
+            usual = usual and layout.form == LINEAR and not step.abstains
+            step = step._replace(
+                form=layout.form, column=layout.column, center=layout.centers[0], rate=layout.rate, usual=usual
+            )
         else:
-            settings |= {"form": OUTSIDE, "line": len(self.outside)}
-            self.outside.append(number)
-        if layout is not None and not layout.exact:
-            for column, center in enumerate(layout.centers, layout.column):
-                self._steps.append(Step(AXIS, step.level, column=column, center=center, rate=layout.rate))
-            settings |= {"inner": layout.form, "column": layout.column}
+            axis = Step(AXIS, step.level, inner=layout.axes.power, rate=layout.rate)
+            self._steps += [
+                axis._replace(column=c, center=center) for c, center in enumerate(layout.centers, layout.column)
+            ]
+            step = step._replace(form=POINT if layout.axes.exact else OUTSIDE, inner=layout.form, column=layout.column)
             self.axes[number] = len(layout.centers)
+        if step.form == OUTSIDE:
+            step = step._replace(line=len(self.outside))
+            self.outside.append(number)
+        elif step.form == LOOKUP:
+            self.coded.append(number)
         self.places[number] = len(self._steps)
-        self._steps.append(step._replace(**settings))
+        self._steps.append(step)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from itertools import pairwise
 from weakref import WeakKeyDictionary
 
@@ -29,7 +30,7 @@ class Tree:
     exact     the rows' numbers or codes, for scoring; NaN where missing.
     ranges    float32 values in units of their scale, for bounding. `ranges[page]` has each lane's lowest value
               and `ranges[highs[page]]` its highest; for a block the two are one. A lane whose rows all lack a column
-              has NaN there, and `ranges[highs[page] + 1]` marks those in which some do.
+              has NaN there, and `ranges[highs[page] + 1]` marks those in which some do. The last page is all zeros.
     children  the page in the first lane, and how many follow it; none for a block.
     firsts    each lane's earliest row, or -1 for an empty lane.
     """
@@ -55,7 +56,7 @@ class Tree:
         self._zones: tuple[list[Ranks], Ints] = [], np.empty((0, 0, WIDTH), np.int32)
 
         centers, rates, weights, gap_losses = np.array(columns).T.copy()
-        points = building.scaled(self.exact, centers, rates)
+        building.scale(self.exact, centers, rates, points := np.empty(self.exact.shape, np.float32))
         keys = np.column_stack([points, *(r.of_rows.astype(np.float32) for r in partition)]) if partition else points
         weights, gap_losses = (np.append(each, [_FIRST_OF_ALL] * len(partition)) for each in (weights, gap_losses))
         order = np.arange(len(points), dtype=np.int32)
@@ -63,7 +64,8 @@ class Tree:
         is_parent = self.children[:, 1] > 0
         self.highs = np.where(is_parent, len(spans) - 2 + 2 * np.cumsum(is_parent), np.arange(len(spans)))
         self.ranges = _blank_pages(len(spans) + 2 * int(is_parent.sum()) + 1, points.shape[1])
-        self.firsts = building.fill_pages(points, order, spans, self.children, self.highs, self.ranges)
+        self.ranges[-1], self.firsts = 0, np.full((len(spans), WIDTH), -1, np.int32)
+        building.fill_pages(points, order, spans, self.children, self.highs, self.ranges, self.firsts)
 
     def program(self, scoring: Scoring, copies: int) -> Program:
         """`copies` is how many times the scoring repeats the stack's fields."""
@@ -78,9 +80,15 @@ class Tree:
         known, zones = self._zones
         for ranks in columns:
             if ranks not in known:
-                zone = building.zone(ranks.of_rows, self.firsts, self.children, self.highs, len(self.ranges))[None]
+                zone = np.zeros((1, len(self.ranges), WIDTH), np.int32)
+                building.fill_zone(ranks.of_rows, self.firsts, self.children, self.highs, zone[0])
                 self._zones = known, zones = [*known, ranks], np.concatenate([zones, zone]) if known else zone
         return zones, [known.index(ranks) for ranks in columns]
+
+    @cached_property
+    def columns(self) -> Floats:
+        """`exact`, a column at a time."""
+        return np.ascontiguousarray(self.exact.T)
 
     @property
     def order(self) -> Ints:
@@ -89,7 +97,8 @@ class Tree:
         return rows[rows >= 0]
 
     def firsts_among(self, allowed: Mask) -> Ints:
-        return building.filtered(self.firsts, self.children, allowed)
+        building.keep_allowed(firsts := self.firsts.copy(), self.children, allowed)
+        return firsts
 
 
 def _width(field: EncodedField) -> int:
@@ -103,7 +112,9 @@ def _layout(field: EncodedField, column: int) -> Layout:
     # Float32 is most precise near 0, so that is where the bulk of the values go.
     sample = np.sort(field.values[:: 1 + len(field.values) // 1000], axis=0) if len(field.values) else np.zeros(1)
     centers = np.atleast_1d(sample[len(sample) // 2]).tolist()
-    return Layout(column, FORMS[difference.curve], centers, difference.rate, exact=bool(field.metric.difference))
+    return Layout(
+        column, FORMS[difference.curve], centers, difference.rate, None if field.metric.difference else difference
+    )
 
 
 def _numbers(field: EncodedField, layout: Layout) -> Array:
@@ -136,8 +147,10 @@ def _lay_out(points: Array, order: Ints, weights: Floats, gap_losses: Floats, th
         # A page costs the same however full it is, so the lower levels, which have the most, are kept full.
         levels_below = math.ceil(math.log(blocks / WIDTH, _TYPICAL_FAN_OUT))
         parts = WIDTH if levels_below <= 0 else min(WIDTH, math.ceil(blocks / _TYPICAL_FAN_OUT**levels_below))
-        cuts: list[int] = building.cut(points, order, start, stop, parts, weights, gap_losses).tolist()
-        return cuts
+        cuts, keys = np.full(parts + 1, stop), np.empty(stop - start, np.float32)
+        cuts[0] = start
+        pieces: list[int] = cuts[: building.cut(points, order, cuts, keys, weights, gap_losses) + 1].tolist()
+        return pieces
 
     def cut_level(start: int, stop: int) -> tuple[list[list[int]], int]:
         return [cuts_of(page) for page in level[start:stop]], stop

@@ -1,0 +1,41 @@
+"""Compiling ahead: `compile`."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import typer
+
+import nearkin as nk
+from nearkin.cli.terminal import tell
+from nearkin.registry import installed
+
+commands = typer.Typer()
+
+_ROWS = 2000
+
+
+@commands.command("compile")
+def compile_kernels() -> None:
+    """Compile every kernel now, as when building an image, so that no search has to wait for one."""
+    tell("Compiling the tree.")
+    rng = np.random.default_rng(0)
+    index = nk.Stack({"x": "numeric"}).fit({"x": rng.random(_ROWS)})
+    index.top_k_many(where=nk.col("x") < 0.5, method="blocks")
+    index.top_k_many(where=rng.random(_ROWS) < 0.5, method="blocks")
+    index.matrix({"x": rng.random(100)})
+    for metric, cells in installed().rehearsals():
+        tell(f"Compiling {metric.name}.")
+        _rehearse(metric, cells)
+
+
+def _rehearse(metric: nk.Metric, cells: list[Any]) -> None:
+    """Search alone and beside a plain field, in every way that suits the metric."""
+    table = {"x": np.arange(len(cells)) % 100, "y": cells}
+    index, rows = nk.Stack({"x": "numeric", "y": metric}).fit(table), range(min(len(cells), 4))
+    searches: list[dict[str, Any]] = [{"method": "blocks", "weights": {"x": 8}}]
+    searches += [{"method": method, "weights": {"x": 0}} for method in ("cascade", "shortlist")]
+    for options in [*searches, {"recall": 0.9, "weights": {"x": 0}}]:
+        with suppress(nk.NearkinError):
+            index.top_k_many(k=2, of=rows, **options)
+            index.join(threshold=0.8, of=rows, **options)

@@ -54,6 +54,8 @@ def same(found, expected):
         (["7%", "12.5 %", "0"], [0.07, 0.125, 0.0]),
         (["90 min", "100 min", "NA"], [90, 100, None]),
         (["12kg", "7.5 kg", "1,200.5 kg"], [12.0, 7.5, 1200.5]),
+        (["USD 12", "USD 7"], [12, 7]),
+        (["900 sq ft", "1200 sq ft"], [900, 1200]),
         (["1 year", "2 years"], [1, 2]),
         (["1", "NA", "n/a", "NaN", "null", "-", "?", "#DIV/0!", "\\N"], [1] + [None] * 8),
         (["TRUE", "false", "NA"], [True, False, None]),
@@ -177,7 +179,9 @@ def test_two_digit_years_get_their_century(table, monkeypatch):
     assert years("due", "24", "45", "75", last_year=2080) == [2024, 2045, 2075]
 
 
-@pytest.mark.parametrize("cells", [["24-01-15", "23-11-02", "24-03-09"], ["24-01-15", "22-02-15", "23-03-15"]])
+@pytest.mark.parametrize(
+    "cells", [["24-01-15", "23-11-02", "24-03-09"], ["24-01-15", "22-02-15", "23-03-15"], ["24.01.15", "23.11.02"]]
+)
 def test_a_year_that_may_come_first_names_the_option(column, cells):
     with pytest.raises(nk.NearkinError, match="--dates ymd"):
         column(cells)

@@ -216,7 +216,7 @@ def test_json_as_pandas_saves_it(read, orient):
 
 def test_json_rows_may_sit_under_a_key(read):
     rows = [{"a": 1}, {"a": 2}]
-    for whole in ({"count": 2, "results": rows}, {"reply": {"items": rows, "next": None}}, {"a": [1, 2]}):
+    for whole in ({"count": 2, "results": rows}, {"reply": {"page": {"items": rows}, "next": None}}, {"a": [1, 2]}):
         assert read(json.dumps(whole), "a.json") == {"a": [1, 2]}
     assert read(json.dumps({"n": 2, "items": rows}), "a.jsonl") == {"n": [2], "items": [rows]}
     both = json.dumps({"old": [{"a": 0}], "new": rows})

@@ -143,10 +143,11 @@ def _this_year() -> int:
 
 
 def _year_may_come_first(readings: dict[str, dict[str, date]]) -> bool:
-    """For days such as 24-01-15. A table has more days in it than years, as a rule, and dashes hint at ISO."""
+    """For days such as 24-01-15. Years lie closer together than days, as a rule, and dashes hint at ISO."""
     days, other = readings["ymd"], max(readings["dmy"], readings["mdy"], key=len)
     first, last = ({day.year for day in reading.values()} for reading in (days, other))
-    return len(other) < len(days) or len(first) < len(last) or ("-" in min(days) and max(first) - min(first) < 15)
+    span = max(first) - min(first)
+    return len(other) < len(days) or span < max(last) - min(last) or ("-" in min(days) and span < 15)
 
 
 def _day(written: str, order: str) -> date | None:

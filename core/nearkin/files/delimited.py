@@ -16,24 +16,22 @@ from nearkin.files.layout import columns_in
 from nearkin.files.meaning import interpret
 from nearkin.files.source import File, option
 
-BLOCK, _HEAD_LINES = 1 << 18, 50
+BLOCK, _HEAD_LINES, _ENOUGH = 1 << 18, 50, 1000
+_LINE_END = re.compile(rb"\r\n?|\n")
 _QUOTED = re.compile(r'(?<![^,;\t|\n ])("[^"]*")+')
 _DECIMAL_COMMA = re.compile(r"-?[0-9.]+(,[0-9]+)?\s*")
 
 
 def read_delimited(file: File, content: bytes) -> pl.DataFrame:
-    if b"\n" not in content[:BLOCK]:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if file.header and file.header > 1:  # Whatever is above the header need not be CSV.
-        *above, rest = content.split(b"\n", min(file.header - 1, len(content)))
+        *above, rest = _LINE_END.split(content, min(file.header - 1, len(content)))
         content = b"\n" * len(above) + rest
     delimiter = file.delimiter or likely_delimiter(file, content)
     mark = delimiter.encode()
     if len(mark) > 1:  # Polars splits at one byte, and there is no NUL in the text.
         content, mark = content.replace(mark, b"\0"), b"\0"
-    grid = _split(
-        file, content, mark, 1 + max((line.count(mark.decode()) for line in _first_lines(content)), default=0)
-    )
+    marks = max((line.count(mark.decode()) for line in _first_lines(content)), default=0)
+    grid = _split(file, content, mark, 1 if mark == b" " else 1 + marks)
     # Semicolons are what spreadsheets use where the comma is the decimal mark.
     columns = columns_in(grid, row_names=delimiter not in ",;" or content.startswith(b'"'))
     del content, grid
@@ -42,7 +40,7 @@ def read_delimited(file: File, content: bytes) -> pl.DataFrame:
 
 def _first_lines(content: bytes) -> list[str]:
     """With one quote in place of each quoted cell, whose text says nothing about the delimiter."""
-    head = b"\n".join(content[:BLOCK].split(b"\n", 1000)[:1000]).decode(errors="replace")
+    head = b"\n".join(_LINE_END.split(content[:BLOCK], _ENOUGH)[:_ENOUGH]).decode(errors="replace")
     return [line for line in _QUOTED.sub('"', head).split("\n") if line.strip()][:_HEAD_LINES]
 
 

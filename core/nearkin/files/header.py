@@ -15,7 +15,7 @@ _REMARK = re.compile(r"(?s)#.*|.*:|sep=|```\w*|")
 _CAPTION = re.compile(rf"(?s).*\?|[(\[{{].*[)\]}}]|{UNIT}|[%$€£¥]|(\S+ ){{2}}.*")
 """A question, a unit or a sentence."""
 _PERIOD = re.compile(r"(19|20)\d\d(-\d\d){0,2}|\d\d?\W\d\d?\W\d{2,4}|\d+[-–]\d+|\d+\+")
-_MOST_EXTRA_HEADERS = 3
+_MOST_EXTRA_HEADERS, _ROWS_THAT_MAKE_A_RULE = 3, 10
 
 
 def find_header(grid: Grid, kept: Mask, row_names: bool) -> tuple[int, list[str]]:
@@ -84,14 +84,14 @@ def check_header(grid: Grid, at: int, names: list[str], head: Ints) -> None:
     wordy = len(list(takewhile(lambda row: kinds(row) <= WORDS, rows)))
     if grid.file.as_is or not wordy or len(rows) < 3:
         return
-    few = wordy <= _MOST_EXTRA_HEADERS
+    few, many = wordy <= _MOST_EXTRA_HEADERS, len(rows) > _ROWS_THAT_MAKE_A_RULE
     captions = [
         first
         for first, *rest in columns
         if (few and kinds([first]) == WORDS and kinds(rest[wordy - 1 :]) == VALUES)
         or (first.endswith("?") and "?" not in "".join(rest))
     ]
-    if len(captions) > 1 or (few and any(map(_CAPTION.fullmatch, captions))):
+    if len(captions) > 1 or (few and any(_CAPTION.fullmatch(cell) or (many and cell != "None") for cell in captions)):
         names_here = f"For its names, give --header {grid.lines[head[0]]}"
         raise grid.doubt(head[0], f"looks like a second header, with {brief(captions[0])}. {names_here}")
 

@@ -12,7 +12,12 @@ from nearkin.files.numbers import last_is_sum
 from nearkin.files.written import Written
 
 _FOOTNOTE = re.compile(r"(?is)#[ #].*|```|\(\d+ rows?( affected)?\)|(source|notes?|generated|exported)\b.*:.*")
-_TOTAL = re.compile(r"(?i)((grand )?total(s|e|es)?|totaal|sum(me|a)?|gesamt(summe)?|итого|合計|合计)\W*")
+_TOTAL = re.compile(
+    r"(?is)(?:(?:grand )?total(?:e?s|e)?|totaal|sum(?:me|a)?|gesamt(?:summe)?|итого|合[計计])"
+    r"\b\W*(.*)|(all\b.*|overall)"
+)
+"""Its groups hold what makes a label less sure: Total Recall is a film."""
+_LAST_ROWS = 3
 
 
 def columns_in(grid: Grid, row_names: bool = False) -> list[Written]:
@@ -45,8 +50,9 @@ def columns_in(grid: Grid, row_names: bool = False) -> list[Written]:
 
 def is_ordinary(table: pl.DataFrame) -> bool:
     """Whether the first and last rows are surely records, and no totals or notes."""
-    first, last = (["" if cell is None else str(cell).strip() for cell in table.row(at)] for at in (0, -1))
-    return bool(last[0]) and any(last[1:]) and not any(map(_TOTAL.fullmatch, first + last))
+    ends = (table.row(at) for at in range(-min(_LAST_ROWS, len(table)), 1))
+    *_, last, _ = rows = [["" if cell is None else str(cell).strip() for cell in row] for row in ends]
+    return bool(last[0]) and any(last[1:]) and not any(_TOTAL.fullmatch(cell) for row in rows for cell in row)
 
 
 def _filled(cells: pl.Series) -> Mask:
@@ -88,19 +94,23 @@ def _refuse_shifted_rows(grid: Grid, kept: Mask, width: int) -> None:
 
 
 def _drop_total(grid: Grid, kept: Mask) -> None:
-    """A first or last row that sums the others, under that name or none. A firm called Total stays."""
+    """A row at either end that sums the others, under that name or none. A firm called Total stays."""
     rows = np.flatnonzero(kept)
-    for row, others in ((rows[-1], rows[:-1]), (rows[0], rows[1:])) if len(rows) > 2 else ():
+    for place in [*range(max(len(rows) - _LAST_ROWS, 2), len(rows)), 0] if len(rows) > 2 else ():
+        row, others = rows[place], rows[:place] if place else rows[1:]
         cells, beside = grid.row(row), grid.row(others[-1])
-        label = next((at for at, cell in enumerate(cells) if _TOTAL.fullmatch(cell)), None)
-        if label is None and (cells[0] or not beside[0] or row == rows[0] or len(rows) < 4):
+        at, label = next(((at, found) for at, cell in enumerate(cells) if (found := _TOTAL.fullmatch(cell))), (0, None))
+        if not label and (cells[0] or not beside[0] or place < max(len(rows) - 1, 3)):
             continue
         # Numbers before the label only count the rows.
-        numeric = [at for at, cell in enumerate(cells) if at > (label or 0) and re.match(r"\W*\d", cell)]
-        sums = [last_is_sum(grid.cells[np.r_[others, row], at]) for at in numeric]
-        if sums and sum(sums) >= len(sums) / (1 if label is None else 2):
+        numeric = [column for column in range(at + 1, len(cells)) if re.match(r"\W*\d", cells[column])]
+        sums = [last_is_sum(grid.cells[np.r_[others, row], column]) for column in numeric]
+        sure = label and not any(label.groups())
+        if sums and sum(sums) >= len(sums) / (2 if sure else 1):
+            if row < rows[-1] and place:
+                raise grid.doubt(rows[place + 1], "is below the total")
             kept[row] = False
             return
         unlabelled = kinds(cell for cell, own in zip(beside, cells, strict=True) if not own) >= WORDS
-        if label is not None and sums and (any(sums) or unlabelled):
+        if sure and sums and (any(sums) or unlabelled):
             raise grid.doubt(row, "is called a total, but is not the sum of the others")

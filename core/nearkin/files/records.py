@@ -13,6 +13,7 @@ from nearkin.files.meaning import interpret
 from nearkin.files.source import File, option
 from nearkin.files.written import Written, as_text
 
+_DEEPEST_WRAPPER = 4
 _SPACE = re.compile(r"\s*")
 
 
@@ -67,8 +68,7 @@ def _documents(file: File, text: str) -> Iterator[tuple[int, Any]]:
 
 def _rows_in(file: File, whole: dict[str, Any]) -> list[Any]:
     """The rows of a file that is one object: a reply that wraps them, a table saved by columns, or a single row."""
-    inner = {f"{key}.{name}": cell for key, part in whole.items() if type(part) is dict for name, cell in part.items()}
-    tables = {key: part for key, part in (whole | inner).items() if type(part) is list and {*map(type, part)} == {dict}}
+    tables = dict(_tables_in(whole))
     if file.as_is or whole.get("type") == "Feature":
         return [whole]
     if file.sheet and file.sheet not in tables:
@@ -91,12 +91,20 @@ def _rows_in(file: File, whole: dict[str, Any]) -> list[Any]:
     ):
         if all(map(str.isdecimal, whole)):
             return parts
-        file.limit_cells(len(rows), len(whole), len(inner), "Save an object per row.")
+        file.limit_cells(len(rows), len(whole), sum(map(len, parts)), "Save an object per row.")
         return [{name: cells.get(row) for name, cells in whole.items()} for row in rows]
     raise file.error(
         "It is one object, whose keys may be rows or columns. Save an object per row (in pandas, orient='records'), "
         f"or take it for a single row with {option('as_is', True)}."
     )
+
+
+def _tables_in(whole: dict[str, Any], path: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key, part in whole.items():
+        if type(part) is list and set(map(type, part)) == {dict}:
+            yield path + key, part
+        elif type(part) is dict and path.count(".") < _DEEPEST_WRAPPER:
+            yield from _tables_in(part, f"{path}{key}.")
 
 
 def _flat_feature(feature: dict[str, Any]) -> dict[str, Any]:

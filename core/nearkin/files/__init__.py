@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from nearkin.files.source import File
 from nearkin.runtime.forks import with_polars
@@ -53,7 +53,16 @@ def read(
     file = File(**locals())
     if (large := file.large_path()) and (table := with_polars(_plain_table, file, large)) is not None:
         return table
-    return with_polars(_table_in, file, file.content())
+    columns = with_polars(_columns_in, file, file.content())
+    import polars as pl
+
+    objects = {name: pl.Series(cells, dtype=pl.Object) for name, cells in columns.items() if isinstance(cells, list)}
+    return pl.DataFrame(columns | objects)
+
+
+def _columns_in(file: File, content: bytes) -> dict[str, pl.Series | list[Any]]:
+    """Columns of Python objects come as lists, which can be sent to a forked process."""
+    return {cells.name: cells.to_list() if cells.dtype.is_object() else cells for cells in _table_in(file, content)}
 
 
 def _plain_table(file: File, path: Path) -> pl.DataFrame | None:

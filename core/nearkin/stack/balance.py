@@ -27,10 +27,10 @@ _USUAL_SPREAD, _LEAST_SPREAD = 0.28, 0.2
 """The deviation of the scores of numbers compared by rank, which weigh 1; and the least that a weight makes up for."""
 _ALL_OR_NOTHING = 0.75
 """A field that scores only 0 or 1 cannot tell a near miss from a far one."""
-_RELATED, _REPEATED, _COPIED = 0.55, 0.8, 0.995
+_RELATED, _REPEATED, _COPIED = 0.6, 0.8, 0.995
 """Correlations at which two fields begin to count as repeats, count in full, and are one column written twice."""
-_MOST_SAY, _SHARE_OF_THE_REST = 3, 0.75
-"""What was measured in several ways may matter more, so repeats weigh up to three fields, but less than the rest."""
+_MOST_SAY, _SHARE_OF_THE_REST = 4, 0.8
+"""What was measured in several ways may matter more, so repeats weigh up to four fields, but less than the rest."""
 _NEARLY_ONE = 0.15
 _NAMED = 3
 

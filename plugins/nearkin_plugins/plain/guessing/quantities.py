@@ -16,6 +16,7 @@ from nearkin_plugins.common.guessing import faults_of, forgiving, nearly_all, no
 from nearkin_plugins.plain import amounts
 from nearkin_plugins.plain.guessing.codes import are_padded
 
+_FIGURE = re.compile(r"\W*\d")
 _GROUPED = re.compile(r"\D*[1-9]\d{0,2}(,\d{3})+(\.\d+)?\D*")
 _UNIT_AFTER = re.compile(r"[-+]?[\d.,]++\s*+((?:[^\W\d_]|[%°/²³$€£¥₹ ]){1,12}\.?)")
 _UNIT_BEFORE = re.compile(r"-?([$€£¥₹])\s*-?[\d.,]+")
@@ -30,6 +31,8 @@ _CELLS_AT_ONCE = 1024
 def suggest_numeric(numeric: Callable[..., nk.Metric], column: Column) -> Suggestion | None:
     sample, options = some_rows(column), {}
     if column.values.dtype == object:
+        if not any(not isinstance(cell, str) or _FIGURE.match(cell) for cell in some_values(sample)):
+            return None
         options = _spelling(sample) | ({"missing": words} if (words := no_value_words(column, free=True)) else {})
         if are_padded([text(cell).strip() for cell in some_values(column)]):
             return None

@@ -77,6 +77,8 @@ def text(cell: Any) -> str:
         return str(cell)
     if isinstance(cell, np.datetime64 | np.timedelta64):
         return str(plain) if isinstance(plain := plain_cell(cell), np.generic) else text(plain)
+    if isinstance(cell, int):  # It may be too large for a float.
+        return str(int(cell))
     if isinstance(cell, Real | Decimal):
         return str(int(cell)) if math.isfinite(cell) and cell == int(cell) else str(float(cell))  # type: ignore[arg-type]
     if isinstance(cell, datetime) and cell.time() == time():

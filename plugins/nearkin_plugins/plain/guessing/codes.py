@@ -29,7 +29,7 @@ def why_an_id(name: str, column: Column) -> str | None:
         return "by its name"
     if rows < 2 or len(values) < rows or not (values.dtype == object or _are_whole(column)):
         return None
-    if values.dtype != object and not np.diff(np.sort(values)).all():
+    if values.dtype != object and ((ordered := np.sort(values))[1:] == ordered[:-1]).any():
         return None
     if " ".join(words) in vocabulary.ROW_NUMBERS or _ends_in(words, vocabulary.IDS) or _INITIALS.match(name):
         return "by its name and because no value repeats"

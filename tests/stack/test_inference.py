@@ -24,6 +24,7 @@ def guess(name, cells):
         ("sold", ["2024-01-01", "2024-02-01", "2024-03-05"], "numeric"),
         ("sold", [date(2024, 1, 1), None, date(2024, 3, 5)], "numeric"),
         ("color", ["Red", "Blue"] * SIZE, "nominal"),
+        ("city", ["Málaga", "Graz", "Leeds", "Lyon", "LEEDS"], "nominal"),
         ("used", [True, False] * SIZE, "nominal"),
         ("stolen", [True] + [False] * SIZE, "flag"),
         ("zip", [10115, 10117] * SIZE, "nominal"),
@@ -237,3 +238,20 @@ def test_a_huge_cell_takes_no_time_in_its_square(unit):
     """In the square of its length, this would not finish."""
     cells = [unit * 100_000 + "!", "AB-1", "AB-2"]
     assert "x" in nk.Stack.infer({"x": cells, "y": [1, 5, 2]}).reasons
+
+
+@pytest.mark.parametrize(
+    ("cells", "stray"),
+    [
+        ([f"name {n}" for n in range(SIZE)], {"a"}),
+        ([f"a text of some {n} words" for n in range(SIZE)], [[1], [2]]),
+        ([[0.5] * (n % 4 + 1) for n in range(SIZE)], [[1, 2], [3, 4]]),
+        (list(range(0, 90, 3)), 10**400),
+    ],
+    ids=["names", "texts", "series", "numbers"],
+)
+def test_a_cell_of_another_kind_is_a_gap(cells, stray):
+    table = {"x": [stray, *cells]}
+    with pytest.warns(nk.NearkinWarning, match="cannot be read is a gap") as caught:
+        index = nk.Stack.infer(table).fit(table)
+    assert len(caught) == 1 and np.isnan(index.matrix()[1]).nonzero()[0].tolist() == [0]

@@ -30,10 +30,14 @@ class _Unpunctuated(dict[int, str]):
 _UNPUNCTUATED = _Unpunctuated(dict.fromkeys(map(ord, "'’`´"), "") | {ord("."): "."})
 
 
-class HasMissing(nk.Metric):
-    """Takes the cells listed in `missing` for gaps, whatever their letter case."""
+class Lenient(nk.Metric):
+    """Takes the cells listed in `missing` for gaps, and with `on_error="gap"` those that cannot be read.
+
+    A subclass marks its `parse` with `@screened`.
+    """
 
     missing: list[str | int | float] = []
+    on_error: Annotated[Literal["raise", "gap"], Cleaning()] = "raise"
 
     def is_missing(self, cell: Any) -> bool:
         if not self.missing or (isinstance(cell, Collection) and not isinstance(cell, str)):
@@ -43,12 +47,6 @@ class HasMissing(nk.Metric):
     @cached_property
     def _missing_labels(self) -> frozenset[str | None]:
         return frozenset(map(label, self.missing))
-
-
-class Lenient(HasMissing):
-    """With `on_error="gap"`, a cell that cannot be read is a gap too. Mark `parse` with `@screened`."""
-
-    on_error: Annotated[Literal["raise", "gap"], Cleaning()] = "raise"
 
 
 def screened(parse: Parse) -> Parse:
@@ -66,7 +64,7 @@ def screened(parse: Parse) -> Parse:
     return cast(Parse, screened_parse)
 
 
-class Cleaned(HasMissing):
+class Cleaned(Lenient):
     """Takes what is listed in `ignore` out of text."""
 
     ignore: list[Noise] = []

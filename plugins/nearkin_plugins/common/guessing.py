@@ -4,7 +4,7 @@ A choice rests on a sample, so a faulty cell does not change it. Only the search
 """
 
 import re
-from collections import Counter
+import statistics
 from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import replace
 from typing import Any, Literal
@@ -132,6 +132,12 @@ def forgiving(offer: Suggestion, faults: list[Any], **options: Any) -> Suggestio
     )
 
 
+def text_offer(metric: nk.Metric, column: Column, reason: str, strength: float) -> Suggestion:
+    """An offer for texts, which is `forgiving` if some cells are collections that the metric cannot read."""
+    strays = [] if is_scalar(column) else [cell for cell in column.values if not isinstance(cell, str)]
+    return forgiving(Suggestion(metric, reason, strength), faults_of(metric, strays))
+
+
 def checked_offer(
     metric: Callable[..., nk.Metric], column: Column, reason: str, strength: float, **options: Any
 ) -> Suggestion:
@@ -182,9 +188,12 @@ def number_lists(name: str, column: Column) -> Literal["embeddings", "points", "
 
 
 def usual_length(column: Column) -> int:
-    return Counter(len(cell) for cell in some_cells(column) if isinstance(cell, LISTS) and len(cell)).most_common(1)[0][
-        0
-    ]
+    return statistics.mode(len(cell) for cell in some_cells(column) if isinstance(cell, LISTS) and len(cell))
+
+
+def usual_channels(column: Column) -> int:
+    series = (as_numbers(cell) for cell in some_cells(column) if isinstance(cell, LISTS) and len(cell))
+    return statistics.mode(points[0].size for points in series if points is not None)
 
 
 def _sample(column: Column) -> list[Any]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from nearkin.kit import Array, Bundle, Column, Floats, Ints, Ragged, Stats, Suggestion, plain_cell
 from nearkin_plugins.common.cells import LISTS
-from nearkin_plugins.common.cleaning import Cleaned
-from nearkin_plugins.common.guessing import given, placeholders, some_texts
+from nearkin_plugins.common.cleaning import Cleaned, screened
+from nearkin_plugins.common.guessing import given, placeholders, some_texts, text_offer
 from nearkin_plugins.common.sparse import COSINE, VALUES_AT_ONCE, Ratio, SparseMetric, in_parts, keys_of
 from nearkin_plugins.documents.words import words_of
 
@@ -60,6 +60,7 @@ class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
     def ratio(self) -> Ratio:
         return COSINE if self.form == "cosine" else Ratio("products", "union")
 
+    @screened
     def parse(self, cell: Any) -> str | None:
         if self.missing or self.ignore:
             parts = map(plain_cell, cell) if isinstance(cell, LISTS) else [cell]
@@ -104,7 +105,9 @@ class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
         else:
             return None
         accents = [] if all(map(str.isascii, cells)) else ["accents"]
-        return Suggestion(cls(**options, **given(missing=placeholders(column), ignore=accents)), reason, _STRENGTH)
+        return text_offer(
+            cls(**options, **given(missing=placeholders(column), ignore=accents)), column, reason, _STRENGTH
+        )
 
     def _counts(self, texts: Array) -> Bundle:
         tokens = _word_keys(texts) if self.tokens == "words" else _trigram_keys(texts)

@@ -11,7 +11,7 @@ from pydantic import Field
 import nearkin as nk
 from nearkin.kit import Array, Cleaning, Column, Floats, Stats, digest, label, objects, plain_cell
 from nearkin_plugins.common.cells import is_blank
-from nearkin_plugins.common.cleaning import Cleaned
+from nearkin_plugins.common.cleaning import Cleaned, screened
 
 
 class Labelled(nk.Metric):
@@ -36,6 +36,7 @@ class Numbered(Cleaned, Labelled):
     def fills_gaps(self) -> bool:
         return self.blank is not None
 
+    @screened
     def parse(self, cell: Any) -> Any:
         cleaned = self.cleaned(self.blank if self.blank and is_blank(cell) else cell)
         return None if cleaned is None else label(cleaned, self.exact)

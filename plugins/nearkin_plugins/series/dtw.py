@@ -6,7 +6,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import SLACK, CandidateIndex, Column, Floats, Ints, Mask, Pairs, Ragged, Stats, Suggestion, checkpoint
-from nearkin_plugins.common.guessing import checked_offer, number_lists
+from nearkin_plugins.common.guessing import checked_offer, number_lists, usual_channels
 from nearkin_plugins.common.pairs import pairs_of
 from nearkin_plugins.series.banded import BandedMetric, band
 
@@ -93,8 +93,8 @@ class Dtw(BandedMetric, nk.Distance):
         kind, reason = number_lists(name, column), "it holds series of numbers, compared by shape"
         if kind == "counts":
             reason += ". If they are the ids of items, choose 'bag_jaccard'"
-            return replace(checked_offer(cls, column, reason, 3), warn=True)
-        return checked_offer(cls, column, reason, 3) if kind == "series" else None
+            return replace(checked_offer(cls, column, reason, 3, channels=usual_channels(column)), warn=True)
+        return checked_offer(cls, column, reason, 3, channels=usual_channels(column)) if kind == "series" else None
 
     @property
     def _squared(self) -> bool:

@@ -1,11 +1,13 @@
 """What the metrics on time series share: cells become arrays with a row per point and a column per channel."""
 
-from typing import Any, ClassVar
+import math
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, CellError, Cells, Column, Floats, Mask, Ragged, Stats, brief
+from nearkin.kit import Array, CellError, Cells, Cleaning, Column, Floats, Mask, Ragged, Stats, brief
 from nearkin_plugins.common.cells import LISTS, as_numbers, from_text, is_blank, lacks_a_column
 from nearkin_plugins.common.cleaning import Lenient, screened
 from nearkin_plugins.common.digits import is_long, require_digits
@@ -21,6 +23,7 @@ class SeriesMetric(Lenient):
     """
 
     normalize: bool = False
+    channels: Annotated[int | None, Cleaning()] = Field(default=None, ge=1)
 
     allows_nan: ClassVar[bool] = False
 
@@ -38,6 +41,8 @@ class SeriesMetric(Lenient):
             return None
         points = points.T if isinstance(cell, Cells) else points
         points = points.reshape(len(points), -1)
+        if self.channels not in (None, points.shape[1]):
+            raise nk.NearkinError(f"The series has {points.shape[1]} channels, and not {self.channels}.")
         if not (valid := self._valid(points)).all():
             position, channel = np.argwhere(~valid)[0]
             fault = "a gap (NaN)" if np.isnan(points[position, channel]) else "a number beyond 1e100"
@@ -47,7 +52,7 @@ class SeriesMetric(Lenient):
 
     def read(self, column: Column) -> Column:
         values = column.values
-        if values.dtype.kind in "iu" and is_long(values):
+        if (values.dtype.kind in "iu" and is_long(values)) or self.channels not in (None, math.prod(values.shape[2:])):
             return column.map(self.parse)
         if values.ndim in (2, 3) and values.size and values.dtype.kind in "biuf" and self._valid(values).all():
             return Column(values.astype(np.float64, copy=False).reshape(*values.shape[:2], -1), column.codes)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 import nearkin as nk
 from nearkin.kit import Column, Floats, Ints, Suggestion
-from nearkin_plugins.common.guessing import given, is_scalar, placeholders, some_texts
+from nearkin_plugins.common.guessing import given, is_scalar, placeholders, some_texts, text_offer
 from nearkin_plugins.strings.sequence import SequenceMetric
 
 Cost = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -20,6 +20,7 @@ _LONGEST_CODE = 3
 _LONGEST_NAME = 200
 _MOST_LABELS = 200
 _FEWEST_NAMES = 5
+_MOST_TO_CLEAN = 5000
 
 
 class Levenshtein(SequenceMetric, keep_shortcuts=True):
@@ -71,16 +72,17 @@ class Levenshtein(SequenceMetric, keep_shortcuts=True):
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         if not (texts := some_texts(column)):
             return None
-        missing = placeholders(column)
-        counts = column.counts[~np.isin(column.values, missing)] if missing and is_scalar(column) else column.counts
-        count, rows = len(counts), int(counts.sum())
-        mostly_distinct = count > rows / 2 and (count >= _FEWEST_NAMES or count == rows)
+        metric = cls(fold=True, ignore=["accents", "punctuation"], **given(missing=placeholders(column)))
+        count, rows = len(column.values), int(column.present.sum())
+        if count <= _MOST_TO_CLEAN and is_scalar(column):  # Leeds and LEEDS are one value.
+            names = metric.read(column)
+            count, rows = len(set(names.values)), int(names.present.sum())
+        mostly_distinct = count > rows / 2 and (count >= _FEWEST_NAMES or count == rows > 0)
         # First names and towns repeat often, but there are far more of them than a label has levels.
         open_ended = count > max(_MOST_LABELS, rows / 20)
         if not (mostly_distinct or open_ended) or not _LONGEST_CODE < np.mean(list(map(len, texts))) <= _LONGEST_NAME:
             return None
-        metric = cls(fold=True, ignore=["accents", "punctuation"], **given(missing=missing))
-        return Suggestion(metric, "it holds short text with many different values, compared by spelling", 2.5)
+        return text_offer(metric, column, "it holds short text with many different values, compared by spelling", 2.5)
 
     def _cost_with_no_match(self, length: int | Ints, lengths: Ints) -> Floats:
         insert, delete, substitute = map(float, self._weights)

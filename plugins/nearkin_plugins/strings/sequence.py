@@ -22,7 +22,7 @@ from nearkin.kit import (
     text,
 )
 from nearkin_plugins.common.cells import LISTS
-from nearkin_plugins.common.cleaning import Cleaned
+from nearkin_plugins.common.cleaning import Cleaned, screened
 from nearkin_plugins.strings.symbols import as_strings, encode_sequences
 
 _CUTOFF_SLACK = 1e-6
@@ -63,6 +63,7 @@ class SequenceMetric(Cleaned):
         """The best similarity between sequences of these lengths, if only `shared` symbols can be paired."""
         return share(shared, np.maximum(length, lengths))
 
+    @screened
     def parse(self, cell: Any) -> str | tuple[str, ...] | None:
         if isinstance(cell, str):
             if (cleaned := self.cleaned(cell)) is None:

@@ -15,6 +15,7 @@ import pytest
 from distributed import Client
 
 import nearkin as nk
+from nearkin.distributed import regions
 from nearkin.index import sharding
 from nearkin.metrics import Numeric
 from tests.cli.conftest import nearkin  # noqa: F401
@@ -352,3 +353,33 @@ def test_examples_relative_filters_and_limits_work_on_a_cluster(client, seed):
             assert_same(search(index, **how), search(local))
     with pytest.raises(nk.NearkinError, match="`limit_per` takes one column"):
         index.top_k(3, limit_per={"brand": 2, "shop": 1})
+
+
+@pytest.mark.parametrize(("seed", "fan_out"), [(0, 24), (1, 2), (2, 24)])
+def test_shards_by_region_give_what_one_machine_gives(client, monkeypatch, seed, fan_out):
+    monkeypatch.setattr(regions, "FEWEST_ROWS", 0)
+    monkeypatch.setattr(regions, "_FAN_OUT", fan_out)
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(catalogue(rng, 120))[["price", "size", "brand", "name", "shop"]]
+    fields = {"price": "numeric", "size": "numeric", "brand": "nominal", "name": "levenshtein"}
+    stack = nk.Stack(fields, {"name": seed / 4}, ["mean", "min", "mean"][seed], on_gap=[None, None, "skip"][seed])
+    local, sharded, mask = stack.fit(frame), stack.fit(partitioned(frame, 5), client=client), rng.random(120) < 0.6
+    for search in (
+        lambda index: index.top_k_many(k=3, where=mask),
+        lambda index: index.top_k_many(frame[::5], k=2, limit_per={"shop": 1}, where=nk.col("size") > 0),
+        lambda index: index.join(threshold=0.85, where=mask),
+    ):
+        assert search(sharded).to_polars(["name"]).equals(search(local).to_polars(["name"]))
+    assert sharded.ids.tolist() == list(range(120))
+    assert np.array_equal(sharded.presence(), local.presence())
+    assert np.array_equal(sharded.collect().matrix(), local.matrix(), equal_nan=True)
+
+
+def test_a_query_visits_only_the_shards_that_can_still_win(client, monkeypatch):
+    monkeypatch.setattr(regions, "FEWEST_ROWS", 0)
+    table = {"x": np.random.default_rng(0).permutation(400)}
+    sharded, visits = nk.Stack({"x": "numeric"}).fit(partitioned(table, 8), client=client), []
+    submit = client.submit
+    monkeypatch.setattr(client, "submit", lambda task, *a, **o: visits.append(task.__name__) or submit(task, *a, **o))
+    assert sorted(table["x"][sharded.top_k({"x": 199.5}, k=4).ids]) == [198, 199, 200, 201]
+    assert visits.count("among") == 2

@@ -93,7 +93,7 @@ class ProductIndex(CandidateIndex):
         if not square < _LARGEST_SQUARE:
             return None
         length = np.sqrt(square)
-        products = packed @ np.append(placed, (0, self.error * length)).astype(np.float32)
+        products = packed @ np.append(placed, (0.0, float(self.error * length))).astype(np.float32)
         most = products.astype(np.float64) + _UNDERFLOW * (1 + length)
         bounds: Floats = np.fmin(self.similarities(most, square, squares), 1.0)
         return bounds

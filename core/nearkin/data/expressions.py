@@ -109,4 +109,4 @@ class _Notebook:
 
 @cache
 def _notebook() -> Any:
-    return nw.from_native(_Notebook())  # type: ignore[call-overload]
+    return nw.from_native(_Notebook())

@@ -2,12 +2,14 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from narwhals.dependencies import is_dask_dataframe
 
 from nearkin.data.table import Table
@@ -29,6 +31,9 @@ _SECONDS_PER_TASK = 0.5
 _BYTES_PER_BATCH = 4_000_000
 _BATCHES_PER_THREAD = 3
 
+Journey = Generator[Any, Any, None]
+"""Yields futures and is sent their results. The last is a batch's `Answer`."""
+
 
 @dataclass(eq=False)
 class Placement:
@@ -41,6 +46,8 @@ class Placement:
     """Has the fitted metrics and the columns, whatever rows it holds."""
     remote_template: Any
     source: RowSource
+    boxes: Any = None
+    """The future of the shards' `Boxes`, if there are several."""
 
 
 class ClusterJob(Job):
@@ -63,7 +70,10 @@ class ClusterJob(Job):
         for matches in self.chunks():
             parts.append(matches)
             require_room(count := count + len(matches), "More than", budget)
-        return Matches.concat(parts) if parts else self._nothing()
+        matches = Matches.concat(parts) if parts else self._nothing()
+        # Own rows ask shard by shard, which need not be their order.
+        unordered = self.own and (matches.query_rows[1:] < matches.query_rows[:-1]).any()
+        return matches[np.argsort(matches.query_rows, kind="stable")] if unordered else matches
 
     def chunks(self) -> Iterator[Matches]:
         return (replace(answer.matches, table=self.placed.source) for answer in self._answers(None))
@@ -76,8 +86,8 @@ class ClusterJob(Job):
     def _answers(self, folder: Path | None) -> Iterator[Answer]:
         """Each batch's answer in order. Batches grow or shrink to fit the time and the matches of the last."""
         threads = max(1, sum(self.placed.client.nthreads().values()))
-        window = max(2, _BATCHES_PER_THREAD * threads // len(self.placed.shards))
-        running: deque[tuple[Any, int]] = deque()
+        window = _BATCHES_PER_THREAD * threads
+        running: deque[tuple[Journey, Any, int]] = deque()
         size, done, number = _FIRST_BATCH, 0, 0
         waiting = deque((place, range(part.size)) for place, part in enumerate(self.parts) if part.size)
         with reporter(self.options.get("progress", False), self.total) as report:
@@ -87,10 +97,14 @@ class ClusterJob(Job):
                     span = rest[: min(size, self._largest_batch(place, window))]
                     if len(span) < len(rest):
                         waiting.appendleft((place, rest[len(span) :]))
-                    running.append((self._ask(place, span, folder, number), len(span)))
+                    journey = self._journey(place, span, folder, number)
+                    running.append((journey, next(journey), len(span)))
                     number += 1
-                future, asked = running.popleft()
-                answer: Answer = future.result()
+                # Every journey has as many legs, so taking them in turn keeps them in order.
+                journey, future, asked = running.popleft()
+                if not isinstance(answer := future.result(), Answer):
+                    running.append((journey, journey.send(answer), asked))
+                    continue
                 growth = min(8, _SECONDS_PER_TASK / max(answer.seconds, 1e-6), MOST_HITS / max(answer.count, 1))
                 size, done = max(1, int(asked * growth)), done + asked
                 report(done)
@@ -103,21 +117,28 @@ class ClusterJob(Job):
             shared = min(shared, _BYTES_PER_BATCH * len(part.rows.rows) // sys.getsizeof(part.rows.rows))
         return max(shared, 1)
 
-    def _ask(self, place: int, span: range, folder: Path | None, number: int) -> Any:
-        part, task, shards = self.parts[place], self.task, list(enumerate(self.placed.shards))
-        if task.query.once and self.placed.template.symmetric_in(task.query.scoring.shares):
-            shards = shards[place:]
-        if isinstance(part.rows, Askers):
-            parcel = self.submit(same, task.parcel(part.rows, part.offset, span, None))
-        elif not self.own or len(shards) > 1:
-            parcel = self.submit(task.parcel, part.rows, part.offset, span, self.masks[place] if self.own else None)
-        answers = [
-            self.submit(
-                task.among, shard.rows, shard.offset, self.masks[at], span if self.own and at == place else parcel
-            )
-            for at, shard in shards
-        ]
-        return self.submit(task.merged, answers, folder, number)
+    def _journey(self, place: int, span: range, folder: Path | None, number: int) -> Journey:
+        """Search each asker's home shard, and then only the shards that could still matter to it."""
+        part, task, placed, submit = self.parts[place], self.task, self.placed, self.submit
+
+        def visit(shard: int, batch: Any) -> Any:
+            return submit(task.among, placed.shards[shard].rows, shard, self.masks[shard], batch)
+
+        def visit_each(parcels: Any) -> Generator[Any, Any, list[Any]]:
+            return [visit(shard, submit(getitem, parcels, shard)) for shard in (yield submit(list, parcels))]
+
+        if self.own:
+            batch, holder, mask = span, part.rows, self.masks[place]
+        else:
+            at_hand, holder, mask = isinstance(part.rows, Askers), placed.remote_template, None
+            batch = submit(same, task.parcel(part.rows, span)) if at_hand else submit(task.parcel, part.rows, span)
+        if self.own or placed.boxes is None:
+            answers = [visit(place if self.own else 0, batch)]
+        else:
+            answers = yield from visit_each(submit(task.homes, holder, placed.boxes, batch))
+        if placed.boxes is not None:
+            answers = answers + (yield from visit_each(submit(task.onward, holder, placed.boxes, mask, batch, answers)))
+        yield submit(task.merged, answers, folder, number)
 
     def _query_parts(self, queries: Any, id: str | None) -> list[Part]:
         placed, encoded = self.placed, self.task.encoded
@@ -132,7 +153,9 @@ class ClusterJob(Job):
         """No matches, with ids of the right types if there is a query to show them."""
         if not self.total:
             return Matches.none(self.placed.source, self.placed.template.ids.column)
-        answer: Answer = self._ask(0, range(1), None, 0).result()
+        journey, answer = self._journey(0, range(1), None, 0), None
+        while not isinstance(answer, Answer):
+            answer = journey.send(answer).result()
         return replace(answer.matches[:0], table=self.placed.source)
 
 

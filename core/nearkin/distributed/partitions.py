@@ -13,7 +13,7 @@ INDEX = "(index)"
 
 @dataclass(eq=False)
 class Part:
-    """Consecutive rows of a whole. They are a future, unless they are at hand."""
+    """Some rows of a whole: a future, unless they are at hand. A shard needs no `offset`, since it has its serials."""
 
     rows: Any
     offset: int

@@ -1,4 +1,4 @@
-"""The tasks of a search, as the workers run them. To the engine, a shard is a segment that starts at its offset."""
+"""The tasks of a search, as the workers run them. To the engine, a shard is one more segment."""
 
 import time
 from dataclasses import dataclass, replace
@@ -8,11 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from nearkin.data.arrays import Ints, Mask
+from nearkin.data.arrays import SLACK, Ints, Mask
 from nearkin.data.column import Column
 from nearkin.data.ids import Ids
 from nearkin.data.intake import concat_columns
 from nearkin.data.table import Table
+from nearkin.distributed.boxes import Boxes
 from nearkin.distributed.software import Needs, check_this_worker
 from nearkin.errors import NearkinError
 from nearkin.results.matches import Matches
@@ -25,6 +26,7 @@ from nearkin.search.jobs import write_part
 from nearkin.search.limits import accept
 from nearkin.search.query import Askers, Query
 from nearkin.segments.corpus import Corpus
+from nearkin.segments.segment import Segment
 from nearkin.segments.segments import Segments
 
 _NO_COLUMNS = Table({}, 0)
@@ -37,12 +39,14 @@ class Parcel:
     askers: Askers
     encodings: list[tuple[Any, Ints]]
     ids: Ids
+    numbers: Ints | None
+    """Their numbers within their batch, if they are only some of it."""
 
     @classmethod
-    def of(cls, askers: Askers, relative: tuple[str, ...]) -> Self:
+    def of(cls, askers: Askers, relative: tuple[str, ...], numbers: Ints | None = None) -> Self:
         packed = askers.packed(relative)
         encodings, ids = [(field.values, field.codes) for field in packed.rows.fields], packed.rows.ids
-        return cls(replace(packed, rows=Rows((), ids)), encodings, ids)
+        return cls(replace(packed, rows=Rows((), ids)), encodings, ids, numbers)
 
     def opened(self, corpus: Corpus) -> Askers:
         parts = zip(cycle(corpus.fields), self.encodings)
@@ -59,6 +63,9 @@ class Answer:
     """The matches' cells in the columns of `limit_per`."""
     seconds: float
     count: int
+    shard: int = 0
+    asked: Ints | None = None
+    """The askers that were searched for, if not all."""
 
 
 @dataclass(eq=False)
@@ -70,18 +77,50 @@ class Task:
     needs: Needs
     asker_count: int
 
-    def among(self, shard: Any, offset: int, allowed: Mask | None, askers: Parcel | range) -> Answer:
+    def among(self, shard: Any, number: int, allowed: Mask | None, batch: Parcel | range) -> Answer:
         """Search a shard, for askers from elsewhere or for a range of its own rows."""
         check_this_worker(self.needs)
-        corpus, started = local(shard), time.perf_counter()
-        scoring = self.query.scoring.with_typicals([field.typical for field in corpus.fields] * self.query.copies)
-        query, segments = replace(self.query, scoring=scoring, where=allowed), Segments.of(corpus, offset)
-        asked = askers.opened(corpus) if isinstance(askers, Parcel) else self._own(corpus, offset, askers, allowed)
+        segment, started = local(shard), time.perf_counter()
+        query, askers = replace(self._query(segment.corpus), where=allowed), self._opened(segment, allowed, batch)
+        segments = Segments.alone(segment)
         search = Search(query, segments, self.asker_count, threads=1)
-        hits = Hits.concat(list(stream(search, asked, threads=1)))
-        matches = replace(search.matches(asked, hits), table=_NO_COLUMNS)
+        hits = Hits.concat(list(stream(search, askers, threads=1)))
+        matches = replace(search.matches(askers, hits), table=_NO_COLUMNS)
         cells = {name: segments.cells(name, hits.rows) for name in query.limit_per}
-        return Answer(matches, hits.askers, cells, time.perf_counter() - started, len(matches))
+        asked = batch.numbers if isinstance(batch, Parcel) else None
+        seconds = time.perf_counter() - started
+        return Answer(
+            matches, hits.askers if asked is None else asked[hits.askers], cells, seconds, len(matches), number, asked
+        )
+
+    def homes(self, template: Any, boxes: Boxes, batch: Parcel) -> dict[int, Parcel]:
+        """A parcel for each shard, of the askers that can score highest there."""
+        corpus = local(template).corpus
+        askers = batch.opened(corpus)
+        best, homes = np.full(len(askers), -1.0), np.zeros(len(askers), np.int64)
+        for shard, ceilings in boxes.ceilings(self._query(corpus).scoring, askers, 0.0):
+            ceilings += SLACK * (np.arange(len(askers)) % len(boxes.lasts) == shard)  # Ties share out the work.
+            best, homes = np.maximum(best, ceilings), np.where(ceilings > best, shard, homes)
+        return {shard: self._some(askers, homes == shard) for shard in np.unique(homes).tolist()}
+
+    def onward(
+        self, shard: Any, boxes: Boxes, allowed: Mask | None, batch: Parcel | range, answers: list[Answer]
+    ) -> dict[int, Parcel]:
+        """After the `answers` from their homes, a parcel for each other shard, of the askers that it may matter to."""
+        segment = local(shard)
+        query, askers = self._query(segment.corpus), self._opened(segment, allowed, batch)
+        askers.bars, homes = np.full(len(askers), query.threshold), np.empty(len(askers), np.int64)
+        for answer in answers:
+            homes[slice(None) if answer.asked is None else answer.asked] = answer.shard
+            kth = ranks_within(answer.askers) + 1 == query.k
+            askers.bars[answer.askers[kth]] = answer.matches.scores[kth]
+        looks_ahead = query.once and segment.corpus.symmetric_in(query.scoring.shares)
+        parcels = {}
+        for other, ceilings in boxes.ceilings(query.scoring, askers, askers.bars.min()) if len(askers) else ():
+            going = (ceilings >= askers.bars) & (homes != other)
+            if (going := going & (askers.serials < boxes.lasts[other]) if looks_ahead else going).any():
+                parcels[other] = self._some(askers, going)
+        return parcels
 
     def merged(self, answers: list[Answer], folder: Path | None, number: int) -> Answer:
         """One batch's best over all shards, under the usual tie rule. With a `folder` they go there, not back."""
@@ -101,26 +140,30 @@ class Task:
             write_part(matches, folder, number)
         return replace(answer, matches=matches[:0])
 
-    def parcel(self, rows: Askers | Corpus, offset: int, span: range, allowed: Mask | None) -> Parcel:
-        """Some of a part's askers, or of a shard's own rows."""
-        askers = (
-            rows.take(slice(span.start, span.stop))
-            if isinstance(rows, Askers)
-            else self._own(rows, offset, span, allowed)
-        )
-        return Parcel.of(askers, self.query.relative)
+    def parcel(self, askers: Askers, span: range) -> Parcel:
+        return Parcel.of(askers.take(slice(span.start, span.stop)), self.query.relative)
 
     def encoded(self, template: Any, table: Table, id: str | None, offset: int) -> Askers:
         """A table of records, or a partition of one."""
-        return asking.outside(Segments.of(local(template)), table, id, self.query.relative, offset)
+        return asking.outside(Segments.of(local(template).corpus), table, id, self.query.relative, offset)
 
-    def _own(self, corpus: Corpus, offset: int, span: range, allowed: Mask | None) -> Askers:
-        """In a join of a table with itself, the filter applies to both rows of a pair."""
-        rows = np.arange(span.start, span.stop)
-        rows = rows[allowed[rows]] if self.query.once and allowed is not None else rows
-        return Askers(corpus, rows, rows + offset, corpus.table.columns, rows + offset)
+    def _query(self, corpus: Corpus) -> Query:
+        typicals = [field.typical for field in corpus.fields] * self.query.copies
+        return replace(self.query, scoring=self.query.scoring.with_typicals(typicals))
+
+    def _opened(self, segment: Segment, allowed: Mask | None, batch: Parcel | range) -> Askers:
+        if isinstance(batch, Parcel):
+            return batch.opened(segment.corpus)
+        rows = np.arange(batch.start, batch.stop)
+        if self.query.once and allowed is not None:  # The filter applies to both rows of a pair.
+            rows = rows[allowed[rows]]
+        serials = segment.serials_of(rows)
+        return Askers(segment.corpus, rows, serials, segment.corpus.table.columns, serials)
+
+    def _some(self, askers: Askers, chosen: Mask) -> Parcel:
+        return Parcel.of(askers.take(chosen), self.query.relative, np.flatnonzero(chosen))
 
 
-def local(shard: Any) -> Corpus:
-    """A shard, or the worker's own copy of a replicated index."""
-    return shard if isinstance(shard, Corpus) else shard.local()
+def local(shard: Any) -> Segment:
+    """A shard, a template, or the worker's own copy of a replicated index."""
+    return shard if isinstance(shard, Segment) else Segment(shard if isinstance(shard, Corpus) else shard.local())

@@ -1,9 +1,10 @@
-"""An index whose rows stay on the workers, a shard for each partition of a Dask frame."""
+"""An index whose rows stay on the workers, in as many shards as a Dask frame has partitions."""
 
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any, NoReturn, Unpack
 
 import numpy as np
@@ -26,6 +27,7 @@ from nearkin.search.options import SearchOptions
 from nearkin.search.query import Askers, Expression, Query
 from nearkin.search.scope import allowed_rows
 from nearkin.segments.corpus import Corpus
+from nearkin.segments.segment import Segment
 from nearkin.segments.segments import Segments
 from nearkin.stack.spec import StackSpec
 
@@ -41,7 +43,7 @@ class ShardedIndex(Searchable):
     @property
     def ids(self) -> Array:
         """Every id, brought to the client."""
-        return Ids.concat(self._on_each_shard(getattr, "ids")).values
+        return Ids.concat(self._on_each_shard(attrgetter("corpus.ids"))).values[self._order()]
 
     def __len__(self) -> int:
         return sum(shard.size for shard in self.placed.shards)
@@ -74,11 +76,13 @@ class ShardedIndex(Searchable):
         return Index(self.stack, self.placed.template).explain(self._record(a), self._record(b), weights=weights)
 
     def presence(self) -> Mask:
-        return np.hstack(self._on_each_shard(Corpus.presence))
+        return np.hstack(self._on_each_shard(_presence))[:, self._order()]
 
     def collect(self) -> Index:
         """An ordinary index of all the rows, on this machine, under the same statistics."""
-        corpus = Corpus.concat(self.placed.client.gather([shard.rows for shard in self.placed.shards]))
+        corpus = Segment.merged(self.placed.client.gather([shard.rows for shard in self.placed.shards])).corpus
+        if corpus.ids.issued is not None:
+            corpus = replace(corpus, ids=replace(corpus.ids, issued=len(corpus)))
         if corpus.ids.column == INDEX:
             columns = {name: cells for name, cells in corpus.table.columns.items() if name != INDEX}
             corpus = Corpus(corpus.fields, replace(corpus.ids, column=None), replace(corpus.table, columns=columns))
@@ -98,8 +102,8 @@ class ShardedIndex(Searchable):
         if where is None:
             return [None] * len(shards)
         if not isinstance(where, Expression):
-            mask = to_mask(where, len(self))
-            return [self._submit(same, mask[shard.offset : shard.offset + shard.size]) for shard in shards]
+            bits = self._submit(same, np.packbits(to_mask(where, len(self))))
+            return [self._submit(_own_bits, shard.rows, bits) for shard in shards]
         if not where.call.is_row_by_row:
             raise NearkinError("On shards, `where` must look at one row at a time. Work out a mean or rank first.")
         return [self._submit(partial(_allowed, where), shard.rows, self._specimens) for shard in shards]
@@ -117,7 +121,7 @@ class ShardedIndex(Searchable):
             raise NearkinError(f"No row has the id {brief(ids[min(absent)])}.")
         _, order = np.unique(places, return_index=True)
         corpus = Corpus.concat([corpus for _, _, corpus in found])
-        serials = np.concatenate([rows + s.offset for (_, rows, _), s in zip(found, self.placed.shards, strict=True)])
+        serials = np.concatenate([serials for _, serials, _ in found])
         return Askers(corpus, order, serials[order], corpus.table.columns, serials[order])
 
     def _record(self, query: Any) -> Any:
@@ -125,6 +129,10 @@ class ShardedIndex(Searchable):
             return record
         own = self._own([query])
         return {name: column[own.positions[0]] for name, column in own.cells.items()}
+
+    def _order(self) -> Ints:
+        """Where each row is among the shards' rows, end to end."""
+        return np.argsort(np.concatenate(self._on_each_shard(_serials)), kind="stable")
 
     def _on_each_shard(self, function: Any, *arguments: Any) -> list[Any]:
         futures = [self._submit(function, shard.rows, *arguments) for shard in self.placed.shards]
@@ -141,33 +149,49 @@ class ShardedRows:
 
     def select(self, names: Sequence[str], rows: Ints) -> dict[str, Column]:
         require_known("column", names, self.columns)
+        if not names:
+            return {}
         wanted, places = np.unique(rows, return_inverse=True)
-        owners = np.searchsorted([shard.offset for shard in self.shards], wanted, side="right") - 1
-        futures = [
-            self.client.submit(_select, shard.rows, list(names), wanted[owners == at] - shard.offset, pure=False)
-            for at, shard in enumerate(self.shards)
-            if names and (at == 0 or at in owners)
-        ]
-        parts = self.client.gather(futures)
-        columns = {name: concat_columns([part[name] for part in parts]) for name in names}
+        asked = self.client.submit(same, wanted, pure=False)
+        futures = [self.client.submit(_select, shard.rows, list(names), asked, pure=False) for shard in self.shards]
+        held, parts = zip(*self.client.gather(futures), strict=True)
+        columns, places = (
+            {n: concat_columns([part[n] for part in parts]) for n in names},
+            np.concatenate(held).argsort()[places],
+        )
         return {name: replace(column, codes=column.codes[places]) for name, column in columns.items()}
 
 
-def _first_cells(shard: Corpus) -> dict[str, Column]:
-    filled = {name: cells for name, cells in shard.table.columns.items() if len(cells.values)}
+def _serials(shard: Segment) -> Ints:
+    return shard.serials_of(shard.living())
+
+
+def _presence(shard: Segment) -> Mask:
+    return shard.corpus.presence()
+
+
+def _own_bits(shard: Segment, bits: Array) -> Mask:
+    serials = _serials(shard)
+    mask: Mask = (bits[serials // 8] >> (7 - serials % 8)) % 2 == 1
+    return mask
+
+
+def _first_cells(shard: Segment) -> dict[str, Column]:
+    filled = {name: cells for name, cells in shard.corpus.table.columns.items() if len(cells.values)}
     return {name: cells.take(np.array([cells.first_row(0)])) for name, cells in filled.items()}
 
 
-def _allowed(where: Expression, shard: Corpus, specimens: Mapping[str, Column]) -> Mask | None:
-    return allowed_rows(where, replace(Segments.of(shard), specimens=specimens))
+def _allowed(where: Expression, shard: Segment, specimens: Mapping[str, Column]) -> Mask | None:
+    return allowed_rows(where, replace(Segments.alone(shard), specimens=specimens))
 
 
-def _rows_of(ids: Sequence[Any], shard: Corpus) -> tuple[Ints, Ints, Corpus]:
-    """Which of the ids a shard has, in which rows, and those rows."""
-    found = [(place, row) for place, id in enumerate(ids) if (row := shard.ids.lookup(id)) is not None]
+def _rows_of(ids: Sequence[Any], shard: Segment) -> tuple[Ints, Ints, Corpus]:
+    """Which of the ids a shard has, their serials, and their rows."""
+    found = [(place, row) for place, id in enumerate(ids) if (row := shard.corpus.ids.lookup(id)) is not None]
     places, rows = np.array(found, np.int64).reshape(-1, 2).T
-    return places, rows, shard.take(rows)
+    return places, shard.serials_of(rows), shard.corpus.take(rows)
 
 
-def _select(shard: Corpus, names: list[str], rows: Ints) -> dict[str, Column]:
-    return shard.table.select(names, rows)
+def _select(shard: Segment, names: list[str], serials: Ints) -> tuple[Ints, dict[str, Column]]:
+    places, rows = shard.holding(serials)
+    return places, shard.corpus.table.select(names, rows)

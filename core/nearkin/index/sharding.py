@@ -12,14 +12,18 @@ from nearkin.contracts.fitting import Store, fit_column, summarize_column
 from nearkin.data.arrays import Ints
 from nearkin.data.ids import Ids, repeated_id
 from nearkin.data.table import Table, require_rows
+from nearkin.distributed.boxes import Boxes
 from nearkin.distributed.job import Placement, same
 from nearkin.distributed.partitions import Part, partitions_of
+from nearkin.distributed.regions import regrouped
 from nearkin.distributed.software import checked_client
 from nearkin.errors import NearkinError, brief
 from nearkin.index.sharded import ShardedIndex, ShardedRows
 from nearkin.scoring.field import EncodedField
+from nearkin.scoring.scoring import Scoring
 from nearkin.scoring.typical import Typical
 from nearkin.segments.corpus import Corpus, unfitted_fields
+from nearkin.segments.segment import Segment
 from nearkin.stack.field import nested_metrics
 from nearkin.stack.spec import StackSpec
 
@@ -51,10 +55,14 @@ def fit_shards(stack: StackSpec, frame: Any, id: str | None, store: Store | None
     shards = [replace(table, rows=submit(_shard, template, table.rows, table.offset)) for table in tables]
     if id is not None:
         _check_ids_across(client, shards)
-    client.gather([submit(len, shard.rows) for shard in shards])
     fitted: Corpus = template.result()
+    shards = regrouped(client, shards, Scoring.of(stack), fitted)
+    boxes = Boxes.concat(client.gather([submit(Boxes.of, shard.rows) for shard in shards]))
     source = ShardedRows(client, shards, list(fitted.table.columns))
-    return ShardedIndex(stack, Placement(client, needs, shards, fitted, template, source))
+    placed = Placement(
+        client, needs, shards, fitted, template, source, submit(same, boxes) if len(shards) > 1 else None
+    )
+    return ShardedIndex(stack, placed)
 
 
 def _survey(fields: list[EncodedField], table: Table, id: str | None, offset: int) -> list[tuple[int, Any]]:
@@ -98,10 +106,10 @@ def _learn(fields: list[EncodedField], surveys: list[Any], samples: list[Any], f
     return Corpus(tuple(fitted), no_ids, first.take(nowhere))
 
 
-def _shard(template: Corpus, table: Table, offset: int) -> Corpus:
+def _shard(template: Corpus, table: Table, offset: int) -> Segment:
     ids = Ids.of(table, template.ids.column, offset)
     ids.check_unique(offset)
-    return Corpus(tuple(field.encode(table, ids) for field in template.fields), ids, table)
+    return Segment(Corpus(tuple(field.encode(table, ids) for field in template.fields), ids, table), offset)
 
 
 def _check_ids_across(client: Any, shards: Sequence[Part]) -> None:
@@ -119,12 +127,12 @@ def _check_ids_across(client: Any, shards: Sequence[Part]) -> None:
         raise repeated_id(repeated.index[0], "in different partitions")
 
 
-def _id_span(shard: Corpus) -> tuple[Any, Any] | None:
-    ids = shard.ids.values
+def _id_span(shard: Segment) -> tuple[Any, Any] | None:
+    ids = shard.corpus.ids.values
     return None if ids.dtype == object else (ids.min(), ids.max())
 
 
-def _ids_as_series(shard: Corpus) -> Any:
+def _ids_as_series(shard: Segment) -> Any:
     import pandas as pd
 
-    return pd.Series(shard.ids.values, name="id")
+    return pd.Series(shard.corpus.ids.values, name="id")

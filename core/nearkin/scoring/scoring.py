@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -45,10 +45,10 @@ class Scoring:
         """The scoring of a stack, whose fitted `fields` know what is typical."""
         numbers, typicals = count(), [field.typical for field in fields]
 
-        def build(stack: StackSpec, inherited: OnGap | None) -> Self:
+        def build(stack: StackSpec, inherited: OnGap | None) -> Any:
             shared = inherited if stack.on_gap is None else stack.on_gap
             # A combiner asks for coverage just where a gap can raise a score.
-            default = shared if shared is not None else "typical" if stack.combiner.min_coverage else "skip"
+            default: OnGap = shared if shared is not None else "typical" if stack.combiner.min_coverage else "skip"
             parts, weights, rules = [], [], []
             for name, field in stack.fields.items():
                 part = next(numbers) if isinstance(field, Field) else build(field, shared)
@@ -58,7 +58,8 @@ class Scoring:
                     rules.append(default if field.on_gap is None else field.on_gap)
             return cls(stack.combiner, tuple(parts), np.array(weights) / max(weights), tuple(rules), typicals)
 
-        return build(stack, None)
+        scoring: Self = build(stack, None)
+        return scoring
 
     @cached_property
     def shares(self) -> dict[int, float]:
@@ -142,7 +143,7 @@ class Scoring:
     def coverage(self, similarities: Floats, gaps: Mask | None) -> Floats:
         """The weight compared, over that and the weight of the gaps."""
         if gaps is None:
-            return np.logical_or.reduce(similarities == similarities).astype(np.float64)
+            return np.asarray(np.logical_or.reduce(similarities == similarities), np.float64)
         compared, lacking = np.zeros((2, similarities.shape[1]))
         for field, share in self.shares.items():
             compared += share * ~np.isnan(similarities[field])

@@ -48,9 +48,9 @@ class Hits(NamedTuple):
 
 
 class Collector:
-    def __init__(self, askers: int, k: int | None, threshold: float, min_coverage: float) -> None:
-        self.k, self._min_coverage = k, min_coverage
-        self._bars = np.zeros(askers) + threshold if threshold else np.zeros(askers)
+    def __init__(self, k: int | None, bars: Floats, min_coverage: float) -> None:
+        """`bars` start at the lowest score that each asker takes."""
+        self.k, self._bars, self._min_coverage = k, bars, min_coverage
         self._parts: list[Hits] = []
         self._ranked = self._measured = True
 

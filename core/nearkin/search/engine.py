@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from nearkin.results.matches import Matches
 from nearkin.results.plan import Stage
 from nearkin.search import planner
@@ -52,7 +54,8 @@ class Search:
 
     def _best(self, askers: Askers) -> Hits:
         query = self.views[0].query
-        collector = Collector(len(askers.positions), query.k, query.threshold, query.min_coverage)
+        bars = np.array([query.threshold]).repeat(len(askers.positions)) if askers.bars is None else askers.bars.copy()
+        collector = Collector(query.k, bars, query.min_coverage)
         for view in self.views:
             batch = Batch(view, askers, collector)
             for source in view.sources:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, get_args
 import narwhals as nw
 import numpy as np
 
-from nearkin.data.arrays import DECIMALS, Ints, Mask
+from nearkin.data.arrays import DECIMALS, Floats, Ints, Mask
 from nearkin.data.column import Column
 from nearkin.data.expressions import Call, read_expression
 from nearkin.errors import NearkinError, unknown
@@ -109,6 +109,8 @@ class Askers:
     """At least the `relative` columns of the query."""
     places: Ints | None = None
     """Each one's position in its own table, if that is not its position in `rows`."""
+    bars: Floats | None = None
+    """Scores that each one's matches are known to reach, from rows that were searched elsewhere."""
     barred: Mapping[str, Column] = field(default_factory=dict)
     """Values that a match must not have, with a row of codes for each asker. See `limits.py`."""
 
@@ -117,7 +119,8 @@ class Askers:
 
     def take(self, at: slice | Ints | Mask) -> Self:
         serials, places = (None if numbers is None else numbers[at] for numbers in (self.serials, self.places))
-        return type(self)(self.rows, self.positions[at], serials, self.cells, places)
+        bars = None if self.bars is None else self.bars[at]
+        return type(self)(self.rows, self.positions[at], serials, self.cells, places, bars)
 
     def packed(self, columns: tuple[str, ...]) -> Self:
         """A copy that holds these askers and these columns alone, to send elsewhere."""
@@ -125,4 +128,4 @@ class Askers:
         rows = Rows(tuple(field.take(self.positions, ids) for field in self.rows.fields), ids)
         cells = {name: self.cells[name].take(self.positions) for name in columns}
         places = self.positions if self.places is None else self.places
-        return type(self)(rows, np.arange(len(self)), self.serials, cells, places)
+        return type(self)(rows, np.arange(len(self)), self.serials, cells, places, self.bars)

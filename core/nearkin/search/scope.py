@@ -28,10 +28,11 @@ class Scope:
         if isinstance(where, Expression):
             self.conditions, whole = conditions_of(where.call, segment.corpus)
             self.pending = None if whole else where
+        elif where is not None and segments.is_whole:
+            self.mask = where
         elif where is not None:
-            size = len(segment.corpus)
-            positions = slice(size) if segments.is_whole else segments.positions_of(segment.serials_of(np.arange(size)))
-            self._narrow(where[positions] if segments.is_whole else where.take(positions, mode="clip"))
+            positions = segments.positions_of(segment.serials_of(np.arange(len(segment.corpus))))
+            self._narrow(where.take(positions, mode="clip") if len(where) else np.zeros(len(positions), bool))
 
     def settle(self) -> None:
         """Run the pending expression on every row."""

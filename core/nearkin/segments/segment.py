@@ -26,6 +26,9 @@ class Segment:
     def __len__(self) -> int:
         return len(self.corpus) - self.dead
 
+    def __sizeof__(self) -> int:
+        return self.corpus.__sizeof__()
+
     def serials_of(self, rows: Ints) -> Ints:
         if isinstance(self.serials, int):
             return rows + self.serials if self.serials else rows

@@ -23,7 +23,7 @@ _NO_SERIALS = np.empty(0, np.int64)
 @dataclass(frozen=True, eq=False)
 class Segments:
     parts: tuple[Segment, ...]
-    """The base, whose serials are consecutive, and then smaller ones that hold the changes."""
+    """The base, whose serials count from 0, and then smaller ones that hold the changes."""
     added: Ids
     """The ids of the serials that follow the base's, whether or not their rows are still alive."""
     removed: Ints = field(default_factory=lambda: _NO_SERIALS)
@@ -35,8 +35,13 @@ class Segments:
     """How many rows have been added, replaced or removed since the fit."""
 
     @classmethod
-    def of(cls, corpus: Corpus, first: int = 0) -> Self:
-        return cls((Segment(corpus, first),), corpus.ids.take(_NO_SERIALS))
+    def of(cls, corpus: Corpus) -> Self:
+        return cls.alone(Segment(corpus))
+
+    @classmethod
+    def alone(cls, segment: Segment) -> Self:
+        """For a shard, whose serials are positions in the whole table."""
+        return cls((segment,), segment.corpus.ids.take(_NO_SERIALS))
 
     @cached_property
     def base(self) -> Corpus:
@@ -89,8 +94,7 @@ class Segments:
         return positions + kept_before.searchsorted(positions, "right")
 
     def ids_of(self, serials: Ints) -> Array:
-        ids, first = self.base.ids.values, self.parts[0].serials
-        rows = serials - first if first else serials
+        ids, rows = self.base.ids.values, self.parts[0].rows_before(serials)
         if not len(self.added) or not (late := rows >= len(ids)).any():
             return ids[rows]
         found = concat_exactly([ids[rows[~late]], self.added.values[rows[late] - len(ids)]])

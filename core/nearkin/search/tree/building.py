@@ -1,5 +1,6 @@
 """Kernels that build the tree. They fill arrays that they are given, since allocating takes long to compile."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from nearkin.runtime.borrowing import borrowed
 from nearkin.runtime.jit import inlined, jit
 from nearkin.search.tree.program import WIDTH
 
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+"""A helper is compiled once more for each narrower integer, and for each constant, that it is given."""
 FARTHEST = 1e18
 """Scaled values are clipped here, which only shortens distances and keeps their squares finite in float32."""
 _GAP = np.float32(2 * FARTHEST)
@@ -55,7 +58,7 @@ def _split(points: Array, rows: Ints, keys: Array, weights: Floats, gap_losses: 
     for place in range(size):
         keys[place] = points[rows[place], column]
     middle = (size + WIDTH) // (2 * WIDTH) * WIDTH  # Whole blocks on the left waste no lanes.
-    low, high = np.int64(0), size
+    low, high = wide(0), size
     while True:
         pivot = _GAP if by_gaps else keys[low + (high - low) * 5 // 13]
         below, above = _partition(keys, rows, low, high, pivot)

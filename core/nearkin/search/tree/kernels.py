@@ -12,7 +12,7 @@ import numpy as np
 from nearkin.data.arrays import DECIMALS, Array, Floats, Ints, Mask
 from nearkin.runtime.borrowing import borrowed
 from nearkin.runtime.jit import inlined, jit
-from nearkin.search.tree.building import FARTHEST
+from nearkin.search.tree.building import FARTHEST, wide
 from nearkin.search.tree.program import (
     AXIS,
     BEST,
@@ -33,8 +33,7 @@ from nearkin.search.tree.program import (
 )
 
 ZERO, ONE, NONE = np.float32(0), np.float32(1), np.float32(np.nan)
-TOP = np.int64(0)
-"""A plain 0 would have every helper that takes it compiled a second time."""
+NOUGHT = wide(0)
 _ROUNDING = 2.5e-7
 """Over twice the relative error of a float32 operation."""
 _GRADES = 1 << 24
@@ -86,15 +85,15 @@ def search(
     lanes, frame, marks, sums = borrowed((lanes, frame, marks, sums))
     window, sure = frame[: len(steps)], frame[len(steps) :]
     alive, path, opened, keys = marks[:2], marks[2], marks[3], marks[4:]
-    filled = blocks = scored = TOP
+    filled = blocks = scored = NOUGHT
 
     for number in range(len(queries)):
         query = queries[number]
         _frame(steps, query, floors, number, window)
         first_skipped, after_skipped = (skipped[number, 0], skipped[number, 1]) if len(skipped) else (0, 0)
-        count, bar, depth, entered = TOP, bars[number], 0, True
+        count, bar, depth, entered = NOUGHT, bars[number], 0, True
         while depth >= 0:
-            page = np.int64(path[depth])
+            page = wide(path[depth])
             is_block = not children[page, 1]
             if entered:
                 if not _admit(firsts[page], zones, page, highs[page], tests, spans, number, alive):
@@ -126,7 +125,7 @@ def search(
                     if key >= least and not first_skipped <= row < after_skipped and (not len(allowed) or allowed[row]):
                         rows[filled + count], figures[0, filled + count] = row, _ungraded(key)
                         count += 1
-                depth, count = (depth - 1, count) if count <= k else (TOP - 1, TOP - 1)
+                depth, count = (depth - 1, count) if count <= k else (NOUGHT - 1, NOUGHT - 1)
                 continue
 
             opened[depth] += 1
@@ -134,7 +133,7 @@ def search(
             if lane < 0:
                 depth -= 1
                 continue
-            row, score, coverage = np.int64(firsts[page, lane]), _ungraded(keys[depth, lane]), 1.0
+            row, score, coverage = wide(firsts[page, lane]), _ungraded(keys[depth, lane]), 1.0
             keys[depth, lane] = -1
             if count == k and mode == BEST and bar == 1 and row > rows[filled]:
                 continue
@@ -144,7 +143,7 @@ def search(
             elif not first_skipped <= row < after_skipped and (not len(allowed) or allowed[row]):
                 if mode == BEST:
                     scored += 1
-                    score, coverage = _score(steps, exact, row, query, lookups, figures, TOP, sums)
+                    score, coverage = _score(steps, exact, row, query, lookups, figures, NOUGHT, sums)
                     if not (score >= bar and coverage >= min_coverage):
                         continue
                 if count < k:
@@ -153,7 +152,7 @@ def search(
                     if count == k:
                         _heapify(rows, figures, filled, count)
                 elif score > bar or row < rows[filled] or mode != BEST:
-                    _sift(rows, figures, filled, count, TOP, row, score, coverage)
+                    _sift(rows, figures, filled, count, NOUGHT, row, score, coverage)
                 if count == k:  # Among leaders, ties need no settling.
                     bar = figures[0, filled] + (mode != BEST) * 0.5 / _GRADES
         if mode != SWEEP:
@@ -554,4 +553,4 @@ def _sort(rows: Ints, figures: Floats, base: int, size: int) -> None:
         at = base + last
         row, score, coverage = rows[at], figures[0, at], figures[1, at]
         rows[at], figures[0, at], figures[1, at] = rows[base], figures[0, base], figures[1, base]
-        _sift(rows, figures, base, last, TOP, row, score, coverage)
+        _sift(rows, figures, base, last, NOUGHT, row, score, coverage)

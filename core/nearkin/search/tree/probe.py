@@ -23,7 +23,11 @@ _STRIP = 512
 _ASKERS_TO_FOLD_IN_A_MASK = 64
 _NO_MASK, _NO_LOOKUPS, _NO_FLOORS = np.empty(0, bool), np.empty(0), np.empty((0, 0))
 _NO_STRETCHES = np.empty((0, 2), np.int64)
-_NO_CONDITIONS = np.empty((0, 0, WIDTH), np.int32), np.empty((0, 2), np.int32), np.empty((1, 0, 2), np.int32)
+_NO_CONDITIONS: tuple[Ints, Ints, Ints] = (
+    np.empty((0, 0, WIDTH), np.int32),
+    np.empty((0, 2), np.int32),
+    np.empty((1, 0, 2), np.int32),
+)
 
 
 class Found(NamedTuple):

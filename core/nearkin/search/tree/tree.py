@@ -93,7 +93,7 @@ class Tree:
     @property
     def order(self) -> Ints:
         """The rows, block by block."""
-        rows = self.firsts[self.children[:, 1] == 0].ravel()
+        rows: Ints = self.firsts[self.children[:, 1] == 0].ravel()
         return rows[rows >= 0]
 
     def firsts_among(self, allowed: Mask) -> Ints:

@@ -24,7 +24,7 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.base
 	$(BIN)/python docs/build_reference.py
 
-# `make bench ONLY="plain sets"` runs some of them.
+# `make bench ONLY="speed quality"` runs some of them.
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 

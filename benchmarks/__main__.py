@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-HELPERS = {"__main__", "harness", "peers"}
+HELPERS = {"__main__", "data", "harness"}
 
 
 def main() -> int:

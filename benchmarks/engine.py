@@ -12,9 +12,8 @@ from rapidfuzz.distance import Levenshtein
 from scipy import sparse
 
 import nearkin as nk
+from benchmarks.data import jittered, names, real_table, with_gaps
 from benchmarks.harness import duration, heading, note, report, timed
-from benchmarks.plain import jittered, real_table, with_gaps
-from benchmarks.strings import names
 
 K, ROWS, SINGLES, BATCH, LEADERS = 10, 1_000_000, 300, 20_000, 200
 TABLES = {

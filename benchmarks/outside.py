@@ -3,8 +3,8 @@
 import numpy as np
 
 import nearkin as nk
+from benchmarks.data import jittered, real_table
 from benchmarks.harness import CORES, duration, heading, note, report, timed
-from benchmarks.plain import jittered, real_table
 from nearkin.kit import ProductIndex
 
 K = 10

@@ -7,9 +7,8 @@ from itertools import product
 import numpy as np
 
 import nearkin as nk
+from benchmarks.data import jittered, misspelt, names, real_table
 from benchmarks.harness import duration, heading, note, report
-from benchmarks.plain import jittered, real_table
-from benchmarks.strings import misspelt, names
 
 K, SIZES, BATCH, SECONDS = 10, (500, 10_000, 200_000), 64, 0.01
 METHODS = ("auto", "blocks", "shortlist", "cascade", "scan")

@@ -1,6 +1,8 @@
-"""TF-IDF as a record matcher on DBLP-ACM, and word mover's distance on paraphrases with real word vectors."""
+"""How good the measures of texts and graphs are: TF-IDF on DBLP-ACM, word mover's on paraphrases, WL on MUTAG."""
 
+import json
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +10,14 @@ import polars as pl
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import NearestNeighbors
+from sklearn.svm import SVC
 
 import nearkin as nk
-from benchmarks.harness import duration, heading, note, public_data, report, timed
+from benchmarks.harness import heading, note, public_data, report
 
+PENALTIES, SHUFFLES = (0.1, 1, 10, 100, 1000), 3
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 # Model-written and model-labelled. The two sentences of a pair have no word in common.
@@ -51,11 +56,8 @@ def record_matching() -> None:
         ids = dblp["id"].to_numpy()[search.kneighbors(vectorizer.transform(queries), return_distance=False)]
         return set(zip(acm["id"].to_numpy().repeat(10).tolist(), ids.ravel(), strict=True))
 
-    ours, theirs = timed(with_nearkin, 2), timed(with_scikit_learn, 2)
-    note("nearkin, with its fit", duration(ours.seconds))
-    note("scikit-learn, with its own weighting", duration(theirs.seconds))
-    note("scikit-learn: matches found, %", f"{100 * len(true & theirs.answer) / len(true):.2f}")
-    report(f"of {len(true):,} matches found, %", 100 * len(true & ours.answer) / len(true), at_least=99.8)
+    note("scikit-learn: matches found, %", f"{100 * len(true & with_scikit_learn()) / len(true):.2f}")
+    report(f"of {len(true):,} matches found, %", 100 * len(true & with_nearkin()) / len(true), at_least=99.8)
 
 
 def write_token_table(path: Path) -> None:
@@ -86,26 +88,37 @@ def paraphrases(vectors: Path) -> None:
     report("paraphrases above all unrelated sentences", (moved == unrelated).sum(), at_least=len(PARAPHRASES))
 
 
-def pruning(vectors: Path) -> None:
-    heading("Word mover's top 5 among DBLP's titles, for 10 of ACM's")
-    if not (folder := public_data("matching/dblp_acm")):
-        return
-    index = nk.Stack({"title": nk.metric("word_mover", vectors=vectors)}).fit(pl.read_csv(folder / "dblp.csv"))
-    queries = pl.read_csv(folder / "acm.csv").head(10)
-    scan = timed(lambda: index.top_k_many(queries, k=5, method="scan"), 1)
-    bounded = timed(lambda: index.top_k_many(queries, k=5), 1)
-    assert np.array_equal(scan.answer.ids, bounded.answer.ids)
-    note("every pair solved by POT", duration(scan.seconds))
-    note("with bounds", duration(bounded.seconds))
+def svm_hits(kernel, penalty, classes, train, test):
+    svm = SVC(C=penalty, kernel="precomputed").fit(kernel[np.ix_(train, train)], classes[train])
+    return (svm.predict(kernel[np.ix_(test, train)]) == classes[test]).sum()
+
+
+def classification(molecules):
+    heading(f"wl_kernel and an SVM on MUTAG: {SHUFFLES} x 10 folds, iterations and C tuned inside each")
+    classes = np.array([molecule["label"] for molecule in molecules])
+    kernels = [
+        nk.Stack({"x": nk.metric("wl_kernel", iterations=n)}).fit({"x": molecules}).matrix() for n in range(1, 6)
+    ]
+    accuracies = []
+    for seed in range(SHUFFLES):
+        hits = 0
+        for train, test in StratifiedKFold(10, shuffle=True, random_state=seed).split(classes, classes):
+            inner = list(StratifiedKFold(5, shuffle=True, random_state=seed).split(train, classes[train]))
+            settings = list(product(kernels, PENALTIES))
+            tuning = [sum(svm_hits(*setting, classes, train[a], train[b]) for a, b in inner) for setting in settings]
+            hits += svm_hits(*settings[np.argmax(tuning)], classes, train, test)
+        accuracies.append(100 * hits / len(classes))
+    note("each shuffle, %", " ".join(f"{accuracy:.1f}" for accuracy in accuracies))
+    report("accuracy, %", np.mean(accuracies), at_least=82)
 
 
 def main() -> None:
     record_matching()
+    if path := public_data("graphs/MUTAG.jsonl"):
+        classification([json.loads(line) for line in path.read_text().splitlines()])
     with tempfile.TemporaryDirectory() as folder:
-        vectors = Path(folder) / "vectors.txt"
-        write_token_table(vectors)
+        write_token_table(vectors := Path(folder) / "vectors.txt")
         paraphrases(vectors)
-        pruning(vectors)
 
 
 if __name__ == "__main__":

@@ -193,7 +193,7 @@ def usual_length(column: Column) -> int:
 
 def usual_channels(column: Column) -> int:
     series = (as_numbers(cell) for cell in some_cells(column) if isinstance(cell, LISTS) and len(cell))
-    return statistics.mode(points[0].size for points in series if points is not None)
+    return int(statistics.mode(points[0].size for points in series if points is not None))
 
 
 def _sample(column: Column) -> list[Any]:

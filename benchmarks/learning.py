@@ -140,14 +140,14 @@ def speed() -> None:
     train, test = split(len(rows), 0)
     known, asked, prices, coded = rows.iloc[train], rows.iloc[test], values[train], for_trees(rows)
     gower = nk.Stack({name: "numeric" if name in rows.select_dtypes("number") else "nominal" for name in rows})
-    neighbors = make_pipeline(encoder(rows, MinMaxScaler()), KNeighborsRegressor(K, p=1, n_jobs=-1))
+    # With its default, Euclidean distance. Manhattan distance, which is ours, takes it longer.
+    neighbors = make_pipeline(encoder(rows, MinMaxScaler()), KNeighborsRegressor(K, n_jobs=-1))
     compare(
         "predict",
         "KNeighborsRegressor",
         values[test],
         lambda: nk.predict(gower.fit(known), prices, asked, K),
         lambda: neighbors.fit(known, prices).predict(asked),
-        repeats=1,
     )
     compare(
         "predict with adjustments",

@@ -93,7 +93,7 @@ def diamonds() -> None:
 
 
 def learned_weights() -> None:
-    heading(f"1-NN accuracy in {FOLDS}-fold cross-validation, with equal weights and with weights learned in each fold")
+    heading(f"1-NN accuracy in {FOLDS}-fold cross-validation, with the guess and with weights learned in each fold")
     cases = [
         ("tables/mpg.csv", "class", False, 5),
         ("tables/penguins.csv", "species", True, 5),
@@ -118,7 +118,7 @@ def _accuracies(table: pl.DataFrame, column: str) -> np.ndarray:
     for fold in range(FOLDS):
         train, test = table.filter(folds != fold), table.filter(folds == fold)
         index = nk.Stack.infer(train, exclude=column).fit(train)
-        for place, tried in enumerate([index, nk.learn(index, column).fit(train)]):
+        for place, tried in enumerate([index, nk.learn(index, column, k=1).fit(train)]):
             right[place] += (nk.classify(tried, column, test.drop(column)) == test[column].to_numpy()).sum()
     return right / len(table)
 

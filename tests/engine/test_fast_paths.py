@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import nearkin as nk
+from nearkin.data.table import Table
+from nearkin.scoring.pairs import score_all
 from nearkin.search.planner import building, sources
 from tests.engine import outside_metrics as outside
 from tests.engine.random_cases import (
@@ -140,9 +142,13 @@ def test_a_matrix_from_the_kernels_equals_the_scan(seed):
     stack, table = random_case(rng, 700)
     if seed % 2:  # A flat mean has a kernel of its own.
         numbers = np.where(rng.random((3, 700)) < [[0.4 * (seed % 3)], [0.3], [0.3]], np.nan, rng.normal(size=(3, 700)))
-        stack, table = nk.Stack(dict.fromkeys("abc", "numeric"), {"b": 0.3}), dict(zip("abc", numbers, strict=True))
+        table = dict(zip("abc", numbers if seed % 8 > 1 else np.nan_to_num(numbers), strict=True))
+        table["d"] = rng.choice([True, False, None], 700)
+        fields = dict.fromkeys("abc", "numeric") | ({"d": "flag"} if seed % 4 == 3 else {})
+        stack = nk.Stack(fields, {"b": 0.3}, on_gap="skip" if seed % 5 == 0 else None)
     index, queries = stack.fit(rows_of(table, slice(690))), rows_of(table, slice(670, None))
-    scanned = np.vstack([index.matrix(rows_of(queries, slice(start, start + 10))) for start in (0, 10, 20)])
+    asking = index.corpus.encode(Table.of(queries))
+    scanned = [score_all(index.scoring, asking, row, index.corpus).scores for row in range(30)]
     with suppress(nk.NearkinError):
         index.top_k(0, method="blocks")
     np.testing.assert_array_equal(index.matrix(queries), scanned)

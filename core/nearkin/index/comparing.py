@@ -13,7 +13,7 @@ from nearkin.scoring.pairs import score_all, score_pairs
 from nearkin.scoring.rows import Rows
 from nearkin.scoring.scoring import Scoring
 from nearkin.search import askers
-from nearkin.search.planner import exact_prober
+from nearkin.search.planner.building import exact_prober
 from nearkin.search.query import Askers
 from nearkin.segments.corpus import Corpus
 from nearkin.segments.segments import Segments
@@ -51,7 +51,7 @@ def matrix(
     require_memory(8 * len(asking) * len(rows), f"A {len(asking):,} x {len(rows):,} matrix", advice, memory)
     scores = np.empty((len(asking), len(rows)))
 
-    prober = exact_prober(scoring, rows, len(asking), threads)
+    prober = exact_prober(rows, scoring, len(asking))
 
     def fill(start: int, stop: int) -> tuple[None, int]:
         if prober is not None:

@@ -4,24 +4,11 @@ Both go by estimates (`costs`), which never have to be right about how well a so
 out too costly gives up after a fraction of what the next one would take, and the last can always finish.
 """
 
-from typing import TYPE_CHECKING
-
 from nearkin.errors import NearkinError
-from nearkin.scoring.scoring import Scoring
 from nearkin.search.collector import MOST_HITS
 from nearkin.search.planner import building, costs, sources
-from nearkin.search.query import Query
-from nearkin.search.scope import Scope
 from nearkin.search.sources.rows import Scan
 from nearkin.search.view import View
-from nearkin.segments.corpus import Corpus
-from nearkin.segments.segments import Segments
-
-if TYPE_CHECKING:
-    from nearkin.search.tree.probe import Prober
-
-_ASKERS_PER_TREE = 16
-"""Scanning for so many takes as long as building the tree."""
 
 
 def plan(view: View, askers: int, base: View | None, threads: int | None) -> None:
@@ -43,12 +30,3 @@ def plan(view: View, askers: int, base: View | None, threads: int | None) -> Non
     if askers > 1:
         most = min(view.most_askers, MOST_HITS // min(query.k or 1, view.size))
         view.most_askers = max(1, min(most, view.prober.most_askers) if view.prober else most)
-
-
-def exact_prober(scoring: Scoring, corpus: Corpus, askers: int, threads: int | None) -> "Prober | None":
-    """For scoring every row for so many askers: the kernels, if they can do it all and it pays to load them."""
-    segments = Segments.of(corpus)
-    view = View(Query.top(scoring, 1, 0, {}), segments.parts[0], Scope(None, segments.parts[0], segments), None)
-    if view.size and askers > _ASKERS_PER_TREE and building.is_plain(view):
-        building.give_a_tree(view, askers, view.size, None, threads)
-    return view.prober if view.prober is not None and view.prober.program.exact else None

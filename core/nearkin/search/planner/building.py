@@ -12,18 +12,20 @@ from typing import TYPE_CHECKING
 from nearkin.data.encoded import size_of
 from nearkin.runtime.workers import thread_count
 from nearkin.scoring.field import EncodedField
+from nearkin.scoring.scoring import Scoring
 from nearkin.search.bounds import Bounds
 from nearkin.search.planner import costs
+from nearkin.search.tree.plain import Plain
 from nearkin.search.view import View
 from nearkin.segments.corpus import Corpus
 
 if TYPE_CHECKING:
-    from nearkin.search.tree.tree import Tree
+    from nearkin.search.tree.probe import Prober
 
 LARGE_TABLE = 100_000
 """Its first search builds what later ones will need."""
 _TREE_PER_CELL, _INDEX_PER_ROW, _LEAST_BUILDING, _LOADING_KERNELS = 0.03, 1.0, 3_000.0, 300_000.0
-_PASSING_OVER_A_ROW = 0.1
+_PASSING_OVER_A_ROW, _COPYING_A_CELL = 0.1, 0.015
 _MOST_CODES, _MOST_AXES = 4096, 8
 _FEWEST_ROWS_TO_INDEX = 1000
 _SMALL_VALUE = 256
@@ -46,18 +48,27 @@ def give_a_tree(view: View, askers: int, passing: float, base: View | None, thre
     if not needed and not _pays(view, "tree", askers * costs.of_scan(view, view.size), cost):
         return
 
-    from nearkin.search.tree import probe, tree  # These load numba.
+    from nearkin.search.tree.tree import Tree  # It loads numba.
 
-    def build() -> "Tree":
-        return tree.Tree(corpus.fields, plain, scoring, [corpus.groups(name) for name in same], thread_count(threads))
+    def build() -> Tree:
+        return Tree(prober.plain, scoring, [corpus.groups(name) for name in same], thread_count(threads))
 
-    built = corpus.structure(("tree", same), build)
-    view.prober = probe.Prober(built, built.program(scoring, query.copies), corpus)
+    view.prober = prober = _prober(corpus, plain, scoring, query.copies)
+    prober.tree = corpus.structure(("tree", same), build)
 
 
-def is_plain(view: View) -> bool:
-    scoring = view.query.scoring
-    return scoring.compiles and scoring.shares.keys() <= set(_plain_fields(view.corpus, None))
+def exact_prober(corpus: Corpus, scoring: Scoring, askers: int) -> "Prober | None":
+    """For scoring every row for so many askers: the kernels, if they can do it all and it pays to load them."""
+    plain, cells = _plain_fields(corpus, None), len(corpus) * len(scoring.shares)
+    if not (cells and scoring.compiles and scoring.shares.keys() <= set(plain)):
+        return None
+    if not (
+        corpus.has("plain")
+        or _has_paid(corpus, "plain", askers * costs.of_numpy(cells, len(scoring.shares)), cells * _COPYING_A_CELL)
+    ):
+        return None
+    prober = _prober(corpus, plain, scoring, 1)
+    return prober if prober.program.exact else None
 
 
 def give_bounds(view: View, askers: int, passing: float, base: View | None) -> None:
@@ -68,17 +79,28 @@ def give_bounds(view: View, askers: int, passing: float, base: View | None) -> N
         saved, cost = askers * costs.of_scan(view, passing), view.size * _INDEX_PER_ROW
         indexes = forced or bool(query.recall) or _is_eager(corpus) or _pays(view, "indexes", saved, cost)
     if (prober := view.prober) is not None and view.size >= LARGE_TABLE:
-        view.read_from(corpus := corpus.structure("in tree order", lambda: _in_tree_order(view.corpus, prober.tree)))
+        view.read_from(corpus := corpus.structure("in tree order", lambda: _in_tree_order(view.corpus, prober)))
     view.bounds = Bounds(corpus, indexes, eager_pivots=forced)
 
 
+def _prober(corpus: Corpus, numbers: list[int], scoring: Scoring, copies: int) -> "Prober":
+    from nearkin.search.tree.probe import Prober  # It loads numba.
+
+    plain = corpus.structure("plain", lambda: Plain(corpus.fields, numbers))
+    return Prober(plain, plain.program(scoring, copies), corpus)
+
+
 def _pays(view: View, key: Hashable, saved: float, cost: float) -> bool:
-    """Whether to build a structure, without which this search would take `saved` longer."""
-    spent = view.corpus.spent[key] = view.corpus.spent.get(key, 0.0) + saved
-    loading = 0.0 if "nearkin.search.tree.kernels" in sys.modules else _LOADING_KERNELS
-    pays = spent >= loading + _LEAST_BUILDING + cost
+    pays = _has_paid(view.corpus, key, saved, cost)
     view.settled &= pays
     return pays
+
+
+def _has_paid(corpus: Corpus, key: Hashable, saved: float, cost: float) -> bool:
+    """Whether to build a structure, without which this search would take `saved` longer."""
+    spent = corpus.spent[key] = corpus.spent.get(key, 0.0) + saved
+    loading = 0.0 if "nearkin.search.tree.kernels" in sys.modules else _LOADING_KERNELS
+    return spent >= loading + _LEAST_BUILDING + cost
 
 
 def _is_eager(corpus: Corpus) -> bool:
@@ -94,13 +116,13 @@ def _plain_fields(corpus: Corpus, base: Corpus | None) -> list[int]:
         most = _MOST_CODES if base is not None and number in _plain_fields(base, None) else max(len(corpus) // 16, 16)
         return bool(field.metric.difference) or len(field.values) <= min(most, _MOST_CODES)
 
-    return corpus.structure("plain", lambda: [n for n, field in enumerate(corpus.fields) if qualifies(n, field)])
+    return corpus.structure("plain fields", lambda: [n for n, field in enumerate(corpus.fields) if qualifies(n, field)])
 
 
-def _in_tree_order(corpus: Corpus, tree: "Tree") -> Corpus:
+def _in_tree_order(corpus: Corpus, prober: "Prober") -> Corpus:
     """The same rows, with the small values of costly fields stored block by block, as a sweep will read them."""
-    fields, order = list(corpus.fields), tree.order
+    fields, order = list(corpus.fields), prober.tree.order
     for number, field in enumerate(fields):
-        if number not in tree.layouts and size_of(field.values) <= _SMALL_VALUE * len(field.values):
+        if number not in prober.plain.layouts and size_of(field.values) <= _SMALL_VALUE * len(field.values):
             fields[number] = field.stored_like(order)
     return replace(corpus, fields=tuple(fields))

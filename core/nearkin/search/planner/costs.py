@@ -22,6 +22,11 @@ def of_scan(view: View, rows: float) -> float:
     return _SCAN_PER_FIELD * len(view.query.scoring.shares) + of_scoring(view, rows)
 
 
+def of_numpy(cells: int, fields: int) -> float:
+    """A scan of plain fields."""
+    return _SCAN_PER_FIELD * fields + 2 * _SCAN_PER_CELL * cells
+
+
 def expected_rows(view: View) -> float:
     """How many rows an asker may match, as far as the narrowest of its filters tells."""
     scope, same = view.scope, view.query.same

@@ -15,6 +15,8 @@ _MICROSECONDS_PER_BATCH = 100_000
 _FEW_ROWS = 600
 _ROWS_FOR_SEVERAL_INDEXES = 30_000
 """With fewer, asking each field's index costs more than bounding every row."""
+_QUICK_FIELD = 1.0
+"""Microseconds a pair. A slower field's index costs more than letting the other fields narrow the race for it."""
 _DOMINANT_SHARE = 0.7
 """With more of the weight, a field's own nearest are better leaders than the tree's."""
 _SHARP_FLOOR = 0.5
@@ -84,16 +86,17 @@ def _from_the_tree(view: View, by_field: Sequence[FieldSource]) -> Iterator[Sour
 
 
 def _from_indexes(view: View, passing: float, last: Source) -> Iterator[FieldSource]:
-    """What the fields' own indexes can do, the heaviest field first."""
+    """What the fields' own indexes can do, the heaviest and then the quickest first."""
     assert view.bounds is not None
     query, scoring, bounds, fields = view.query, view.query.scoring, view.bounds, view.rows.fields
-    alone, plain = len(scoring.shares) == 1, view.prober.tree.layouts if view.prober else {}
+    alone, plain = len(scoring.shares) == 1, view.prober.plain.layouts if view.prober else {}
     numbers = [n for n in scoring.shares if n % len(view.corpus.fields) not in plain] if scoring.bounded else []
-    for number in sorted(numbers, key=lambda number: (-scoring.shares[number], -fields[number].effort)):
+    for number in sorted(numbers, key=lambda number: (-scoring.shares[number], fields[number].effort)):
         rules_out, dominant = scoring.floors(number, query.threshold) > 0, _dominates(view, number)
         if not (rules_out or query.k):
             continue
-        worth_asking = dominant or query.method == "shortlist" or passing >= _ROWS_FOR_SEVERAL_INDEXES
+        quick = passing >= _ROWS_FOR_SEVERAL_INDEXES and fields[number].effort <= _QUICK_FIELD
+        worth_asking = dominant or quick or query.method == "shortlist"
         if not (rules_out or worth_asking or view.prober):
             continue
         recalls = (query.recall, None) if alone or rules_out else (None,)

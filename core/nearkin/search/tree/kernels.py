@@ -184,29 +184,50 @@ def score_pairs(
 
 
 @jit
-def score_columns(steps: Array, columns: Floats, queries: Floats, scores: Floats, compared: Mask) -> None:
-    """Every row's score for every query, where all the steps but the last are `usual`.
+def score_columns(
+    steps: Array, columns: Floats, queries: Floats, lookups: Floats, scores: Floats, room: Floats, compared: Mask
+) -> None:
+    """Every row's score for every query, a strip of rows at a time, which `room` and `compared` are as wide as.
 
-    This is `_score` for a flat mean, a column at a time, so that it vectorises. `compared` is room for a strip.
+    This is `_score` for a flat mean, turned inside out so that it vectorises.
     """
-    steps, columns, queries, scores = borrowed((steps, columns, queries, scores))
+    steps, columns, queries, scores, room = borrowed((steps, columns, queries, scores, room))
+    similarities, seen, usual = room[0], room[1], True
+    for place in range(len(steps) - 1):
+        usual &= steps[place].usual and not steps[place].gappy
     for start in range(0, scores.shape[1], len(compared)):
         for number in range(len(queries)):
-            totals, seen, sure = scores[number, start : start + len(compared)], 0.0, False
+            totals, asked = scores[number, start : start + len(compared)], 0.0
             for lane in range(len(totals)):
-                totals[lane], compared[lane] = 0.0, False
+                totals[lane], seen[lane], compared[lane] = 0.0, 0.0, False
             for place in range(len(steps) - 1):
                 step, a = steps[place], queries[number, place]
                 values, rate, weight, fill = columns[step.column, start:], step.rate, step.weight, step.fill
-                for lane in range(len(totals) if a == a else 0):
-                    gap = abs(values[lane] - a) * rate
-                    totals[lane] += weight * (1.0 - gap if gap < 1.0 else 0.0 if gap == gap else fill)
-                for lane in range(len(totals) if a == a and step.gappy else 0):
-                    compared[lane] |= values[lane] == values[lane]
-                seen, sure = (seen + weight, sure or not step.gappy) if a == a else (seen, sure)
+                if a != a:
+                    continue
+                asked += weight
+                if usual:
+                    for lane in range(len(totals)):
+                        gap = abs(values[lane] - a) * rate
+                        totals[lane] += weight * (1.0 - gap if gap < 1.0 else 0.0)
+                    continue
+                if step.form == LOOKUP:
+                    for lane in range(len(totals)):
+                        b = values[lane]
+                        similarities[lane] = lookups[np.uint64(a + b)] if b == b else b
+                else:
+                    for lane in range(len(totals)):
+                        gap = abs(values[lane] - a) * rate
+                        similarities[lane] = 0.0 if gap > 1.0 else 1.0 - gap
+                for lane in range(len(totals)):
+                    own = similarities[lane]
+                    counted = own if values[lane] == values[lane] else fill
+                    totals[lane] += weight * counted if counted == counted else 0.0
+                    seen[lane] += weight if counted == counted else 0.0
+                    compared[lane] |= own == own
             for lane in range(len(totals)):
-                score = np.rint(totals[lane] / seen * _TO_DECIMALS) / _TO_DECIMALS
-                totals[lane] = score if sure | compared[lane] else math.nan
+                score = np.rint(totals[lane] / (asked if usual else seen[lane]) * _TO_DECIMALS) / _TO_DECIMALS
+                totals[lane] = score if usual | compared[lane] else math.nan
 
 
 @inlined

@@ -12,6 +12,7 @@ from nearkin.scoring.rows import Rows
 from nearkin.search.conditions import Condition
 from nearkin.search.query import Askers
 from nearkin.search.tree import kernels
+from nearkin.search.tree.plain import Plain
 from nearkin.search.tree.program import SWEEP, WIDTH, Program
 from nearkin.search.tree.tree import Tree
 
@@ -45,16 +46,18 @@ class Found(NamedTuple):
 
 
 class Prober:
-    """A tree and a program, with what all the batches of one search can share."""
+    """A program, with what all the batches of one search can share. It needs a `tree` to search, and none to score."""
 
-    def __init__(self, tree: Tree, program: Program, corpus: Rows) -> None:
-        self.tree, self.program, self._corpus = tree, program, corpus
+    tree: Tree
+
+    def __init__(self, plain: Plain, program: Program, corpus: Rows) -> None:
+        self.plain, self.program, self._corpus = plain, program, corpus
         self._lookup_rows: tuple[Rows | None, dict[tuple[int, int], Floats]] = None, {}
         self._filtered: tuple[Mask, Ints] | None = None
 
     @property
     def most_askers(self) -> int:
-        return max(1, min(_CELLS_PER_CHUNK // self.tree.exact.size, self._lookup_rows_to_keep))
+        return max(1, min(_CELLS_PER_CHUNK // self.plain.exact.size, self._lookup_rows_to_keep))
 
     def probe(self, askers: Askers, conditions: Sequence[Condition], skipped: Ints | None) -> "Probe":
         return Probe(self, askers, conditions, skipped)
@@ -66,7 +69,7 @@ class Prober:
         """
         program, fields, positions = self.program, askers.rows.fields, askers.positions
         if askers.rows is self._corpus:
-            queries = self.tree.exact.take(positions, axis=0).take(program.columns, axis=1)
+            queries = self.plain.exact.take(positions, axis=0).take(program.columns, axis=1)
         elif len(positions) == 1:  # Scalars, where arrays would cost more than the search.
             row, position = [np.nan] * len(program.steps), positions.item()
             for number, place in program.differences.items():
@@ -128,7 +131,7 @@ class Probe:
     """One batch of askers, as the kernels take them."""
 
     def __init__(self, prober: Prober, askers: Askers, conditions: Sequence[Condition], skipped: Ints | None) -> None:
-        self._prober, self._tree, self.program = prober, prober.tree, prober.program
+        self._prober, self._plain, self.program = prober, prober.plain, prober.program
         self._queries, self._lookups = prober.queries(askers)
         self._skipped = _NO_STRETCHES if skipped is None else skipped
         self._zones, self._tests, self._spans = self._packed(conditions) if conditions else _NO_CONDITIONS
@@ -145,7 +148,7 @@ class Probe:
         floors: Mapping[int, Floats] | None = None,
     ) -> Iterator[Found]:
         """Search for some of the askers, a part at a time. `bars`, `ceilings` and `floors` are given for them all."""
-        tree, steps, levels, sweeps = self._tree, self.program.steps, self.program.levels, mode == SWEEP
+        tree, steps, levels, sweeps = self._prober.tree, self.program.steps, self.program.levels, mode == SWEEP
         firsts, allowed = self._prober.lanes(mask, len(asked))
         queries = self._with_ceilings(ceilings) if ceilings else self._queries
         each = self._spans, self._skipped, queries, self._as_steps(floors) if floors else _NO_FLOORS, bars
@@ -154,7 +157,7 @@ class Probe:
             spans, skipped, queries, lowest, highest = each if count == len(bars) else _parts(each, asked)
             rows, figures, counts = np.empty(room, np.int64), np.empty((2, room)), np.empty(count, np.int64)
             done, found, blocks, scored = kernels.search(
-                steps, tree.ranges, tree.highs, tree.children, firsts, tree.exact,
+                steps, tree.ranges, tree.highs, tree.children, firsts, self._plain.exact,
                 self._zones, self._tests, spans, allowed, skipped, queries, self._lookups, lowest, highest,
                 mode, k, min_coverage, rows, figures, counts,
                 np.zeros((levels + 1, 3, WIDTH), np.float32), np.zeros((len(steps) + levels + 1, 3), np.float32),
@@ -179,15 +182,16 @@ class Probe:
         figures, sums = np.empty((2, len(rows))), np.zeros((self.program.levels + 1, 4))
         pairs = askers.astype(np.int64, copy=False), rows.astype(np.int64, copy=False)
         kernels.score_pairs(
-            self.program.steps, self._tree.exact, self._queries, self._lookups, *pairs, outside, figures, sums
+            self.program.steps, self._plain.exact, self._queries, self._lookups, *pairs, outside, figures, sums
         )
         return figures
 
     def score_all(self, scores: Floats) -> None:
         """Fill in every row's score for every asker. The program must be exact."""
-        steps, exact = self.program.steps, self._tree.exact
-        if steps["usual"][:-1].all():
-            kernels.score_columns(steps, self._tree.columns, self._queries, scores, np.empty(_STRIP, bool))
+        steps, exact = self.program.steps, self._plain.exact
+        if self.program.by_column:
+            room = np.empty((2, _STRIP)), np.empty(_STRIP, bool)
+            kernels.score_columns(steps, self._plain.columns, self._queries, self._lookups, scores, *room)
             return
         rows = np.arange(len(exact))
         for asker, line in enumerate(scores):
@@ -205,7 +209,7 @@ class Probe:
         return lowest
 
     def _packed(self, conditions: Sequence[Condition]) -> tuple[Ints, Ints, Ints]:
-        zones, places = self._tree.zones([condition.ranks for condition in conditions])
+        zones, places = self._prober.tree.zones([condition.ranks for condition in conditions])
         sizes, askers = [c.spans.shape[1] for c in conditions], max(len(c.spans) for c in conditions)
         tests = [(place, span == size - 1) for place, size in zip(places, sizes, strict=True) for span in range(size)]
         spans, start = np.empty((askers, len(tests), 2), np.int32), 0

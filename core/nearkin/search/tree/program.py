@@ -88,6 +88,8 @@ class Program:
             n: place for n, place in self.places.items() if n not in (*self.outside, *self.coded, *self.axes)
         }
         self.levels = 1 + max(step.level for step in self._steps)
+        self.by_column = all(s.level == 1 and s.fold == MEAN and s.form in (LINEAR, LOOKUP) for s in self._steps[:-1])
+        """Whether it is a flat mean that `score_columns` can run."""
         self.exact = scoring.compiles and not self.outside
         """Whether the kernels can score a row by themselves."""
 

@@ -1,10 +1,8 @@
 """Rows ordered k-d style into blocks, under pages that hold each child's range in every column."""
 
 import math
-from collections.abc import Collection, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from itertools import pairwise
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,7 +12,8 @@ from nearkin.runtime.workers import in_chunks
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
 from nearkin.search.tree import building
-from nearkin.search.tree.program import FORMS, LOOKUP, WIDTH, Layout, Program
+from nearkin.search.tree.plain import Plain
+from nearkin.search.tree.program import WIDTH
 
 _TYPICAL_BLOCK = 0.7 * WIDTH
 _TYPICAL_FAN_OUT = 0.55 * WIDTH
@@ -27,7 +26,6 @@ _ROWS_FOR_THREADS = 50_000
 class Tree:
     """Page 0 is the root. A page has `WIDTH` lanes; in a block each is a row, and otherwise a child page.
 
-    exact     the rows' numbers or codes, for scoring; NaN where missing.
     ranges    float32 values in units of their scale, for bounding. `ranges[page]` has each lane's lowest value
               and `ranges[highs[page]]` its highest; for a block the two are one. A lane whose rows all lack a column
               has NaN there, and `ranges[highs[page] + 1]` marks those in which some do. The last page is all zeros.
@@ -35,28 +33,17 @@ class Tree:
     firsts    each lane's earliest row, or -1 for an empty lane.
     """
 
-    def __init__(
-        self,
-        fields: Sequence[EncodedField],
-        plain: Collection[int],
-        scoring: Scoring,
-        partition: Sequence[Ranks],
-        threads: int,
-    ) -> None:
+    def __init__(self, plain: Plain, scoring: Scoring, partition: Sequence[Ranks], threads: int) -> None:
         """The weights of `scoring` guide the order. Rows that share their ranks in `partition` are kept together."""
-        self.fields, self.layouts, columns = fields, dict[int, Layout](), list[Floats]()
-        self.exact = np.empty((len(fields[0].codes), sum(_width(fields[number]) for number in plain)))
-        for number in plain:
-            self.layouts[number] = layout = _layout(fields[number], len(columns))
-            self.exact[:, layout.column : layout.column + len(layout.centers)] = _numbers(fields[number], layout)
-            # Later searches may bring other weights, so every column has some say in the order.
-            weight = scoring.shares.get(number, 0.0) + 0.25 / len(plain)
-            columns += [np.array([c, layout.rate, weight, _gap_loss(scoring, number, fields)]) for c in layout.centers]
-        self._programs: WeakKeyDictionary[Scoring, Program] = WeakKeyDictionary()
         self._zones: tuple[list[Ranks], Ints] = [], np.empty((0, 0, WIDTH), np.int32)
-
+        least = 0.25 / len(plain.layouts)  # Later searches may bring other weights, so every column has some say.
+        columns = [
+            (center, layout.rate, scoring.shares.get(number, 0.0) + least, _gap_loss(scoring, number, plain.fields))
+            for number, layout in plain.layouts.items()
+            for center in layout.centers
+        ]
         centers, rates, weights, gap_losses = np.array(columns).T.copy()
-        building.scale(self.exact, centers, rates, points := np.empty(self.exact.shape, np.float32))
+        building.scale(plain.exact, centers, rates, points := np.empty(plain.exact.shape, np.float32))
         keys = np.column_stack([points, *(r.of_rows.astype(np.float32) for r in partition)]) if partition else points
         weights, gap_losses = (np.append(each, [_FIRST_OF_ALL] * len(partition)) for each in (weights, gap_losses))
         order = np.arange(len(points), dtype=np.int32)
@@ -66,14 +53,6 @@ class Tree:
         self.ranges = _blank_pages(len(spans) + 2 * int(is_parent.sum()) + 1, points.shape[1])
         self.ranges[-1], self.firsts = 0, np.full((len(spans), WIDTH), -1, np.int32)
         building.fill_pages(points, order, spans, self.children, self.highs, self.ranges, self.firsts)
-
-    def program(self, scoring: Scoring, copies: int) -> Program:
-        """`copies` is how many times the scoring repeats the stack's fields."""
-        if (program := self._programs.get(scoring)) is None:
-            width = len(self.fields)
-            layouts = {n + copy * width: layout for n, layout in self.layouts.items() for copy in range(copies)}
-            program = self._programs[scoring] = Program(scoring, [*self.fields] * copies, layouts)
-        return program
 
     def zones(self, columns: Sequence[Ranks]) -> tuple[Ints, list[int]]:
         """The lowest and highest rank of every lane, laid out like `ranges`, and where each of these columns is."""
@@ -85,11 +64,6 @@ class Tree:
                 self._zones = known, zones = [*known, ranks], np.concatenate([zones, zone]) if known else zone
         return zones, [known.index(ranks) for ranks in columns]
 
-    @cached_property
-    def columns(self) -> Floats:
-        """`exact`, a column at a time."""
-        return np.ascontiguousarray(self.exact.T)
-
     @property
     def order(self) -> Ints:
         """The rows, block by block."""
@@ -99,28 +73,6 @@ class Tree:
     def firsts_among(self, allowed: Mask) -> Ints:
         building.keep_allowed(firsts := self.firsts.copy(), self.children, allowed)
         return firsts
-
-
-def _width(field: EncodedField) -> int:
-    return field.values.shape[1] if field.metric.axes and len(field.values) else 1
-
-
-def _layout(field: EncodedField, column: int) -> Layout:
-    difference = field.metric.difference or (field.metric.axes if len(field.values) else None)
-    if not difference:
-        return Layout(column, LOOKUP)
-    # Float32 is most precise near 0, so that is where the bulk of the values go.
-    sample = np.sort(field.values[:: 1 + len(field.values) // 1000], axis=0) if len(field.values) else np.zeros(1)
-    centers = np.atleast_1d(sample[len(sample) // 2]).tolist()
-    return Layout(
-        column, FORMS[difference.curve], centers, difference.rate, None if field.metric.difference else difference
-    )
-
-
-def _numbers(field: EncodedField, layout: Layout) -> Array:
-    if layout.form == LOOKUP:
-        return np.where(field.present, field.codes, np.nan)[:, None]
-    return field.numbers(slice(None)).reshape(len(field.codes), len(layout.centers))
 
 
 def _gap_loss(scoring: Scoring, number: int, fields: Sequence[EncodedField]) -> float:

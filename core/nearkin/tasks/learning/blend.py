@@ -35,7 +35,7 @@ class Blend:
         self.parts = similarities[[0 if isinstance(part, Scoring) else part for part in scoring.parts]]
         for at, inner in self.nested.items():
             self.parts[at] = np.where(inner.heard, 0.0, np.nan)
-        self.heard: Mask = ~np.isnan(self.parts).all(axis=0)
+        self.heard: Mask = np.logical_or.reduce(~np.isnan(self.parts))
         for at, part in enumerate(scoring.parts):
             if gaps is not None:
                 lacking = gaps[list(part.shares) if isinstance(part, Scoring) else [part]].any(axis=0)

@@ -155,10 +155,10 @@ def test_a_small_integer_type_does_not_overflow():
 def test_the_tuned_path_on_any_library_equals_the_scan_on_lists(seed):
     stack, table = random_case(np.random.default_rng(seed), 90)
     expected = stack.fit(table).top_k_many(k=5, method="scan")
-    arrow = pa.table(table)
+    arrow, method = pa.table(table), "cascade" if "best_two" in str(stack) else "blocks"
     frames = [arrow, pl.from_arrow(arrow), pl.from_arrow(arrow).lazy(), arrow.to_pandas(types_mapper=pd.ArrowDtype)]
     for frame in [*frames, pd.DataFrame(table), pd.DataFrame(table).convert_dtypes(), arrow.to_pylist()]:
-        assert_same(stack.fit(frame).top_k_many(k=5, method="blocks"), expected)
+        assert_same(stack.fit(frame).top_k_many(k=5, method=method), expected)
 
 
 @pytest.mark.parametrize(

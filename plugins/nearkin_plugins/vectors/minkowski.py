@@ -78,18 +78,22 @@ class _Norm(VectorMetric, nk.Distance):
         return None
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        return self.axes.between(a, others) if self.axes else super().similarity_many(a, others)
+        return super().similarity_many(a, others) if (scores := self._along_axes(a, others)) is None else scores
 
     def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
         return self.similarity_many(a, others)
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
-        if self.axes:
-            return self.axes.between(firsts, seconds)
+        if (scores := self._along_axes(firsts, seconds)) is not None:
+            return scores
         return None if self.pad else self.similarity_at(norms(seconds - firsts, self.p))
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         return None if self.pad else distance_index(self, encoded, self.p)
+
+    def _along_axes(self, firsts: Floats, seconds: Floats) -> Floats | None:
+        """Similarities as the tree works them out. A subclass with a measure of its own has no axes."""
+        return self.axes.between(firsts, seconds) if self.axes else None
 
 
 class Minkowski(_Norm):

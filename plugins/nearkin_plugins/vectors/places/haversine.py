@@ -57,7 +57,9 @@ class Haversine(Lenient, nk.Distance):
             known, valid = ~self._unknown(values), _on_the_globe(values)
             if self.on_error == "gap" or valid[known].all():
                 return Column(values.astype(np.float64, copy=False), column.codes).keep(known & valid)
-        return column.map(self.parse)
+        # One form for every library's lists, so that the sample which sets the scale is the same.
+        parsed = column.map(self.parse)
+        return Column(np.array(parsed.values.tolist()).reshape(-1, 2), parsed.codes)
 
     def encode(self, values: Array) -> Floats:
         """Vectors of length 1. Each place has one, whichever longitude names it."""

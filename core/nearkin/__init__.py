@@ -15,7 +15,7 @@ from nearkin.registry import combiner, metric
 from nearkin.results.explanation import Explanation
 from nearkin.results.matches import Matches
 from nearkin.stack.field import Field
-from nearkin.tasks import classify, cluster, duplicates, learn, outliers, predict, recommend
+from nearkin.tasks import classify, cluster, duplicates, learn, link, outliers, predict, recommend
 
 __all__ = [
     "Combiner",
@@ -36,6 +36,7 @@ __all__ = [
     "duplicates",
     "hookimpl",
     "learn",
+    "link",
     "metric",
     "outliers",
     "predict",

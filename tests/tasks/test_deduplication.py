@@ -5,8 +5,8 @@ import pytest
 
 import nearkin as nk
 from nearkin.tasks import thresholds
+from nearkin.tasks.chains import linked
 from nearkin.tasks.groups import renumbered
-from nearkin.tasks.linking import linked
 from nearkin.tasks.space import Space
 
 LINE = nk.Stack({"x": "numeric"})

@@ -7,8 +7,10 @@ columns has a row of numbers, or `Cells`, for a cell.
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from nearkin.contracts.suggestion import Suggestion
 from nearkin.data.arrays import Floats, Ints
 from nearkin.data.column import Column
+from nearkin.data.encoded import Ragged
 
 
 @runtime_checkable
@@ -54,3 +56,22 @@ class Aligns(Protocol):
 
     def align(self, a: Any, b: Any) -> Alignment:
         """The matching of points behind the measure of two cells."""
+
+
+@runtime_checkable
+class HasTokens(Protocol):
+    """For finding the rows that may be one thing. Without it, only equal values bring two rows together."""
+
+    def tokens_of(self, encoded: Any) -> Ragged:
+        """For each of a batch of encoded values, 64-bit keys of its parts. Similar values share many."""
+
+
+@runtime_checkable
+class SuggestsForMatching(Protocol):
+    """For a metric's class, to say how `duplicates` and `link` should compare columns."""
+
+    def suggest_for_matching(self, columns: Mapping[str, Column]) -> Mapping[str, Suggestion]:
+        """Offers by the name of their field, each with its `columns`. The strongest offer for a name wins.
+
+        A strength of 3 or more says that the column may name the thing, as a person's name or a title does.
+        """

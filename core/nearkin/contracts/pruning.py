@@ -20,7 +20,7 @@ class Pruning(Component):
             *("upper_bounds", "similarity_above", "similarity_pairs", "candidate_index", "approximate_index"),
         ),
         helpers=("lower_bounds", "measure_within"),
-        harmless=("centroid", "items_of", "align"),
+        harmless=("centroid", "items_of", "align", "tokens_of"),
     )
 
     # Declarations. A subclass sets them as plain attributes, or as properties where they depend on its options.

@@ -29,11 +29,7 @@ def contributions(explanation: Explanation, *, ax: Axes | None = None) -> Axes:
     notes = [_note(reason.similarity, explanation.assumed.get(reason.field)) for reason in reasons]
     ax.bar_label(bars, notes, padding=4, fontsize="small", **canvas.LITERAL)
     canvas.name_ticks(ax.yaxis, [reason.field for reason in reasons])
-    values = ax.secondary_yaxis("right")
-    pairs = [f"{_short(reason.a)}  |  {_short(reason.b)}" for reason in reasons]
-    values.set_yticks(range(len(pairs)), pairs, fontsize="small", **canvas.LITERAL)
-    values.spines["right"].set_visible(False)
-    values.tick_params(length=0)
+    name_values(ax, [(reason.a, reason.b) for reason in reasons])
     score = "No evidence" if np.isnan(explanation.score) else f"Score {explanation.score:.3f}"
     _finish(ax, score + _of(len(shown), len(explanation), "fields"), "contribution", reasons[0].contribution)
     return ax
@@ -69,6 +65,14 @@ def blame(strangest: Strangest, *, ax: Axes | None = None) -> Axes:
     canvas.name_ticks(ax.yaxis, strangest.ids[:_MOST_BARS])
     _finish(ax, "The strangest rows" + _of(len(scores), len(strangest), "rows"), "score", scores.max() / 1.15)
     return ax
+
+
+def name_values(ax: Axes, pairs: list[tuple[object, object]], first: int = 0) -> None:
+    """Write two values to the right of each bar, from the `first` on."""
+    values, texts = ax.secondary_yaxis("right"), [f"{_short(a)}  |  {_short(b)}" for a, b in pairs]
+    values.set_yticks(range(first, first + len(texts)), texts, fontsize="small", **canvas.LITERAL)
+    values.spines["right"].set_visible(False)
+    values.tick_params(length=0)
 
 
 def _note(similarity: float, assumed: float | None) -> str:

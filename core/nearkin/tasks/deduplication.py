@@ -1,24 +1,26 @@
 """Duplicates: the rows that are one thing, and help in picking the threshold."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, NamedTuple, Unpack
+from functools import partial
+from typing import Any, NamedTuple, Unpack, cast, overload
 
 import numpy as np
 
-from nearkin.data.arrays import Array, Floats, Ints, Mask
+from nearkin.data.arrays import Floats, Ints
 from nearkin.errors import NearkinError
 from nearkin.index.index import Index
+from nearkin.index.searchable import Searchable
 from nearkin.results.display import Tabular, score_text
 from nearkin.results.matches import Matches
 from nearkin.search.options import checked_share
+from nearkin.tasks.chains import linked
 from nearkin.tasks.copies import originals
-from nearkin.tasks.groups import members, renumbered
-from nearkin.tasks.linking import linked
+from nearkin.tasks.duplicated import Duplicates
+from nearkin.tasks.groups import renumbered
+from nearkin.tasks.matching import FoundDuplicates, MatchOptions, find_duplicates
 from nearkin.tasks.space import Space, TaskOptions
 
-_SHOWN = 20
 _NEIGHBORS = 10
 _STEPS = 200
 _SMOOTHING = 0.02, 0.1
@@ -26,56 +28,40 @@ _SHALLOWEST = 0.15
 _ROUND_THRESHOLDS = np.arange(20, 0, -1) / 20
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Duplicates(Tabular):
-    labels: Ints
-    """One per row, in row order. Rows that are one thing share a label, and any other row has its own."""
-    ids: Array
-    _join: Callable[[], Matches]
-
-    @cached_property
-    def pairs(self) -> Matches:
-        """The pairs that reach the threshold. Equal rows make so many that they are listed only on request."""
-        return self._join()
-
-    @property
-    def groups(self) -> list[list[Any]]:
-        """The ids in each group of two rows or more."""
-        return [self.ids[rows].tolist() for rows in members(self.labels) if len(rows) > 1]
-
-    @property
-    def keep(self) -> Mask:
-        """The first row of each thing: a mask that leaves a table without its duplicates."""
-        return np.diff(np.maximum.accumulate(self.labels), prepend=-1) > 0
-
-    @property
-    def summary(self) -> str:
-        sizes = np.bincount(self.labels)
-        count = int((sizes > 1).sum())
-        if not count:
-            return "No duplicates"
-        return f"{sizes[sizes > 1].sum():,} rows in {count:,} group{'s' * (count > 1)}, the largest of {sizes.max():,}"
-
-    def _display(self) -> tuple[Sequence[str], Iterable[Sequence[Any]], str]:
-        sizes = np.bincount(self.labels)
-        repeated = np.flatnonzero(sizes > 1)
-        rows = [(label, sizes[label], self.ids[self.labels == label][:_SHOWN]) for label in repeated[:_SHOWN]]
-        return ("group", "size", "ids"), rows, self.summary
+@overload
+def duplicates(index: Index, threshold: float | None = None, **options: Unpack[TaskOptions]) -> Duplicates: ...
 
 
-def duplicates(index: Index, threshold: float | None = None, **options: Unpack[TaskOptions]) -> Duplicates:
-    """Groups of rows that are one thing: those linked by a chain of pairs that reach `threshold`.
+@overload
+def duplicates(index: object, threshold: float | None = None, **options: Unpack[MatchOptions]) -> FoundDuplicates: ...
 
-    A row with gaps links no rows that disagree on what it lacks.
+
+def duplicates(index: Any, threshold: float | None = None, **options: Any) -> Duplicates:
+    """Groups of rows that are one thing.
+
+    Given a table, it learns how to tell them, with no rules and no labels. `threshold` is then a probability, and 0.5
+    by default. `MatchOptions` lists the options.
 
     >>> import nearkin as nk
+    >>> names = ["Ada Lovelace", "Alan Turing", "Lovelace, Ada", "Grace Hopper", "Edsger Dijkstra"]
+    >>> nk.duplicates({"name": names, "born": [1815, 1912, 1815, 1906, 1930]}).groups
+    [[0, 2]]
+
+    Given an index, it groups the rows that a chain of pairs at or above `threshold` links. A row with gaps links no
+    rows that disagree on what it lacks.
+
     >>> index = nk.Stack({"mass": "numeric"}).fit({"mass": [10, 50, 11, 110]})
     >>> nk.duplicates(index, threshold=0.95).labels.tolist()
     [0, 1, 0, 2]
     """
-    space = Space.of(index, options)
+    if not isinstance(index, Searchable):
+        return find_duplicates(index, threshold, cast(MatchOptions, options))
+    space = Space.of(cast(Index, index), cast(TaskOptions, options))
     if threshold is None:
-        raise NearkinError("Give a threshold from 0 to 1. nearkin.tasks.thresholds(index) helps in picking one.")
+        raise NearkinError(
+            "Give a threshold from 0 to 1, which nearkin.tasks.thresholds(index) helps in picking. "
+            "Or give the table in place of the index, and none is needed."
+        )
     kept, places = np.unique(originals(space, checked_share("threshold", threshold, 0)), return_inverse=True)
     distinct = space.take(kept)
     pairs = distinct.pairs(threshold)

@@ -21,6 +21,7 @@ VALUES_AT_ONCE = 4096
 _EMPTY_KEY = 0
 _SIEVE_SLOTS = 1 << 16
 _FEWEST_KEYS_TO_SIEVE = 1000
+_FEWEST_KEYS_TO_COMPILE_FOR = 50_000
 _MOST_KEYS_IN_A_SIEVE = _SIEVE_SLOTS // 4
 
 
@@ -84,6 +85,11 @@ class Ratio:
 
     def paired_similarities(self, firsts: Bundle, seconds: Bundle) -> Floats:
         """The similarity of each vector of one batch to the one at the same place in another."""
+        if len(firsts.keys.data) >= _FEWEST_KEYS_TO_COMPILE_FOR:
+            from nearkin_plugins.common.sparse_pairs import paired_overlaps
+
+            overlaps = paired_overlaps(self._arrays(firsts), self._arrays(seconds), self.overlap == "products")
+            return self.of(overlaps, firsts.sizes, seconds.sizes)
         vocabulary, ranks = np.unique(np.append(firsts.keys.data, seconds.keys.data), return_inverse=True)
         owners, split = seconds.keys.owners, len(firsts.keys.data)
         # Numbered by pair and then by key, all of `firsts` is one sorted vector.
@@ -106,6 +112,10 @@ class Ratio:
             return self.assemble(len(vectors), owners, keys, np.ones(len(keys)))
         amounts = np.fromiter(chain.from_iterable(vector.values() for vector in vectors), np.float64, len(keys))
         return self.assemble(len(vectors), owners, keys, amounts)
+
+    def _arrays(self, vectors: Bundle) -> tuple[Ints, Ints, Floats]:
+        keys = vectors.keys
+        return keys.offsets, keys.data, np.ones(len(keys.data)) if self.overlap == "count" else vectors.amounts.data
 
     def _shared(self, a: Floats, b: Floats) -> Floats:
         return a * b if self.overlap == "products" else np.minimum(a, b)
@@ -161,6 +171,10 @@ class SparseMetric(nk.Metric):
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self.ratio.paired_similarities(firsts, seconds)
+
+    def tokens_of(self, encoded: Any) -> Ragged:
+        keys: Ragged = encoded.keys
+        return keys
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         from nearkin_plugins.common.sparse_index import InvertedLists

@@ -1,13 +1,26 @@
-"""Strings and discrete sequences."""
+"""Strings, discrete sequences, and the fields of records."""
 
 import nearkin as nk
 from nearkin_plugins.strings.edits import Damerau, Hamming, Indel, Lcs
 from nearkin_plugins.strings.jaro import Jaro, JaroWinkler
 from nearkin_plugins.strings.levenshtein import Levenshtein
+from nearkin_plugins.strings.records.codes import Code, Date, ModelNumber, Phone
+from nearkin_plugins.strings.records.evidence import Evidence, LogOdds
+from nearkin_plugins.strings.records.names import Address, Name
+from nearkin_plugins.strings.records.ratio import Ratio
 
-__all__ = ["Damerau", "Hamming", "Indel", "Jaro", "JaroWinkler", "Lcs", "Levenshtein"]
+__all__ = [
+    "Address", "Code", "Damerau", "Date", "Evidence", "Hamming", "Indel", "Jaro", "JaroWinkler", "Lcs", "Levenshtein",
+    "ModelNumber", "Name", "Phone", "Ratio",
+]  # fmt: skip
 
 
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
-    return [Levenshtein, Indel, Damerau, Lcs, Hamming, Jaro, JaroWinkler]
+    edits = [Levenshtein, Indel, Damerau, Lcs, Hamming, Jaro, JaroWinkler]
+    return [*edits, Name, Address, Phone, Date, Code, ModelNumber, Ratio, Evidence]
+
+
+@nk.hookimpl
+def nearkin_combiners() -> list[type[nk.Combiner]]:
+    return [LogOdds]

@@ -1,4 +1,4 @@
-"""Rows that are one thing: `duplicates`."""
+"""Rows that are one thing: `duplicates` and `link`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,11 +8,15 @@ import typer
 
 import nearkin as nk
 from nearkin import plots, tasks
+from nearkin.cli.conditions import spelling
 from nearkin.cli.groups import grouped
 from nearkin.cli.listing import Listing, plot_option
-from nearkin.cli.options import Fitting, Running, Source
+from nearkin.cli.matching import Matching
+from nearkin.cli.options import Exclude, Fitting, Running, Source
 from nearkin.cli.output import write_rows
-from nearkin.cli.terminal import tell
+from nearkin.cli.terminal import Bar, tell
+from nearkin.data.table import Table
+from nearkin.errors import brief
 from nearkin.tasks.deduplication import Outcome
 
 commands = typer.Typer()
@@ -23,28 +27,113 @@ commands = typer.Typer()
 def duplicates(
     *,
     source: Source,
-    threshold: Annotated[
-        float | None,
-        typer.Option(metavar="T", help="The lowest score of two rows that are one thing. Without it, get advice."),
-    ] = None,
     every_row: Annotated[bool, typer.Option("--all", help="List every row, in order, with its group.")] = False,
-    plot: Annotated[Path | None, plot_option("the scores of near rows")] = None,
+    merged: Annotated[bool, typer.Option("--merged", help="Write one record for each thing.")] = False,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="T", help="Learn nothing, and group the rows that reach this score.")
+    ] = None,
+    advise: Annotated[bool, typer.Option("--advise", help="Show what each --threshold would do.")] = False,
+    plot: Annotated[Path | None, plot_option("the scores behind --advise")] = None,
+    matching: Matching,
     listing: Listing,
     fitting: Fitting,
     running: Running,
 ) -> None:
-    """Group the rows that are one thing, or show what each threshold would do."""
+    """Group the rows that are one thing. It needs no rules, no threshold and no labels."""
+    if threshold is not None or advise or plot or fitting.stack or fitting.weight:
+        if merged or matching.used:
+            raise nk.NearkinError(
+                "--merged and the options for matching do not go with "
+                "--threshold, --advise, --plot, --stack or --weight."
+            )
+        _by_threshold(source, threshold, every_row, plot, listing, fitting, running)
+        return
+    with matching.options(running) as options:
+        rows = source.rows
+        options["id"], options["exclude"] = source.id, [spelling(name, rows.columns) for name in fitting.exclude or ()]
+        found = nk.duplicates(rows, matching.probability, **options)
+    if merged:
+        records = Table.of(found.merged())
+        write_rows({n: records[spelling(n, records.columns)] for n in listing.show or records.columns}, listing.format)
+        tell(f"{found.summary}.")
+    else:
+        _write_groups(found, source, every_row, listing)
+    matching.write_files(found)
+
+
+def _by_threshold(
+    source: Source,
+    threshold: float | None,
+    every_row: bool,
+    plot: Path | None,
+    listing: Listing,
+    fitting: Fitting,
+    running: Running,
+) -> None:
     index = fitting.index(source)
     with running.options("Comparing") as options:
         guide = tasks.thresholds(index, **options) if plot or threshold is None else None
         found = None if threshold is None else nk.duplicates(index, threshold, **options)
     if found is not None:
-        rows = np.argsort(found.labels, kind="stable")
-        rows = np.arange(len(rows)) if every_row else rows[np.bincount(found.labels)[found.labels[rows]] > 1]
-        listing.write(source, {"group": found.labels[rows], "keep": found.keep[rows]}, rows)
-        tell(f"{found.summary}.")
+        _write_groups(found, source, every_row, listing)
     elif guide is not None:
         write_rows({name: [getattr(o, name) for o in guide.outcomes] for name in Outcome._fields}, listing.format)
         tell(f"{guide.advice} Then give --threshold.")
     if plot and guide is not None:
         plots.save(plots.scores(guide, threshold), plot)
+
+
+def _write_groups(found: tasks.Duplicates, source: Source, every_row: bool, listing: Listing) -> None:
+    rows = np.argsort(found.labels, kind="stable")
+    rows = np.arange(len(rows)) if every_row else rows[np.bincount(found.labels)[found.labels[rows]] > 1]
+    listing.write(source, {"group": found.labels[rows], "keep": found.keep[rows]}, rows)
+    tell(f"{found.summary}.")
+
+
+@commands.command()
+@grouped
+def link(
+    *,
+    source: Source,
+    other: Annotated[Path, typer.Argument(metavar="OTHER", help="The right table. FILE is the left one.")],
+    other_id: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of ids in OTHER, if it is not --id.")
+    ] = None,
+    pair: Annotated[
+        list[str] | None, typer.Option(metavar="LEFT=RIGHT", help="Two columns that differ in name. May repeat.")
+    ] = None,
+    one_to_one: Annotated[bool, typer.Option("--one-to-one", help="Put no row in two pairs.")] = False,
+    exclude: Exclude = None,
+    matching: Matching,
+    listing: Listing,
+    running: Running,
+) -> None:
+    """Pair the rows of two tables that are one thing. It needs no rules, no threshold and no labels."""
+    with matching.options(running) as options:
+        left, right_id = source.rows, other_id or source.id
+        with Bar("Reading"):
+            right = source.reading.read(other, right_id)
+        columns = dict(_paired(written, left, right) for written in pair or ())
+        options["id"] = (source.id, right_id and spelling(right_id, right.columns))
+        options["exclude"] = [spelling(name, left.columns | right.columns) for name in exclude or ()]
+        found = nk.link(left, right, columns=columns, one_to_one=one_to_one, threshold=matching.probability, **options)
+    pairs, sides = found.pairs, {}
+    names = [spelling(name, left.columns | right.columns) for name in listing.show or found.columns]
+    for name in names:
+        partner = found.columns.get(name, name)
+        if name in left.columns:
+            sides[f"left {name}"] = left[name].take(pairs.query_rows)
+        if partner in right.columns or name not in left.columns:
+            sides[f"right {partner}"] = right[partner].take(pairs.rows)
+    write_rows(
+        {"left": pairs.queries, "right": pairs.ids, "probability": pairs.scores.round(4), **sides}, listing.format, 2
+    )
+    tell(f"{found.summary}. {found.pairing}")
+    matching.write_files(found)
+
+
+def _paired(written: str, left: Table, right: Table) -> tuple[str, str]:
+    ours, sign, theirs = written.partition("=")
+    if not sign:
+        raise nk.NearkinError(f"--pair takes LEFT=RIGHT, such as name=title, not {brief(written)}.")
+    return spelling(ours, left.columns), spelling(theirs, right.columns)

@@ -1,0 +1,92 @@
+"""The metrics on the fields of records, and the combiner that adds their evidence."""
+
+import math
+from datetime import date
+
+import numpy as np
+import pytest
+from rapidfuzz.distance import OSA
+
+import nearkin as nk
+from nearkin.testing import check_combiner, check_metric
+
+
+@pytest.mark.parametrize(
+    ("metric", "a", "b"),
+    [
+        ("name", "O'Neil, Zoë", "zoe oneil"),
+        ("name", "Print Shop", "printshop"),
+        ("address", "3320 West Evergreen Avenue", "3320 W. Evergreen Ave."),
+        ("phone", "310/246-1501", "+1 (310) 246 1501 ext. 9"),
+        ("phone", 3761657, "773-376-1657"),
+        ("phone", "+49 (0)30 1234567", "030 1234567"),
+        ("date", date(1984, 2, 3), "February 3rd, 1984"),
+        ("date", 19840203, "03.02.84"),
+        ("code", "hp13 5gj", "HP135GJ"),
+        ("model_number", "Sony KDL-40V2500", "TV (kdl40v2500), 40 inch"),
+        ("ratio", "$1,299.00", 1299),
+    ],
+)
+def test_one_value_in_two_spellings_scores_1(metric, a, b):
+    assert nk.metric(metric).similarity(a, b) == 1
+
+
+def test_codes_differ_by_their_edits():
+    rng, code = np.random.default_rng(0), nk.metric("code")
+    for a, b in rng.integers(0, 3, (200, 2, 8)).astype(str):
+        a, b = "".join(a), "".join(b)
+        assert code.similarity(a, b) == pytest.approx(max(OSA.normalized_similarity(a, b) - 0.3, 0) / 0.7)
+
+
+def test_a_wrong_number_costs_more_than_a_wrong_letter():
+    address = nk.metric("address")
+    assert address.similarity("7301 Mill Lane", "7302 Mill Lane") < address.similarity("7301 Mill Ln", "7301 Milk Ln")
+
+
+def test_a_rare_word_counts_for_more_than_a_common_one():
+    name = nk.metric("name").fit([f"{word} School" for word in ["Burke", "Burr", "Darwin", "Lowell", "Seward", "Orr"]])
+    assert name.similarity("Darwin School", "Darwin") > name.similarity("Darwin School", "School")
+
+
+@pytest.mark.parametrize(
+    ("metric", "cell"), [("phone", "n/a"), ("date", "unknown"), ("model_number", "red chair 2"), ("ratio", "call us")]
+)
+def test_a_cell_with_nothing_of_the_kind_is_a_gap(metric, cell):
+    assert math.isnan(nk.metric(metric).similarity(cell, cell))
+
+
+def test_evidence_adds_up_as_log_odds_and_a_gap_counts_for_nothing():
+    fields = {
+        "town": {"metric": "evidence", "base": "nominal", "curve": {0: -1, 1: 2}, "rarity": 1},
+        "age": {"metric": "evidence", "base": "ratio", "curve": {0.5: -4, 1: 1}},
+    }
+    stack = nk.Stack(fields, combine={"name": "log_odds", "prior": -3}, on_gap="skip")
+    index = stack.fit({"town": ["York"] * 6 + ["Ely"] * 2, "age": [30, 40, None, 30, 30, 30, 20, 20]})
+    for a, b, odds in [(0, 1, -3 + 2 - 1.5), (0, 2, -3 + 2), (2, 0, -3 + 2), (6, 7, -3 + 2 + math.log(3) + 1)]:
+        assert index.similarity(a, b) == pytest.approx(1 / (1 + math.exp(-odds)))
+
+
+def test_sure_pairs_stay_in_order():
+    field = {"metric": "evidence", "base": "ratio", "curve": {0: 0, 1: 20}}
+    index = nk.Stack(dict.fromkeys("abc", field), combine="log_odds").fit({n: [100, 98, 99, 100] for n in "abc"})
+    matches = index.top_k(0)
+    assert matches.ids.tolist() == [3, 2, 1]
+    assert len(set(matches.scores)) == 3
+
+
+def test_a_curve_may_not_fall():
+    with pytest.raises(nk.NearkinError, match="may not fall"):
+        nk.metric("evidence", base="name", curve={0: 1, 1: 0})
+
+
+def test_they_keep_their_claims():
+    check_combiner(nk.combiner("log_odds", prior=-2))
+    check_metric(nk.metric("evidence", base="euclidean"), [[0, 1], [1, 1], [4, 2], [0, 1], [3, 9]])
+
+
+def test_many_pairs_of_texts_score_as_each_does_alone():
+    rng = np.random.default_rng(0)
+    texts = ["".join(rng.choice(list("abcde "), 150)) for _ in range(700)]
+    index, rows = nk.Stack({"t": {"metric": "tfidf", "tokens": "trigrams"}}).fit({"t": texts}), np.arange(700)
+    together = index.compare(rows, rows[::-1]).scores
+    assert together[:20].tolist() == [index.similarity(row, 699 - row) for row in range(20)]

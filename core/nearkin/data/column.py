@@ -38,8 +38,11 @@ def python_values(values: Array) -> list[Any]:
 def concat_codes(parts: Sequence[Any]) -> Ints:
     """The `codes` of several parts, for their `values` laid end to end."""
     starts = accumulate((len(part.values) for part in parts), initial=0)
-    shifted = [np.where(part.codes == MISSING, MISSING, part.codes + next(starts)) for part in parts]
-    return np.concatenate(shifted).astype(np.int32)
+    shifted = [
+        np.where(part.codes < 0, MISSING, part.codes + start) if start else part.codes
+        for part, start in zip(parts, starts, strict=False)
+    ]
+    return np.concatenate(shifted, dtype=np.int32)
 
 
 def concat_exactly(arrays: Sequence[Array]) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -13,7 +14,7 @@ from narwhals.dependencies import is_pandas_like_series
 
 from nearkin.data.arrays import Ints, Mask
 from nearkin.data.column import Column
-from nearkin.data.frames import to_polars
+from nearkin.data.frames import gathered, polars_series
 from nearkin.data.intake import to_column
 from nearkin.data.table import Table
 from nearkin.errors import NearkinError, unknown
@@ -61,11 +62,8 @@ def require_same_order(mask: Any, table: Table) -> None:
 def _evaluate(expression: nw.Expr, columns: Mapping[str, Column], rows: Ints | int) -> Mask:
     import polars as pl
 
-    for column in columns.values():
-        if column not in _as_series:
-            _as_series[column] = to_polars({"": column}).to_series()
-    frame = pl.DataFrame({name: _as_series[column] for name, column in columns.items()})
-    frame, size = (frame, rows) if isinstance(rows, int) else (frame[rows] if columns else frame, len(rows))
+    size = rows if isinstance(rows, int) else len(rows)
+    frame = pl.DataFrame([_series(column, rows).alias(name) for name, column in columns.items()])
     try:
         answers = nw.from_native(frame).select(expression).to_native()
     except (nw.exceptions.NarwhalsError, pl.exceptions.PolarsError, TypeError) as error:
@@ -78,3 +76,12 @@ def _evaluate(expression: nw.Expr, columns: Mapping[str, Column], rows: Ints | i
         raise NearkinError("`where` must be a single condition. Join several with & or |.")
     series = answers.to_series()
     return to_mask(series.to_numpy() if series.dtype == pl.Boolean and not series.has_nulls() else series, size)
+
+
+def _series(column: Column, rows: Ints | int) -> pl.Series:
+    """Some rows of a column, in the type that all of them have."""
+    if not isinstance(rows, int) and column.values.dtype != object and column.complete:
+        return polars_series(replace(column, codes=column.codes[rows]))
+    if column not in _as_series:
+        _as_series[column] = polars_series(column)
+    return _as_series[column] if isinstance(rows, int) else gathered(_as_series[column], Column(column.values, rows))

@@ -35,7 +35,7 @@ def to_polars(columns: Mapping[str, Column]) -> pl.DataFrame:
     """This uses no expression, and so no thread of polars, which a forked child would wait for in vain."""
     import polars as pl
 
-    return pl.DataFrame([_polars_series(column).alias(name) for name, column in columns.items()])
+    return pl.DataFrame([polars_series(column).alias(name) for name, column in columns.items()])
 
 
 def to_pandas(columns: Mapping[str, Column]) -> Any:
@@ -43,10 +43,16 @@ def to_pandas(columns: Mapping[str, Column]) -> Any:
     return pandas.DataFrame({name: _pandas_series(pandas, column) for name, column in columns.items()})
 
 
-def _polars_series(column: Column) -> pl.Series:
+def polars_series(column: Column) -> pl.Series:
     import polars as pl
 
-    values = pl.Series(column.values) if column.values.dtype != object else _polars_objects(column.values.tolist())
+    typed = column.values.dtype != object
+    in_full = typed and column.complete  # Numpy then gathers, which is quicker for a few rows.
+    values = (
+        pl.Series(column.values[column.codes] if in_full else column.values)
+        if typed
+        else _polars_objects(column.values.tolist())
+    )
     if column.single:
         values = values.cast(pl.Float32)
     if column.zone and isinstance(values.dtype, pl.Datetime):
@@ -55,7 +61,7 @@ def _polars_series(column: Column) -> pl.Series:
         values = values.cast(pl.Enum(column.order))
     if not len(values):
         return pl.Series([None] * len(column), dtype=values.dtype)
-    return gathered(values, column)
+    return values if in_full else gathered(values, column)
 
 
 def gathered(values: pl.Series, column: Column) -> pl.Series:

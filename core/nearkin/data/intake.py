@@ -54,7 +54,7 @@ def concat_columns(columns: Sequence[Column]) -> Column:
     if zone and joined.values.dtype == object and joined.types <= {datetime}:
         joined = replace(joined, values=joined.values.astype("M8[us]"))
     single = bool(filled) and all(column.single for column in columns if len(column.values))
-    return replace(joined, order=columns[0].order, zone=zone, single=single)
+    return Column(joined.values, joined.codes, columns[0].order, zone, single)
 
 
 def _from_series(series: nw.Series[Any]) -> Column:

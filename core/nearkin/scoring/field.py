@@ -55,7 +55,8 @@ class EncodedField:
         """This field with the same statistics, holding the rows of `table`."""
         if self.metric.fills_gaps and table.columns.keys().isdisjoint(self.columns):
             return self._holding(Encoding(self.metric, (), np.full(table.size, MISSING, np.int32)), ids)
-        table = table.with_columns(self.columns)
+        if not all(name in table.columns for name in self.columns):
+            table = table.with_columns(self.columns)
         return self._holding(self.apply(partial(encode_column, store=store), table, ids), ids)
 
     def encode_record(self, record: Mapping[str, Any]) -> Self:
@@ -74,11 +75,13 @@ class EncodedField:
     @classmethod
     def concat(cls, parts: Sequence[Self], ids: Ids) -> Self:
         values, codes = concat_encoded([part.values for part in parts]), concat_codes(parts)
-        return replace(parts[0], values=values, codes=codes, ids=ids)
+        return parts[0]._holding(Encoding(parts[0].metric, values, codes), ids)
 
     def take(self, rows: Ints, ids: Ids | None) -> Self:
         kept = Column(self._numbers, self.codes).take(rows)
-        return replace(self, values=self.values[kept.values] if len(kept.values) else (), codes=kept.codes, ids=ids)
+        return self._holding(
+            Encoding(self.metric, self.values[kept.values] if len(kept.values) else (), kept.codes), ids
+        )
 
     def stored_like(self, rows: Ints) -> Self:
         """The same field, with its values stored in the order in which these rows, which are all of them, hold them."""

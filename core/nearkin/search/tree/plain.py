@@ -47,7 +47,7 @@ def _layout(field: EncodedField, column: int) -> Layout:
         return Layout(column, LOOKUP)
     # Float32 is most precise near 0, so that is where the bulk of the values go.
     sample = np.sort(field.values[:: 1 + len(field.values) // 1000], axis=0) if len(field.values) else np.zeros(1)
-    centers = np.atleast_1d(sample[len(sample) // 2]).tolist()
+    centers = sample[len(sample) // 2].reshape(-1).tolist()
     return Layout(
         column, FORMS[difference.curve], centers, difference.rate, None if field.metric.difference else difference
     )

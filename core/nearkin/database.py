@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from nearkin.contracts.fitting import Store
@@ -11,11 +11,15 @@ from nearkin.errors import NearkinError
 from nearkin.index.index import Index
 from nearkin.index.stack import Stack
 from nearkin.registry import installed
+from nearkin.results.matches import Matches
+from nearkin.runtime.progress import Progress
+from nearkin.segments.syncing import Synced as Synced
 
 if TYPE_CHECKING:
     import polars as pl
 
-Kind: TypeAlias = Literal["stack", "hierarchy", "graph", "index"]
+Kind: TypeAlias = Literal["stack", "hierarchy", "graph", "index", "recipe"]
+Every: TypeAlias = Literal["day", "week", "month", "year"]
 
 
 class Need(NamedTuple):
@@ -28,7 +32,7 @@ class Need(NamedTuple):
 
 
 class Version(NamedTuple):
-    """One saved version of a stack, hierarchy, graph or index."""
+    """One saved version of a stack, hierarchy, graph, index or recipe."""
 
     name: str
     version: int
@@ -64,8 +68,24 @@ class Cached(NamedTuple):
     saved_at: datetime
 
 
+class Refreshed(NamedTuple):
+    """What a refresh did. After a new fit, every row counts as added."""
+
+    added: int
+    changed: int
+    removed: int
+    drifted: tuple[str, ...]
+    """The fields for which a new fit is due."""
+    fitted: str | None
+    """Why the index was fitted anew, if it was."""
+    written: int | None
+    """How many matches were written, if the table was replaced."""
+    version: int
+    """That of the saved index."""
+
+
 class Database(Store, Protocol):
-    """Stacks, hierarchies, graphs, indexes and cached signatures, beside tables that are only ever read.
+    """Stacks, hierarchies, graphs, indexes, recipes, results and cached signatures, beside tables that are only read.
 
     Each save is one transaction, and returns a new version number: 1, 2, and so on. A load gives the latest
     version, unless it has `version` or a name of the form NAME@VERSION. A `table` is a name or an SQLAlchemy select.
@@ -91,6 +111,9 @@ class Database(Store, Protocol):
         So is one that was saved with another version of a metric, unless `allow_changed`.
         """
 
+    def update_stack(self, name: str, note: str = "") -> int:
+        """Save a stack again, pinned to the latest hierarchies and graphs. If it has those, its version stays."""
+
     def diff_stacks(self, name: str, old: int | None = None, new: int | None = None) -> list[Change]:
         """What changed between two versions. By default `new` is the latest, and `old` the one before `new`."""
 
@@ -107,6 +130,9 @@ class Database(Store, Protocol):
 
     def hierarchy_from_parents(self, name: str, table: Any, key: str, parent: str, note: str = "") -> int:
         """Save a tree from a table in which each row names its parent. A row with no parent is at the top."""
+
+    def update_hierarchy(self, name: str) -> int:
+        """Import a tree again from the table that it came from. If nothing has changed, its version stays."""
 
     def load_hierarchy(self, name: str, version: int | None = None) -> Tree:
         """A saved tree."""
@@ -137,20 +163,75 @@ class Database(Store, Protocol):
         self,
         table: Any,
         by: str,
-        item: str,
+        item: str | None = None,
         *,
         amount: str | None = None,
         bag: bool = False,
         hierarchy: str | None = None,
         levels: Sequence[str] | None = None,
+        unknown: Literal["error", "gap"] = "error",
+        time: str | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        every: Every | None = None,
     ) -> pl.DataFrame:
         """A row per value of `by` in a fact table, with its set of items, and its set at each level of `hierarchy`.
 
         With `amount`, each is a bag of that column's sums; with `bag` alone, a bag of the numbers of facts.
+        Only the facts whose `time` is from `since` and before `until` count, and `every` adds a series of their sums.
+        Any column may be a "table.column" that foreign keys lead to.
         """
 
-    def save_index(self, name: str, index: Index, note: str = "", *, columns: bool | Iterable[str] = False) -> int:
-        """Save an index with its ids, the columns that its stack reads, and these `columns`; with True, all."""
+    def sync(self, index: Index, table: Any, changed: str | None = None, *, progress: Progress = False) -> Synced:
+        """Make an index equal to a table. With a column of times when rows `changed`, later calls read only those."""
+
+    def update_index(self, index: Index) -> None:
+        """Let a live index take the new leaves of its hierarchies. One that would change an old score is refused."""
+
+    def write_matches(self, name: str, matches: Any) -> int:
+        """Replace a table of query, id, rank and score in one transaction, and give the number of its rows.
+
+        It takes `Matches`, chunks of them, or links. A table that nearkin did not make is never replaced.
+        """
+
+    def write_groups(self, name: str, groups: Any) -> int:
+        """As `write_matches`, for clusters or duplicates: a table of id and label."""
+
+    def save_recipe(self, name: str, recipe: Mapping[str, Any], note: str = "") -> int:
+        """Save which stack goes with which rows, and where their neighbours are written. The stack is pinned."""
+
+    def load_recipe(self, name: str, version: int | None = None) -> dict[str, Any]:
+        """A saved recipe, as plain data."""
+
+    def open_recipe(self, name: str, *, allow_files: bool = False) -> Index:
+        """A recipe's index as its last refresh left it, or before the first, one that is fitted now. It only reads."""
+
+    def run_recipe(
+        self, name: str, of: Any = None, *, allow_files: bool = False, progress: Progress = False
+    ) -> Matches:
+        """The neighbours that a recipe describes, for every row or for the ids in `of`."""
+
+    def refresh(
+        self,
+        name: str,
+        *,
+        full: bool = False,
+        refit: bool = False,
+        allow_files: bool = False,
+        progress: Progress = False,
+    ) -> Refreshed:
+        """Bring a recipe's hierarchies and index up to date, and save the index and its table in one transaction.
+
+        With `full` it reads every row whatever its change time, and with `refit` it learns new statistics.
+        """
+
+    def save_index(
+        self, name: str, index: Index, note: str = "", *, columns: bool | Iterable[str] = False, whole: bool = False
+    ) -> int:
+        """Save an index with its ids, the columns that its stack reads, and these `columns`; with True, all.
+
+        After a small change only the difference is written, unless `whole`.
+        """
 
     def load_index(
         self, name: str, version: int | None = None, *, allow_files: bool = False, allow_changed: bool = False
@@ -162,9 +243,6 @@ class Database(Store, Protocol):
 
     def delete_index(self, name: str, version: int | None = None) -> None:
         """Free the space of one version of an index, which must be named. Its number is never used again."""
-
-    def privately(self) -> Store:
-        """What to give `fit` as `db` for private rows. It reads the cache, and adds nothing to it."""
 
     def cache_info(self) -> list[Cached]:
         """What the cache holds, newest first."""

@@ -10,7 +10,7 @@ Each one builds its tables in a database in memory. For a real warehouse, only `
 import csv
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -20,7 +20,7 @@ import nearkin as nk
 class Warehouse(NamedTuple):
     """Where the sales and the products are. `product` is a column of both."""
 
-    sales: Any
+    sales: str
     customer: str
     products: str
     product: str
@@ -58,19 +58,19 @@ def groceries(engine: sa.Engine, folder: Path) -> Warehouse:
 
 
 def chinook(engine: sa.Engine, folder: Path) -> Warehouse:
-    """A snowflake, whose facts need a join to reach their customers."""
+    """A snowflake, whose facts reach their customers through a foreign key."""
     metadata = sa.MetaData()
     sa.Table("Artist", metadata, _key("ArtistId"), sa.Column("Name", sa.Text))
     sa.Table("Album", metadata, _key("AlbumId"), sa.Column("Title", sa.Text), _reference("ArtistId", "Artist"))
-    sa.Table("Track", metadata, _key("TrackId"), _reference("AlbumId", "Album"))
-    invoice = sa.Table("Invoice", metadata, _key("InvoiceId"), sa.Column("CustomerId", sa.Integer))
+    sa.Table("Genre", metadata, _key("GenreId"), sa.Column("Name", sa.Text))
+    sa.Table("Track", metadata, _key("TrackId"), _reference("AlbumId", "Album"), _reference("GenreId", "Genre"))
+    sa.Table("Invoice", metadata, _key("InvoiceId"), sa.Column("CustomerId", sa.Integer))
     quantity = sa.Column("Quantity", sa.Integer)
-    line = sa.Table(
-        "InvoiceLine", metadata, _reference("InvoiceId", "Invoice"), _reference("TrackId", "Track"), quantity
-    )
+    sa.Table("InvoiceLine", metadata, _reference("InvoiceId", "Invoice"), _reference("TrackId", "Track"), quantity)
     _load(engine, metadata, folder)
-    sales = sa.select(invoice.c.CustomerId, line.c.TrackId, quantity).join_from(line, invoice)
-    return Warehouse(sales, "CustomerId", "Track", "TrackId", ["Artist.Name", "Album.Title"], "Quantity")
+    return Warehouse(
+        "InvoiceLine", "Invoice.CustomerId", "Track", "TrackId", ["Artist.Name", "Album.Title"], "Quantity"
+    )
 
 
 def _key(name: str) -> sa.Column[int]:

@@ -1,4 +1,4 @@
-"""Stacks, hierarchies, signatures and indexes in SQL."""
+"""Stacks, hierarchies, signatures, indexes, recipes and results in SQL."""
 
 from os import PathLike
 from typing import Any

@@ -2,13 +2,11 @@
 
 from typing import Any
 
+from nearkin_storage.recipes.running import Recipes
 from nearkin_storage.saved.graphs import Graphs
-from nearkin_storage.saved.indexes import Indexes
-from nearkin_storage.saved.stacks import Stacks
-from nearkin_storage.warehouse.facts import Facts
 
 
-class SqlDatabase(Stacks, Indexes, Graphs, Facts):
+class SqlDatabase(Recipes, Graphs):
     """It holds no connection between calls, so threads and forked processes may share it, and nothing needs closing."""
 
     def resource(self, kind: str, name: str) -> Any:

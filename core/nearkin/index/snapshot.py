@@ -124,6 +124,12 @@ def grow(index: Index, stack: StackSpec, store: Store) -> None:
         index._stack = stack
 
 
+def columns_of_index(index: Index) -> tuple[str | None, list[str]]:
+    """The name of its column of ids, if it has one, and those of all its columns."""
+    base = index._state[0].base
+    return base.ids.column, list(base.table.columns)
+
+
 def turnover_of(index: Index) -> int:
     """How many rows have been added, replaced or removed since the fit."""
     return index._state[0].turnover

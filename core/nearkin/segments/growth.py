@@ -15,6 +15,12 @@ from nearkin.stack.field import nested_metrics, rewrite_options
 class OutgrownError(NearkinError):
     """Newer data would change old scores, so only a new fit can take it."""
 
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"A hierarchy has changed in a way that would change old scores: {cause}. Fit the table again."
+        )
+        self.cause = cause
+
 
 def grown(segments: Segments, newer: Sequence[EncodedField]) -> Segments:
     """The same rows, whose metrics also know what those of the `newer`, unfitted fields have gained."""
@@ -42,7 +48,7 @@ def _grown(old: EncodedField, new: EncodedField) -> Metric:
     try:
         changes = {id(metric): metric.growth(newer) for metric, newer in pairs if isinstance(metric, Growing)}
     except NearkinError as error:
-        raise OutgrownError(f"Field {brief(old.name)}: {error} That would change old scores, so fit again.") from None
+        raise OutgrownError(f"in the field {brief(old.name)}, {error}") from None
     metric = rewrite_options(old.metric, lambda inner: changes.get(id(inner), {}))
     return metric if metric is old.metric else metric.with_stats(old.metric.stats)
 

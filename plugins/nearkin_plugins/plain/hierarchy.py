@@ -92,12 +92,12 @@ class Hierarchy(Labelled):
         if self.paths is None or not (gained := sorted(newer._listed - self._listed)):
             return {}
         if (deepest := max(map(len, gained))) > self._height:
-            raise nk.NearkinError(f"The tree has grown from {self._height} levels to {deepest}.")
+            raise nk.NearkinError(f"the tree has grown from {self._height} levels to {deepest}")
         ends = {path[-1]: path for path in self._listed}
         for path in gained:
             if (old := ends.get(path[-1])) and (old not in newer._listed or len(self._by_name[old[-1]]) == 1):
                 now = "is now also at" if old in newer._listed else "has moved to"
-                raise nk.NearkinError(f"The node {brief(' > '.join(old))} {now} {brief(' > '.join(path))}.")
+                raise nk.NearkinError(f"the node {brief(' > '.join(old))} {now} {brief(' > '.join(path))}")
         return {"added": [*(self.added or ()), *map(list, gained)]}
 
     def learn(self, column: Column) -> Stats:

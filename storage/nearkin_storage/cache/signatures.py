@@ -1,17 +1,20 @@
 """Costly encodings and statistics, computed once. The cache only saves time, so its faults are warnings."""
 
 import copy
+import time
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, timedelta
+from functools import partial
 from itertools import groupby
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import sqlalchemy as sa
 
 from nearkin import Metric, NearkinError, NearkinWarning
+from nearkin.contracts.fitting import encode_in_batches
 from nearkin.database import Cached
 from nearkin.kit import Array, Column, Encoded, Ints, Stats, brief, concat_encoded, objects, repositioned
 from nearkin_storage.cache import segments
@@ -22,6 +25,9 @@ from nearkin_storage.sql.schema import byte_length, cache, now
 
 _BYTES = sa.func.sum(byte_length(cache.c.value_keys) + byte_length(cache.c.data))
 _SAVED_AT = sa.func.max(cache.c.saved_at)
+_SECONDS_BETWEEN_WRITES = 5
+
+Batches: TypeAlias = Generator[Encoded, None, None]
 
 
 class SignatureCache(Linked):
@@ -33,15 +39,15 @@ class SignatureCache(Linked):
         return reader
 
     def cached_encoding(self, metric: Metric, values: Array) -> Encoded:
-        def encode(positions: Ints) -> Encoded:
+        def encode(positions: Ints) -> Batches:
             with repositioned(positions.__getitem__):
-                return metric.encode(values[positions])
+                yield from encode_in_batches(metric, values[positions])
 
         return self._cached(metric, "signatures", len(values), lambda: value_keys(values), encode)
 
     def cached_stats(self, metric: Metric, column: Column) -> Stats:
-        def learn(_: Ints) -> Encoded:
-            return objects([dict(metric.learn(column))])
+        def learn(_: Ints) -> Batches:
+            yield objects([dict(metric.learn(column))])
 
         stats: Any = self._cached(metric, "statistics", 1, lambda: column_key(column), learn)[0]
         return dict(stats)
@@ -82,35 +88,63 @@ class SignatureCache(Linked):
             return list(connection.execute(query.order_by(_SAVED_AT.desc()))) if present else []
 
     def _cached(
-        self, metric: Metric, content: str, count: int, keys_of: Callable[[], Array], compute: Callable[[Ints], Encoded]
+        self, metric: Metric, content: str, count: int, keys_of: Callable[[], Array], compute: Callable[[Ints], Batches]
     ) -> Encoded:
-        """A batch of `count` entries. `compute` makes those at the positions that the cache cannot fill."""
+        """A batch of `count` entries. `compute` makes, in batches, those at the positions that the cache lacks."""
         found = None
         with _only_warning(metric):
             recipe = recipe_of(metric, content)
             keys, firsts, key_of_entry = np.unique(keys_of(), return_index=True, return_inverse=True)
             found, damaged = self._look_up(recipe, keys)
         if found is None:
-            return compute(np.arange(count))
+            return concat_encoded(list(compute(np.arange(count))))
 
         missing = np.ones(len(keys), bool)
         for positions, _ in found:
             missing[positions] = False
-        fresh = np.flatnonzero(missing)
         # Entries are computed in their own order, so that an error names the first row at fault.
-        order = np.argsort(firsts[fresh])
-        if len(fresh):
-            found.append((fresh[order], compute(firsts[fresh][order])))
-        if self._adds and (len(fresh) or damaged):
-            with _only_warning(metric):
-                cut = segments.cut(keys[fresh], found[-1][1][np.argsort(order)]) if len(fresh) else []
-                with self._link.writing("cache", hurried=True, upgrade=False) as connection:
-                    segments.delete(connection, recipe, damaged)
-                    segments.write(connection, recipe, {"metric": metric.name, "content": content}, cut)
+        fresh = np.flatnonzero(missing)
+        fresh = fresh[np.argsort(firsts[fresh])]
+        keep, adds = partial(self._keep, metric, content, recipe, keys, damaged), self._adds
+        kept, due = len(found), time.monotonic() + _SECONDS_BETWEEN_WRITES
+        try:
+            if len(fresh):
+                with closing(compute(firsts[fresh])) as batches:
+                    for batch in batches:
+                        found.append((fresh[: len(batch)], batch))
+                        fresh = fresh[len(batch) :]
+                        if adds and time.monotonic() >= due:
+                            adds = keep(found[kept:])
+                            kept, due = len(found), time.monotonic() + _SECONDS_BETWEEN_WRITES
+        finally:  # What is finished outlasts Ctrl-C, or a fault in a later value.
+            if adds and (found[kept:] or damaged):
+                keep(found[kept:])
 
         places = np.empty(len(keys), np.int64)
         places[np.concatenate([positions for positions, _ in found])] = np.arange(len(keys))
         return concat_encoded([batch for _, batch in found])[places[key_of_entry]]
+
+    def _keep(
+        self,
+        metric: Metric,
+        content: str,
+        recipe: str,
+        keys: Array,
+        damaged: list[str],
+        new: list[tuple[Ints, Encoded]],
+    ) -> bool:
+        """Write batches, each with its keys' positions, in place of `damaged` segments. False if that failed."""
+        with _only_warning(metric):
+            cut = []
+            if new:
+                order = np.argsort(positions := np.concatenate([positions for positions, _ in new]))
+                cut = segments.cut(keys[positions[order]], concat_encoded([batch for _, batch in new])[order])
+            with self._link.writing("cache", hurried=True, upgrade=False) as connection:
+                segments.delete(connection, recipe, damaged)
+                segments.write(connection, recipe, {"metric": metric.name, "content": content}, cut)
+            damaged.clear()
+            return True
+        return False
 
     def _look_up(self, recipe: str, keys: Array) -> tuple[list[tuple[Ints, Encoded]], list[str]]:
         if self._link.absent:

@@ -61,30 +61,28 @@ class Catalog(Linked):
                 return [_about(row) for row in rows]
 
     def _save(self, kind: Kind, name: str, content: Any, note: str, needs: Iterable[Need] = ()) -> int:
-        with self._saving(kind, name, content, note, needs) as (_, version):
-            return version
+        check_labels(name, note)
+        with self._link.writing(f"{kind} {name}") as connection:
+            return self._add(connection, kind, name, content, note, needs)
 
-    @contextmanager
-    def _saving(
-        self, kind: Kind, name: str, content: Any, note: str, needs: Iterable[Need]
-    ) -> Iterator[tuple[sa.Connection, int]]:
-        """The transaction that adds a version, and its number."""
-        if _PINNED.fullmatch(checked_name(name)):
-            raise NearkinError(
-                f"The name {brief(name)} ends like NAME@VERSION. Versions are numbered as they are saved."
-            )
-        if not isinstance(note, str) or _UNSTORABLE.search(note):
-            raise NearkinError(f"A note is valid text with no NUL character, not {brief(note)}.")
+    def _add(
+        self, connection: sa.Connection, kind: Kind, name: str, content: Any, note: str, needs: Iterable[Need]
+    ) -> int:
+        """Add a version, in a transaction that has locked other writers of this name out."""
         text = json.dumps(content)
         if len(text) > MAX_CONTENT_BYTES:
             raise NearkinError(f"A saved {kind} may take {MAX_CONTENT_BYTES:,} bytes, and this takes {len(text):,}.")
-        with self._link.writing(f"{kind} {name}") as connection:
-            last = sa.select(sa.func.max(versions.c.version)).where(versions.c.kind == kind, versions.c.name == name)
-            version = (connection.scalar(last) or 0) + 1
-            row = {"kind": kind, "name": name, "version": version, "saved_at": now(), "note": note, "content": text}
-            row |= {"format": FORMAT, "checksum": checksum_of(kind, name, version, text)}
-            connection.execute(versions.insert(), row | {"needs": json.dumps([need._asdict() for need in needs])})
-            yield connection, version
+        last = sa.select(sa.func.max(versions.c.version)).where(versions.c.kind == kind, versions.c.name == name)
+        version: int = (connection.scalar(last) or 0) + 1
+        row = {"kind": kind, "name": name, "version": version, "saved_at": now(), "note": note, "content": text}
+        row |= {"format": FORMAT, "checksum": checksum_of(kind, name, version, text)}
+        connection.execute(versions.insert(), row | {"needs": json.dumps([need._asdict() for need in needs])})
+        return version
+
+    def _numbers(self, connection: sa.Connection, kind: Kind, name: str) -> list[int]:
+        """The versions that a name has, in a database that has our tables."""
+        query = sa.select(versions.c.version).where(_live(kind), versions.c.name == name)
+        return list(connection.scalars(query.order_by(versions.c.version)))
 
     def _load(self, kind: Kind, name: str, version: int | None) -> Saved:
         with self._link.reading() as connection:
@@ -95,8 +93,7 @@ class Catalog(Linked):
         if not (revision := self._link.revision(connection)):
             raise unknown(kind, name, [])
         named = _live(kind) & (versions.c.name == name)
-        numbers = connection.scalars(sa.select(versions.c.version).where(named).order_by(versions.c.version)).all()
-        if not numbers:
+        if not (numbers := self._numbers(connection, kind, name)):
             names = sa.select(versions.c.name).where(_live(kind)).distinct()
             raise unknown(kind, name, sorted(connection.scalars(names)))
         if version is not None and version not in numbers:
@@ -124,6 +121,14 @@ def refusing_damage(title: str) -> Iterator[None]:
         raise NearkinError(f"{title}: {error}") from error.__cause__
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise NearkinError(f"{title} is damaged ({error}). Load another version, or save it again.") from error
+
+
+def check_labels(name: str, note: str) -> None:
+    """Refuse a name or a note that a new version cannot have."""
+    if _PINNED.fullmatch(checked_name(name)):
+        raise NearkinError(f"The name {brief(name)} ends like NAME@VERSION. Versions are numbered as they are saved.")
+    if not isinstance(note, str) or _UNSTORABLE.search(note):
+        raise NearkinError(f"A note is valid text with no NUL character, not {brief(note)}.")
 
 
 def checked_name(name: Any) -> str:

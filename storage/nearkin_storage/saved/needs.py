@@ -9,7 +9,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from nearkin import Combiner, Metric, NearkinError, Stack
 from nearkin.database import Need
-from nearkin.kit import LocalFile, brief
+from nearkin.kit import LocalFile, Stored, brief
 from nearkin.registry import installed
 from nearkin.stack.needs import classes_of, is_offered, offered, version_of
 
@@ -95,6 +95,11 @@ def build_shared(build: Callable[[Any], T], spec: Any, allow_files: bool) -> T:
     return built
 
 
+def stored_options(spec: Any) -> Iterator[tuple[dict[str, Any], str, str]]:
+    """Each part of a spec that names a hierarchy or a graph, with the option that does, and the kind."""
+    return ((owner, option, stored.kind) for owner, option, stored in _marked(spec, Stored))
+
+
 def _package(name: str, version: str) -> str:
     return brief(f"{name} {version}") if name else "no package"
 
@@ -119,19 +124,21 @@ def _differing(saved: dict[str, Any], present: dict[str, Any]) -> dict[str, Any]
 
 
 def _refuse_files(spec: Any) -> None:
-    for path in _files(spec):
+    for owner, option, _ in _marked(spec, LocalFile):
         raise NearkinError(
-            f"it would open the file {brief(path)}. If you trust it to, pass allow_files=True (or --allow-files)."
+            f"it would open the file {brief(owner[option])}. "
+            "If you trust it to, pass allow_files=True (or --allow-files)."
         )
 
 
-def _files(spec: Any) -> Iterator[Any]:
+def _marked(spec: Any, marker: type) -> Iterator[tuple[dict[str, Any], str, Any]]:
+    """Each part of a spec with an option that is text and carries such a marker, with the option and the marker."""
     if isinstance(spec, dict):
         for kind, key in (("metric", "metric"), ("combiner", "name")):
             if key in spec and (entry := offered(kind, spec[key])):
                 for option, info in entry.cls.model_fields.items():
-                    if isinstance(spec.get(option), str) and any(isinstance(m, LocalFile) for m in info.metadata):
-                        yield spec[option]
+                    if isinstance(spec.get(option), str):
+                        yield from ((spec, option, mark) for mark in info.metadata if isinstance(mark, marker))
     for inner in spec.values() if isinstance(spec, dict) else spec:
         if isinstance(inner, dict | list):
-            yield from _files(inner)
+            yield from _marked(inner, marker)

@@ -8,8 +8,15 @@ from nearkin.database import Change
 from nearkin.kit import Stored, brief
 from nearkin.stack.field import marked_options, rewrite_options
 from nearkin_storage.saved import format_1
-from nearkin_storage.saved.catalog import Catalog, Saved, refusing_damage
-from nearkin_storage.saved.needs import build_shared, changes_in, check_installed, needs_of, with_saved_defaults
+from nearkin_storage.saved.catalog import Catalog, Saved, refusing_damage, split_reference
+from nearkin_storage.saved.needs import (
+    build_shared,
+    changes_in,
+    check_installed,
+    needs_of,
+    stored_options,
+    with_saved_defaults,
+)
 
 _WAYS_ON = (
     "Its scores may differ. Install what it was made with, or accept the change: load it with allow_changed=True "
@@ -38,6 +45,20 @@ class Stacks(Catalog):
                 raise NearkinError(f"{next(iter(changes.values()))} {_WAYS_ON}")
             return build_shared(Stack.from_dict, _spec(saved), allow_files)
 
+    def update_stack(self, name: str, note: str = "") -> int:
+        saved = self._load("stack", name, None)
+        with refusing_damage(saved.title):
+            # It stays a spec, so that no file that it names is opened.
+            check_installed(saved.about.needs)
+            content, pins = _content(saved), {}
+            for spec, option, kind in stored_options(content["spec"]):
+                latest = self._latest(kind, spec[option])
+                pins |= {} if latest == spec[option] else {latest: None}
+                spec[option] = latest
+        if not pins and saved.about.version == self.history(saved.about.name)[-1].version:
+            return saved.about.version
+        return self._save("stack", saved.about.name, content, note or f"moved to {', '.join(pins)}", saved.about.needs)
+
     def diff_stacks(self, name: str, old: int | None = None, new: int | None = None) -> list[Change]:
         later = self._load("stack", name, new)
         if old is None and later.about.version == 1:
@@ -46,6 +67,20 @@ class Stacks(Catalog):
         with refusing_damage(later.title):
             return list(_differences(_spec(earlier), _spec(later), ""))
 
+    def _repinned(self, stack: Any, kind: str) -> Stack:
+        """A stack whose pins of one kind name the latest versions."""
+
+        def pins(metric: Metric) -> dict[str, Any]:
+            names = {option: getattr(metric, option) for option, s in marked_options(metric, Stored) if s.kind == kind}
+            return {option: self._latest(kind, name) for option, name in names.items() if split_reference(name)[1]}
+
+        repinned: Stack = stack.with_metrics(lambda metric: rewrite_options(metric, pins))
+        return repinned
+
+    def _latest(self, kind: Any, reference: str) -> str:
+        about = self.history(split_reference(reference)[0], kind)[-1]
+        return f"{about.name}@{about.version}"
+
     def _pins(self, metric: Metric) -> dict[str, Any]:
         """The options that name something stored, each as NAME@VERSION."""
         pins = {}
@@ -53,6 +88,11 @@ class Stacks(Catalog):
             about = self._load(stored.kind, getattr(metric, option), None).about  # type: ignore[arg-type]
             pins[option] = f"{about.name}@{about.version}"
         return pins
+
+
+def stored_names(stack: Stack, kind: str) -> list[str]:
+    """The hierarchies or the graphs that a stack names."""
+    return [spec[option] for spec, option, its_kind in stored_options(stack.to_dict()) if its_kind == kind]
 
 
 def _content(saved: Saved) -> Any:

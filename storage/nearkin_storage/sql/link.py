@@ -1,5 +1,6 @@
 """Transactions that mean the same on every database, and that never end one of the caller's."""
 
+import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
@@ -10,7 +11,7 @@ from nearkin.kit import brief
 from nearkin.runtime.forks import ForkSafeLock
 from nearkin_storage.sql import postgres, schema, sqlite
 from nearkin_storage.sql.faults import DatabaseFault, explain, is_locked_out
-from nearkin_storage.sql.targets import Target, file_of, label_of, to_engine
+from nearkin_storage.sql.targets import Target, file_of, is_in_memory, label_of, to_engine
 
 _HURRIED_MILLISECONDS = 1000
 _DIALECTS = {"sqlite": sqlite, "postgresql": postgres}
@@ -24,6 +25,7 @@ class Link:
         self._engine = engine = to_engine(target)
         self._dialect = _DIALECTS.get(engine.dialect.name)
         self._file = file_of(engine.url)
+        self._process = os.getpid()
         self.label = label_of(engine.url)
         # Threads take turns where they would share a connection, or where we know of no lock in the database.
         shared = self._callers is not None or isinstance(engine.pool, sa.StaticPool) or self._dialect is None
@@ -54,9 +56,9 @@ class Link:
         with self._transaction(True, hurried) as connection:
             revision = self.revision(connection)
             if revision is None or (upgrade and revision != schema.REVISION):
-                self._lock(connection, "schema")
+                self.lock(connection, "schema")
                 schema.migrate(connection)
-            self._lock(connection, subject)
+            self.lock(connection, subject)
             yield connection
 
     def revision(self, connection: sa.Connection) -> str | None:
@@ -69,17 +71,26 @@ class Link:
             )
         return revision
 
-    def _lock(self, connection: sa.Connection, subject: str) -> None:
+    def lock(self, connection: sa.Connection, subject: str) -> None:
         if self._dialect is postgres:  # SQLite has one writer at a time already.
             postgres.lock(connection, subject)
 
     @contextmanager
     def _transaction(self, write: bool, hurried: bool) -> Iterator[sa.Connection]:
+        if self._process != os.getpid():
+            self._leave_the_parents_connections()
         try:
             with self._turn, self._begin(write, hurried) as connection:
                 yield connection
         except (sa.exc.SQLAlchemyError, UnicodeEncodeError) as error:
             raise explain(error, self._engine.url) from None
+
+    def _leave_the_parents_connections(self) -> None:
+        """A forked child must not talk over its parent on the connections in a caller's pool."""
+        if not is_in_memory(self._engine.url):
+            self._callers = None
+            self._engine.dispose(close=False)
+        self._process = os.getpid()
 
     def _begin(self, write: bool, hurried: bool) -> AbstractContextManager[sa.Connection]:
         if self._callers is not None and _in_transaction(self._callers):

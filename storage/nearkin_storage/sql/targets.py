@@ -52,6 +52,10 @@ def file_of(url: sa.URL) -> Path | None:
     return Path(url.database or "") if plain else None
 
 
+def is_in_memory(url: sa.URL) -> bool:
+    return url.get_backend_name() in ("sqlite", "duckdb") and _in_memory(url)
+
+
 def label_of(url: sa.URL) -> str:
     """How messages name a database. The query is left out, since it may hold a password too."""
     return str(file_of(url) or url.set(query={}).render_as_string(hide_password=True))

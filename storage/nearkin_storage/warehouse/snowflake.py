@@ -1,4 +1,4 @@
-"""A dimension's levels, gathered along foreign keys."""
+"""Columns that are reached from a table along foreign keys."""
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -26,33 +26,40 @@ Route = tuple[Hop, ...]
 
 
 class Snowflake:
-    """Joins a dimension to the tables that hold its levels. A star needs no join."""
+    """Joins a table to those that hold the columns asked for. Messages call such a column a `role`."""
 
-    def __init__(self, connection: sa.Connection, source: sa.FromClause) -> None:
-        self._connection = connection
+    def __init__(self, connection: sa.Connection, source: sa.FromClause, role: str) -> None:
+        self._connection, self._role = connection, role
         self._source = self._joined = source
         self._tables: dict[Route, sa.FromClause] = {(): source}
 
     def rows(self, key: str, levels: Sequence[str]) -> Sequence[Sequence[Any]]:
         """Each row's levels, then its key."""
         leaf = column_of(self._source, key)
-        columns = [self._level(level) for level in levels]
-        for route in filter(None, self._tables):
-            self._refuse_orphans(route, key)
-        return self._connection.execute(sa.select(*columns, leaf).select_from(self._joined)).all()
+        columns = [self.column(level) for level in levels]
+        return self._connection.execute(sa.select(*columns, leaf).select_from(self.joined(key))).all()
 
-    def _level(self, level: str) -> sa.ColumnElement[Any]:
+    def joined(self, key: str | None = None) -> sa.FromClause:
+        """What to select the columns so far from. An error names rows by `key`, or else by the first column."""
+        for route in filter(None, self._tables):
+            self._refuse_orphans(route, key or self._source.columns.keys()[0])
+        return self._joined
+
+    def column(self, level: str) -> sa.ColumnElement[Any]:
+        """One of the table's own, or a "table.column"."""
+        if not isinstance(level, str):
+            raise unknown(self._role, level, self._source.columns.keys())
         own = level if level in self._source.columns else level.removeprefix(f"{self._source.description}.")
         if own in self._source.columns:
             return self._source.columns[own]
         if level not in self._reachable:
-            raise unknown("level", level, [*self._source.columns.keys(), *self._reachable])
+            raise unknown(self._role, level, [*self._source.columns.keys(), *self._reachable])
         (route, column), *others = self._reachable[level]
         if others:
             ways = (" > ".join(", ".join(hop.columns) for hop in way) for way in (route, others[0][0]))
             raise NearkinError(
-                f"Two chains of foreign keys lead to the level {brief(level)}: {' and '.join(map(brief, ways))}. "
-                "Give a select that joins the right one as `table`."
+                f"Two chains of foreign keys lead to the {self._role} {brief(level)}: "
+                f"{' and '.join(map(brief, ways))}. Give a select that joins the right one as `table`."
             )
         return self._table(route).columns[column]
 

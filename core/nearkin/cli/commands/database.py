@@ -72,7 +72,14 @@ def list_stacks(
     format: Format = "table",
 ) -> None:
     """List the latest version of each stack, or the history of one."""
-    _write_versions(db.required().list_saved() if name is None else db.required().history(name), format)
+    write_versions(db.required().list_saved() if name is None else db.required().history(name), format)
+
+
+@stacks.command("update")
+@grouped
+def update_stack(name: Name, db: Database, note: Note = "") -> None:
+    """Move a stack to the latest versions of the hierarchies and graphs that it names."""
+    show(f"The latest version is {db.required().update_stack(name, note)}")
 
 
 @stacks.command("diff")
@@ -125,6 +132,13 @@ def import_hierarchy(
     show(f"Saved {name}@{version}")
 
 
+@hierarchies.command("update")
+@grouped
+def update_hierarchy(name: Name, db: Database) -> None:
+    """Import a tree again from the table that it came from."""
+    show(f"The latest version is {db.required().update_hierarchy(name)}")
+
+
 @hierarchies.command("show")
 @grouped
 def show_hierarchy(
@@ -134,7 +148,7 @@ def show_hierarchy(
 ) -> None:
     """Print a saved tree with a row for each path; with no name, list the trees."""
     if reference is None:
-        _write_versions(db.required().list_saved("hierarchy"), format)
+        write_versions(db.required().list_saved("hierarchy"), format)
         return
     levels, paths = db.required().load_hierarchy(reference)
     cells = {level: [path[at] if at < len(path) else None for path in paths] for at, level in enumerate(levels)}
@@ -167,7 +181,7 @@ def prune_cache(
     show(f"Freed {freed:,} bytes")
 
 
-def _write_versions(versions: Sequence[Version], format: str) -> None:
+def write_versions(versions: Sequence[Version], format: str) -> None:
     packages = [", ".join(sorted({need.package for need in about.needs})) for about in versions]
     columns = _columns(versions, "name", "version", "saved_at", "note")
     write_rows(columns | {"needs": packages} if any(packages) else columns, format)

@@ -1,0 +1,1 @@
+"""Matches and groups, written as tables that SQL can join."""

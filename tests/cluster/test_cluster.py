@@ -140,6 +140,13 @@ def test_tasks_take_a_client_or_a_sharded_index(client, lot):
     np.testing.assert_array_equal(nk.outliers(local, k=3, client=client), nk.outliers(local, k=3))
 
 
+def test_a_wild_value_is_an_outlier_in_shards_too(client):
+    table = {"x": [*range(50), 5000, *range(50, 89)]}
+    stack = nk.Stack({"x": nk.metric("numeric", transform="rank"), "y": "nominal"})
+    scores = nk.outliers(stack.fit(partitioned(table | {"y": ["a"] * SIZE}), client=client))
+    assert scores[50] > 0.9 > 0.2 > np.delete(scores, 50).max()
+
+
 def test_every_metric_scores_alike_in_shards_or_says_that_it_cannot(client):
     size = min(len(cells) for _, cells in SAMPLES.values())
     table = {name: pd.Series(cells[:size], dtype=object) for name, (_, cells) in SAMPLES.items()}

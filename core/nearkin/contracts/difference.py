@@ -37,6 +37,8 @@ class Difference:
     """Whether the distance between rows is Manhattan or Euclidean."""
     exact: bool = False
     """Whether the metric's similarities are those of `between`, and not only bounded by them."""
+    wild: float | None = None
+    """If given, `nk.outliers` takes a value that lies further than this beyond nearly all the others for wild."""
 
     @cached_property
     def rate(self) -> float:

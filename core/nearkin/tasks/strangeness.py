@@ -13,6 +13,7 @@ from nearkin.results.display import Tabular, score_text
 from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.space import Neighbors, Space, TaskOptions
 from nearkin.tasks.ties import Neighborhoods
+from nearkin.tasks.wildness import estranged, wildness
 
 Method: TypeAlias = Literal["knn", "lof"]
 
@@ -65,6 +66,8 @@ def outliers(index: Index, k: int = 10, *, method: Method = "knn", **options: Un
     "knn" is the distance to the k-th nearest row, from 0 to 1. "lof" is the local outlier factor of Breunig et al.
     (2000): about 1 for a row as crowded as its neighbours are, and more for one that stands apart from them.
 
+    A wild value among numbers that are compared by rank moves its row away from all others, whatever its field weighs.
+
     >>> import nearkin as nk
     >>> nk.outliers(nk.Stack({"mass": "numeric"}).fit({"mass": [0, 1, 2, 8]}), k=1).tolist()
     [0.125, 0.125, 0.125, 0.75]
@@ -78,37 +81,38 @@ def strangest(
     """The `n` rows that `outliers` scores highest, with the fields that make them strange.
 
     A field is to blame for how much more the row differs from its neighbours in it than they differ from
-    their own, times its weight.
+    their own, times its weight, and for a wild value.
     """
     space, n = Space.of(index, options), whole_number("n", n)
-    scores, neighbors = _scored(space, k, method)
+    scores, neighbors, wild = _scored(space, k, method)
     rows = np.argsort(-scores, kind="stable")[:n]
     names = tuple(field.name for field in space.fields.values())
-    return Strangest(space.index.ids[rows], rows, scores[rows], names, _blame(space, neighbors, rows))
+    return Strangest(space.index.ids[rows], rows, scores[rows], names, _blame(space, neighbors, wild, rows))
 
 
-def _scored(space: Space, k: int, method: Method) -> tuple[Floats, Neighbors]:
+def _scored(space: Space, k: int, method: Method) -> tuple[Floats, Neighbors, dict[int, Floats]]:
     check_choice("method", method, Method)
     if len(space) < 2:
         raise NearkinError("A row is only strange beside others, and the index has one row. Add some.")
     k = min(whole_number("k", k), len(space) - 1)
+    wild = wildness(space, k)
     if method == "knn":
         neighbors = space.neighbors(k)
-        return 1.0 - neighbors.scores[:, -1], neighbors
+        return estranged(1.0 - neighbors.scores[:, -1], wild.values()), neighbors, wild
     around = Neighborhoods(space, k)
-    return _local_factors(around), around.nearest
+    return _local_factors(around, wild.values()), around.nearest, wild
 
 
-def _local_factors(around: Neighborhoods) -> Floats:
+def _local_factors(around: Neighborhoods, wild: Iterable[Floats]) -> Floats:
     radii = 1.0 - around.nearest.scores[:, -1]
     # More than k equal rows would be infinitely dense, and all the rows near them infinitely strange.
     radii = np.maximum(radii, radii[radii > 0].min(initial=1.0) / 2)
-    densities = 1.0 / around.mean(lambda rows, scores: np.maximum(1.0 - scores, radii[rows]))
-    with_nobody = np.append(densities, np.median(densities))
-    return around.mean(lambda rows, _: with_nobody[rows]) / densities
+    reaches = estranged(around.mean(lambda rows, scores: np.maximum(1.0 - scores, radii[rows])), wild)
+    densities = np.append(1.0 / reaches, np.median(1.0 / reaches))  # The last stands for a neighbour that is lacking.
+    return around.mean(lambda rows, _: densities[rows]) * reaches
 
 
-def _blame(space: Space, neighbors: Neighbors, rows: Ints) -> Floats:
+def _blame(space: Space, neighbors: Neighbors, wild: dict[int, Floats], rows: Ints) -> Floats:
     around, found = neighbors.rows[rows], neighbors.found[rows]
     involved = np.union1d(rows, around[found])
     step = max(1, _PAIRS_AT_ONCE // around.shape[1])
@@ -118,6 +122,8 @@ def _blame(space: Space, neighbors: Neighbors, rows: Ints) -> Floats:
         gaps[np.searchsorted(involved, ranked)] * real[:, None] for ranked, real in zip(around.T, found.T, strict=True)
     )
     excess = np.maximum(own - usual / np.maximum(found.sum(axis=1, keepdims=True), 1), 0.0).round(12)
+    for field, parts in wild.items():
+        excess[:, list(space.fields).index(field)] += parts[rows]
     blame = np.where(excess.any(axis=1, keepdims=True), excess, own)
     totals = blame.sum(axis=1, keepdims=True)
     shares: Floats = blame / np.where(totals > 0, totals, 1.0)

@@ -129,7 +129,7 @@ class Numeric(Lenient):
         if self.scale is not None:
             return Difference(self.scale, self.curve)
         if "knots" in self.stats:
-            return Difference(scales.RANK_REACH)
+            return Difference(scales.RANK_REACH, wild=scales.WILD)
         return Difference(self.stats["log_range"] if "log_range" in self.stats else amounts.span_of(self.stats))
 
     def measure_many(self, a: Any, others: Any) -> Floats:

@@ -9,6 +9,8 @@ from nearkin.kit import Floats, Ints, Stats
 
 RANK_REACH = 2 / 3
 """Positions this far apart have nothing in common. Beyond it, how much further says little."""
+WILD = 0.375
+"""In positions, one and a half times the usual range: about ten deviations from the mean of a bell curve."""
 _SHARE_OF_RANK = 0.75
 """The rest is the place within the range, without which a wild value would lie next to the second largest."""
 _TAIL = 0.01

@@ -118,6 +118,10 @@ def options(cells, name="x"):
         ["1 - Hardly", "2", "3", "4 - Wholly"],
         ["C", "B-", "B", "B+", "A-", "A"],
         ["Stage I", "Stage II", "Stage IV", "Stage IX"],
+        ["StronglyDisagree", "Disagree", "Agree", "StronglyAgree"],
+        ["★☆☆", "★★☆", "★★★"],
+        ["$", "$$", "$$$$"],
+        ["Level 1", "Level 2", "Level 10"],
     ],
 )
 def test_grades_are_put_in_order_around_words_for_no_value(order):
@@ -137,6 +141,8 @@ def test_a_grade_that_the_table_lacked_is_a_gap_in_a_query():
         ([1, 2, 3, 4, 5] * 9 + [98, 99, 99, 99], [98, 99]),
         ([*range(40)] + [-1] * 9, [-1]),
         ([*(f"2020-03-{n + 1:02}" for n in range(28)), *["9999-12-31"] * 3], ["9999-12-31"]),
+        ([*range(20, 60), *[-32768] * 3], [-32768]),
+        (np.array([*range(20, 60), *[-999.9] * 3], np.float32), [float(np.float32(-999.9))]),
         ([*range(20, 60), 9999], None),
         ([-2, -1, 0, 1, 2] * 9, None),
         ([*range(60, 99)] + [99] * 9, None),
@@ -194,6 +200,19 @@ def test_each_pair_of_coordinates_is_one_place_and_zeros_are_none():
     }
     assert np.isnan(stack.fit(table).explain(0, 1)["pickup_place"].similarity)
     assert list(nk.Stack.infer({"lat": [500.5, 900, 700], "long": [1.5, 9, 3]}).fields) == ["lat", "long"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda north, east: {"startlat": north, "startlon": east},
+        lambda north, east: {"Latitude (°N)": north, "Longitude (°E)": east},
+        lambda north, east: {"at": [{"lng": x, "lat": y} for y, x in zip(north, east, strict=True)]},
+    ],
+)
+def test_a_place_is_known_however_its_parts_are_named(make):
+    table = make([10.5, 10.5, 10.5, -40], [179.9, -179.9, 170, 20])
+    assert nk.Stack.infer(table).fit(table).top_k(0, k=3).rows.tolist() == [1, 2, 3]
 
 
 def test_an_empty_tick_box_says_no_but_one_left_out_of_a_query_says_nothing():

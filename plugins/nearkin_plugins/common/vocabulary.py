@@ -23,6 +23,7 @@ NO_VALUE = _words(
 )
 NO_TEXT = _words("none, (none), nil, no, empty, x, xx, xxx, 0")
 """These say "no value" only in a column of names, numbers or free text. Among labels, they are labels."""
+CURRENCIES = _words("USD, EUR, GBP, CHF, JPY, CNY, INR, CAD, AUD")
 TICKS = _words("x, y, yes, true, t, 1, on, checked, selected, ticked, ✓, ✔, ☑, ☒, ✗, *")
 
 LADDERS = [
@@ -31,9 +32,9 @@ LADDERS = [
         """terrible, awful, worst < poor, bad < fair < below average < *average, typical, ok, okay, neutral, medium,
         satisfactory, adequate < above average < good < great, better < excellent, premium
         < outstanding, exceptional, superb, ideal, perfect, best""",
-        """lowest, minimal < low, lower < lower middle, below average, medium low
+        """lowest, minimal < low, lo, lower < lower middle, below average, medium low
         < *medium, med, mid, middle, moderate, average, normal, intermediate < upper middle, above average, medium high
-        < high, higher, upper < highest, critical, urgent, extreme""",
+        < high, hi, higher, upper < highest, critical, urgent, extreme""",
         "tiny < small, little, short, light < *medium, mid, midsize, average, regular < large, big, long, heavy < huge",
         "xxxs, 3xs < xxs, 2xs < xs < s < *m < l < xl < xxl, 2xl < xxxl, 3xl < xxxxl, 4xl < 5xl",
         "*trivial, minimal < slight < mild, minor < moderate < marked, major, serious < severe < critical < fatal",
@@ -82,9 +83,10 @@ IDS = _words("id, uuid, guid, key")
 ROW_NAMES = _words("rowname, rownames, unnamed 0, ")
 ROW_NUMBERS = _words("index, row")
 CODES = IDS | _words(
-    "code, sku, zip, zipcode, postcode, postal, plz, fips, geoid, isbn, ean, upc, barcode, ssn, iban, naics, sic, pin"
+    """code, sku, zip, zipcode, postcode, postal, plz, cep, fips, geoid, isbn, ean, upc, barcode, ssn, iban,
+    naics, sic, pin"""
 )
-PHONES = _words("phone, telephone, tel, mobile, cellphone, fax")
+PHONES = _words("phone, telephone, téléphone, telefon, telefono, teléfono, tel, mobile, cellphone, fax")
 NUMBERED = _words("number, no, num, nr, nbr")
 THINGS = _words(
     """account, acct, customer, cust, client, user, member, employee, emp, patient, student, subject, person, household,
@@ -99,8 +101,9 @@ GROUPS = _words(
 )
 LINKS = _words("of, in, per, at, by, to")
 """With one of these, a name such as `years_in_state` describes an amount."""
-GRADES = _words("grade, rating, tier, level, band")
+GRADES = _words("grade, rating, tier, level, band, stage")
 LATITUDES = _words("lat, latitude, latitud, breitengrad")
 LONGITUDES = _words("lon, long, lng, longitude, longitud, längengrad")
+BEARINGS = _words("n, e, north, east")
 PLACES = _words("location, coordinates, coords, position, latlon, latlng, latlong, gps, geo")
 EMBEDDINGS = _words("emb, embed, embedded, embedding, embeddings")

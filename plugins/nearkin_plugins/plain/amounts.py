@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -24,7 +24,7 @@ _MICROSECONDS_A_DAY = 86_400e6
 
 
 def parse_amount(cell: Any) -> Any:
-    """A float, a long integer, or a numpy time. Blank text is None."""
+    """A float, a long integer, or a numpy time. Blank text is None, and a time of day is the time since midnight."""
     if isinstance(cell, str):
         return _from_text(cell.strip()) if cell.strip() else None
     if isinstance(cell, np.datetime64 | np.timedelta64):
@@ -35,6 +35,8 @@ def parse_amount(cell: Any) -> Any:
         return exact(cell)
     if isinstance(cell, date):
         return np.datetime64(plain_cell(cell), "us")
+    if isinstance(cell, time):
+        cell = datetime.combine(date.min, cell, tzinfo=None) - datetime.min
     if isinstance(cell, timedelta):
         return np.timedelta64(cell, "us")
     raise nk.NearkinError(f"{brief(cell)} is not a number, a date or a duration. Choose another metric.")
@@ -165,7 +167,7 @@ def _in_nanoseconds(times: Any) -> bool:
 
 
 def _from_text(written: str) -> Any:
-    if (number := to_number(written)) is not None:
+    if (number := to_number(written.replace("−", "-"))) is not None:
         return parse_amount(number)
     try:
         moment = parse_amount(datetime.fromisoformat(written)) if _ISO_DATE.match(written) else None

@@ -1,4 +1,6 @@
+import re
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
@@ -25,6 +27,7 @@ from nearkin_plugins.plain import amounts, scales
 from nearkin_plugins.plain.guessing.quantities import suggest_numeric
 
 _MOST_VALUES_IN_A_SUMMARY = 100_000
+_POINT_BETWEEN_THOUSANDS = re.compile(r"\.(?=\d{3}(?!\d))")
 
 
 class Numeric(Lenient):
@@ -44,8 +47,9 @@ class Numeric(Lenient):
     With `scale`, the measure is `abs(a - b)` in the column's own units (days, for dates and durations) or in those
     of the transform, and `curve` turns it into a similarity.
 
-    Text may carry a `unit`, such as "kg" or "$", and a `thousands` separator. `kind` makes any other kind of value
-    an error, and so a gap under `on_error="gap"`.
+    Text may carry a `unit`, such as "kg" or "$", a `thousands` separator and a `decimal` comma. Dates and times of
+    day may have a `format` for `strptime`, such as "%d/%m/%Y". `kind` makes any other kind of value an error, and
+    so a gap under `on_error="gap"`.
 
     >>> Numeric().fit([20, 30, 60]).similarity(20, 30)
     0.75
@@ -62,6 +66,8 @@ class Numeric(Lenient):
     kind: Literal["number", "date", "duration"] | None = None
     unit: str = ""
     thousands: str = ""
+    decimal: Literal[".", ","] = "."
+    format: str = ""
 
     symmetric = True
     identity = True
@@ -74,11 +80,13 @@ class Numeric(Lenient):
     def model_post_init(self, context: Any) -> None:
         if self.scale is None and self.curve != "inverse":
             raise nk.NearkinError("a curve needs a `scale`, the difference at which values are half alike")
+        if self.thousands == self.decimal:
+            raise nk.NearkinError(f"{self.decimal!r} cannot mark both thousands and decimals, so set `decimal` too")
 
     @screened
     def parse(self, cell: Any) -> Any:
-        if isinstance(cell, str) and (self.unit or self.thousands):
-            cell = cell.replace(self.unit, "", 1).replace(self.thousands, "")
+        if isinstance(cell, str):
+            cell = self._as_time(cell) if self.format else self._as_number(cell)
         if (amount := amounts.parse_amount(cell)) is None or self.is_missing(amount):
             return None
         if self.kind not in (None, kind := amounts.kind_of(amount)):
@@ -147,6 +155,23 @@ class Numeric(Lenient):
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
         return suggest_numeric(cls, column) if is_scalar(column) and column.values.dtype != bool else None
+
+    def _as_number(self, written: str) -> str:
+        if self.unit:
+            unit = self.unit if self.unit in written else self.unit.removesuffix("s")  # "1 year"
+            written = written.replace(unit, "", 1)
+        # The point of a plainly written 12.5 is no separator.
+        bare = (
+            _POINT_BETWEEN_THOUSANDS.sub("", written) if self.thousands == "." else written.replace(self.thousands, "")
+        )
+        return bare.replace(self.decimal, ".")
+
+    def _as_time(self, written: str) -> Any:
+        try:
+            moment = datetime.strptime(written.strip(), self.format)
+        except ValueError:
+            return written  # ISO text is read under any format.
+        return moment if "%y" in self.format.lower() or "%d" in self.format else moment.time()
 
     @cached_property
     def _takes_floats(self) -> bool:

@@ -1,5 +1,6 @@
 """Whether texts are several tags or answers in one cell, for `Stack.infer`."""
 
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -7,16 +8,17 @@ import numpy as np
 from nearkin.kit import Column
 from nearkin_plugins.common.guessing import is_scalar, recur, some_texts
 
-_SURE, _DOUBTFUL = "|;", ",\n/+"
+_SURE, _DOUBTFUL = "|;；", ",\n/+、，"
 """The doubtful separators also occur in names, addresses, dates and sentences."""
 _MOST_WORDS_IN_A_TAG = 4
 _FEWEST_JOINED = 3
+_LIST_OR_DATE = re.compile(r"\s*([\[{]|\d{1,4}/\d\d?/\d)")
 
 
 def separator_of(column: Column) -> str | None:
     """The character that splits a column's texts into items that recur, if there is one."""
     texts = some_texts(column)
-    if not texts or sum(text.lstrip().startswith(("[", "{")) for text in texts) > len(texts) / 2:
+    if not texts or sum(bool(_LIST_OR_DATE.match(text)) for text in texts) > len(texts) / 2:
         return None
     for separator in _SURE + _DOUBTFUL:
         if not (joined := sum(separator in text for text in texts)):

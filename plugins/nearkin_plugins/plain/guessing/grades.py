@@ -15,12 +15,13 @@ _FEWEST_LEVELS = 3
 _LONGEST_LABEL = 60
 _FIGURE = re.compile(r"((?:(?<![\w%])-)?\d+(?:,\d{3})*(?:\.\d+)?)(k\b)?")
 _WORD_OR_SIGN = re.compile(r"[^\W\d_]+|[^\s\d]")
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _LETTER_GRADE = re.compile(r"([a-h])(\1{0,2})(\d?)([+-]?)")
 _NUMBERED = re.compile(r"(\d+)\s*[-=:.)]?\s*(\D*)")
 
 
 def in_order(name: str, labels: list[str]) -> list[str] | None:
-    """Case-folded labels from lowest to highest, if they all have a place of their own on one scale."""
+    """Labels from lowest to highest, if they all have a place of their own on one scale."""
     if len(labels) < _FEWEST_LEVELS or max(map(len, labels)) > _LONGEST_LABEL:
         return None
     nothing = [label for label in labels if vocabulary.NOTHING.intersection(_words(label))]
@@ -34,17 +35,21 @@ def in_order(name: str, labels: list[str]) -> list[str] | None:
 
 
 def _placings(name: str, labels: list[str]) -> Iterator[list[Any] | None]:
-    yield _range_places(labels)
-    yield _letter_places(name, labels)
+    folded = [label.casefold() for label in labels]
+    yield _range_places(folded)
+    yield _letter_places(name, folded)
+    yield _repeated_places(labels)
     phrases = list(map(_words, labels))
     for trimmed in (phrases, _without_shared_words(phrases)):
         for ladder in (*vocabulary.LADDERS, *_ladders_of_one_quality(trimmed)):
             yield [_place(words, ladder) for words in trimmed]
     yield _numbered_places(labels)
+    if phrases and vocabulary.GRADES.intersection(*phrases):  # "Level 2", but not "Room 2".
+        yield [to_number(" ".join(words)) for words in _without_shared_words(phrases)]
 
 
 def _words(label: str) -> list[str]:
-    return without(["punctuation"], label).split()
+    return without(["punctuation"], _HUMP.sub(" ", label)).casefold().split()
 
 
 def _without_shared_words(phrases: list[list[str]]) -> list[list[str]]:
@@ -80,6 +85,12 @@ def _letter_places(name: str, labels: list[str]) -> list[Any] | None:
     if len(found) < len(labels) or not (signed or vocabulary.GRADES.intersection(name_words(name))):
         return None
     return [(-ord(m[1]), len(m[2]), -int(m[3] or 0), "- +".index(m[4] or " ")) for m in found]
+
+
+def _repeated_places(labels: list[str]) -> list[Any] | None:
+    """Stars or dollar signs, by their number."""
+    signs = set("".join(labels)) - {"☆", " ", "\N{VARIATION SELECTOR-16}"}
+    return [label.count(min(signs)) for label in labels] if len(signs) == 1 and not min(signs).isalnum() else None
 
 
 def _numbered_places(labels: list[str]) -> list[Any] | None:

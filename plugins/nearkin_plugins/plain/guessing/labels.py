@@ -45,10 +45,10 @@ def suggest_ordinal(ordinal: Callable[..., nk.Metric], name: str, column: Column
         return None
     missing = no_value_words(column)
     levels = _levels(column, missing, grades.MOST_LEVELS)
-    if not levels or not (order := grades.in_order(name, list(levels))):
+    if not levels or not (order := grades.in_order(name, list(levels.values()))):
         return None
     # A later row may bring a grade that these lack, which is no reason to refuse it.
-    metric = ordinal(order=[levels[level] for level in order], on_error="gap", **given(missing=missing))
+    metric = ordinal(order=order, on_error="gap", **given(missing=missing))
     return Suggestion(metric, "its labels have an order", 3.4)
 
 

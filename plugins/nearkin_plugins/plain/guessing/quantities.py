@@ -1,7 +1,6 @@
 """Whether a column holds numbers, dates or durations, and the options of `numeric` that suit them."""
 
 import re
-import statistics
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,15 +11,14 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, Column, Floats, Suggestion, brief, plain_cell, text, to_number
-from nearkin_plugins.common.guessing import faults_of, forgiving, nearly_all, no_value_words, some_rows, some_values
+from nearkin_plugins.common.guessing import faults_of, forgiving, given, no_value_words, some_rows, some_values
 from nearkin_plugins.plain import amounts
+from nearkin_plugins.plain.guessing import spelling
 from nearkin_plugins.plain.guessing.codes import are_padded
 
 _FIGURE = re.compile(r"\W*\d")
-_GROUPED = re.compile(r"\D*[1-9]\d{0,2}(,\d{3})+(\.\d+)?\D*")
-_UNIT_AFTER = re.compile(r"[-+]?[\d.,]++\s*+((?:[^\W\d_]|[%°/²³$€£¥₹ ]){1,12}\.?)")
-_UNIT_BEFORE = re.compile(r"-?([$€£¥₹])\s*-?[\d.,]+")
-_NINES = re.compile(r"-9+[0-9]?|9+[6-9]|-?9{2,}\.9+|-[1-9]0*")
+_NINES = re.compile(r"-9+[0-9]?|9+[6-9]|-?9{2,}\.9\d*|-[1-9]0*|-3276[78]|32767|65535")
+"""Nines, round negatives, and the limits of 16 bits. As a 32-bit float, 99.9 has more digits."""
 _FEWEST_FOR_RANKS = 30
 _FEWEST_SENTINELS = 3
 _FEWEST_LEVELS_BESIDE_A_SPIKE = 10
@@ -29,13 +27,18 @@ _CELLS_AT_ONCE = 1024
 
 
 def suggest_numeric(numeric: Callable[..., nk.Metric], column: Column) -> Suggestion | None:
-    sample, options = some_rows(column), {}
+    sample, formats = some_rows(column), []
+    options: dict[str, Any] = {}
     if column.values.dtype == object:
-        if not any(not isinstance(cell, str) or _FIGURE.match(cell) for cell in some_values(sample)):
+        cells = some_values(sample)
+        texts = [cell.strip() for cell in cells if isinstance(cell, str)]
+        formats = spelling.date_formats(texts)
+        options = {"format": formats[0]} if formats else spelling.of_numbers(texts)
+        if not options and len(texts) == len(cells) and not any(map(_FIGURE.match, texts)):
             return None
-        options = _spelling(sample) | ({"missing": words} if (words := no_value_words(column, free=True)) else {})
-        if are_padded([text(cell).strip() for cell in some_values(column)]):
+        if are_padded([text(cell).strip() for cell in cells]):
             return None
+        options |= given(missing=no_value_words(column, free=True))
     read = numeric(**options, on_error="gap").read(sample)
     if not len(read.values):
         return None
@@ -54,21 +57,11 @@ def suggest_numeric(numeric: Callable[..., nk.Metric], column: Column) -> Sugges
         codes = [_as_option(value) for value in values[~usual]]
         options["missing"] = [*options.get("missing", []), *codes]
         reason += f", with {' and '.join(map(brief, codes))} taken as a code for no value"
-    offer = Suggestion(numeric(**options), reason, 3.2 if column.values.dtype == object else 2)
+    if in_doubt := len(formats) > 1 and "%m" in formats[0]:
+        reason += f", and read with the format {formats[0]!r}, though {formats[1]!r} fits too"
+    offer = Suggestion(numeric(**options), reason, 3.2 if column.values.dtype == object else 2, warn=in_doubt)
     faults = faults_of(numeric(**options, kind=kind), _suspects(column.values, kind, options))
     return forgiving(offer, faults, kind=kind)
-
-
-def _spelling(sample: Column) -> dict[str, Any]:
-    """The unit and the thousands separator that these texts are written with, if any."""
-    texts = [cell.strip() for cell in some_values(sample) if isinstance(cell, str)]
-    found = (_UNIT_BEFORE.fullmatch(cell) or _UNIT_AFTER.fullmatch(cell) for cell in texts)
-    units = [match[1] for match in found if match]
-    unit = statistics.mode(units) if 2 * len(units) > len(texts) else None
-    options = {"unit": unit} if nearly_all([other == unit for other in units]) else {}
-    with_commas = [cell for cell in texts if "," in cell]
-    grouped = sum(_GROUPED.fullmatch(cell) is not None for cell in with_commas)
-    return options | ({"thousands": ","} if grouped > 0.9 * len(with_commas) else {})
 
 
 def _usual_kind(read: Column) -> str:

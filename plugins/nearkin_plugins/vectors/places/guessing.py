@@ -33,7 +33,7 @@ def in_one_column(haversine: Callable[..., nk.Metric], name: str, column: Column
     words = name_words(name)
     if vocabulary.LONGITUDES.intersection(words[:1]):  # They may be the other way round.
         return None
-    texts = [isinstance(cell, str) and _TWO_DECIMALS.fullmatch(cell.strip()) for cell in some_values(column)]
+    texts = [_is_a_place(cell) for cell in some_values(column)]
     named = vocabulary.LATITUDES.intersection(words) or (vocabulary.PLACES.intersection(words) and any(texts))
     offer = (
         _offer(haversine, some_rows(column), no_value_words(column, free=True)) if named or nearly_all(texts) else None
@@ -60,6 +60,18 @@ def in_two_columns(haversine: Callable[..., nk.Metric], columns: Mapping[str, Co
     return offers
 
 
+def in_order(parts: Mapping[Any, Any]) -> list[Any]:
+    """The latitude and the longitude of a mapping such as {"lng": 2.3, "lat": 48.9}, as far as it names them."""
+    named = {str(key).casefold(): part for key, part in parts.items()}
+    return [named[key] for keys in (vocabulary.LATITUDES, vocabulary.LONGITUDES) for key in keys & named.keys()]
+
+
+def _is_a_place(cell: Any) -> bool:
+    if isinstance(cell, Mapping):
+        return len(in_order(cell)) == len(cell) == 2
+    return isinstance(cell, str) and bool(_TWO_DECIMALS.fullmatch(cell.strip()))
+
+
 def _suspects(degrees: Column, most: int) -> list[Any]:
     values = degrees.values
     suspects: list[Any] = (values if values.dtype == object else np.unique(values[np.abs(values) > most])).tolist()
@@ -67,12 +79,13 @@ def _suspects(degrees: Column, most: int) -> list[Any]:
 
 
 def _by_other_words(columns: Mapping[str, Column], wanted: frozenset[str]) -> dict[tuple[str, ...], str]:
-    named = {name: name_words(name) for name in columns}
-    return {
-        tuple(word for word in words if word not in wanted): name
-        for name, words in named.items()
-        if wanted.intersection(words)
-    }
+    """The columns with a word that ends in one of `wanted`, as `lat` and `startlat` do, by the rest of their names."""
+    ending, found = re.compile(f"({'|'.join(wanted)})$"), {}
+    for name in columns:
+        words = [word for word in name_words(name) if word not in vocabulary.BEARINGS]
+        if (others := [ending.sub("", word) for word in words]) != words:
+            found[tuple(filter(None, others))] = name
+    return found
 
 
 def _offer(haversine: Callable[..., nk.Metric], sample: Column, missing: list[Any]) -> Suggestion | None:

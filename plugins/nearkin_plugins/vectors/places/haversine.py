@@ -16,9 +16,10 @@ from nearkin_plugins.vectors.places import guessing
 class Haversine(Lenient, nk.Distance):
     """The distance between two places along the surface of a sphere, in the units of `radius`.
 
-    A cell is a latitude and a longitude in degrees, as a list or as text such as "51.5, -0.12". Or the field has
-    those two `columns`. The radius defaults to the Earth's, in kilometres. A place is a gap if both of its numbers
-    are in `missing`, as with 0 and 0. Large searches use an exact tree.
+    A cell is a latitude and a longitude in degrees, as a list, as text such as "51.5, -0.12", or as a mapping with
+    keys such as `lat` and `lng`. Or the field has those two `columns`. The radius defaults to the Earth's, in
+    kilometres. A place is a gap if both of its numbers are in `missing`, as with 0 and 0. Large searches use an
+    exact tree.
 
     >>> round(Haversine().measure((0, 0), (90, 0)))
     10008
@@ -39,6 +40,10 @@ class Haversine(Lenient, nk.Distance):
         if is_blank(cell) or lacks_a_column(cell):
             return None
         parts = from_text(cell)
+        if isinstance(parts, Mapping):
+            parts = guessing.in_order(parts)
+            if any(part is None for part in parts):
+                return None
         parts = parts.strip().strip("()").split(",") if isinstance(parts, str) else parts
         if isinstance(parts, LISTS) and any(isinstance(part, str) and self.is_missing(part) for part in parts):
             return None

@@ -39,7 +39,8 @@ def _beyond_the_rest(numbers: Floats, k: int) -> Floats:
     if tail := min(k, int(_MOST_WILD * len(known))):
         low, high = np.partition(known, [tail, -tail - 1])[[tail, -tail - 1]]
         if low < high:
-            return np.maximum(low - numbers, numbers - high)
+            excess: Floats = np.maximum(low - numbers, numbers - high)
+            return excess
     return np.zeros(len(numbers))
 
 

@@ -136,3 +136,11 @@ def test_a_change_keeps_the_tree_of_the_other_rows():
     plan = index.upsert({"id": 1, "x": 0.5}).remove(2).plan(0)
     assert plan.method == "blocks"
     assert max(stage.rows for stage in plan.stages) < 500
+
+
+def test_rows_that_come_and_go_leave_nothing_behind():
+    index = nk.Stack({"x": "numeric"}).fit({"x": range(40)})
+    for id in range(40, 101):
+        index.add({"x": 1}).remove(id)
+    assert len(index._state[0].added) <= 40 * changes.CHANGES_PER_BASE
+    assert pickle.loads(pickle.dumps(index)).add({"x": 2}).ids[-1] == 101

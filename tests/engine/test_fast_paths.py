@@ -7,6 +7,7 @@ import pytest
 
 import nearkin as nk
 from nearkin.data.table import Table
+from nearkin.kit import Difference
 from nearkin.scoring.pairs import score_all
 from nearkin.search.planner import building, sources
 from tests.engine import outside_metrics as outside
@@ -204,3 +205,14 @@ def test_a_method_that_cannot_work_is_refused():
         index.top_k(0, k=1, method="shortlist")
     with pytest.raises(nk.NearkinError, match="Did you mean 'blocks'"):
         index.top_k(0, method="block")
+
+
+class OnAxes(outside.Batched):
+    axes = property(lambda self: Difference(self.fitted_scale, self.curve))
+
+
+def test_a_slow_metric_on_axes_loses_no_match_to_its_floors():
+    rng = np.random.default_rng(0)
+    index = nk.Stack({"p": OnAxes(), "x": "numeric"}).fit({"p": rng.random((3000, 2)), "x": rng.random(3000)})
+    for id in range(8):
+        assert_same(*(index.top_k(id, threshold=0.9, method=method) for method in ("blocks", "scan")))

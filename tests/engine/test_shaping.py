@@ -152,3 +152,14 @@ def test_a_large_batch_within_groups_gets_a_tree_that_keeps_them_together():
 def test_bad_requests_are_explained(line, search, message):
     with pytest.raises(nk.NearkinError, match=message):
         search(line)
+
+
+def test_a_pandas_row_and_a_tuple_id_are_each_one_example():
+    frame = pd.DataFrame({"x": range(40), "y": range(40, 0, -1)})
+    stack = nk.Stack({"x": "numeric", "y": "numeric"})
+    assert stack.fit(frame).top_k(like=frame.loc[5], k=3).ids.tolist() == [5, 4, 6]
+    assert stack.fit(frame).top_k(7, unlike=frame.loc[5], k=2).ids.tolist() == [8, 9]
+    assert stack.fit(frame).top_k(like=frame.x[[4, 6]], k=1).ids.tolist() == [5]
+    index = stack.fit(frame.set_index([frame.x // 10, frame.x % 10]))
+    assert index.top_k(like=(1, 2), k=2).ids.tolist() == [(1, 1), (1, 3)]
+    assert index.top_k(like=((1, 2), (1, 4)), k=1).ids.tolist() == [(1, 3)]

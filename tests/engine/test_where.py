@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import narwhals as nw
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -103,3 +104,38 @@ def test_an_expression_is_read_without_a_table():
     call = read_expression((nk.col("a") < 3) & nk.col("b").str.contains("x"))
     assert (call.name, call.columns, call.is_row_by_row) == ("__and__", ["a", "b"], True)
     assert not read_expression(nk.col("a") < nk.col("a").mean()).is_row_by_row
+
+
+@pytest.mark.parametrize("method", ["auto", "scan", "cascade", "blocks"])
+def test_an_expression_still_holds_after_it_has_been_run_on_every_row(method):
+    rng = np.random.default_rng(0)
+    table = {"x": rng.random(400), "shop": rng.integers(20, size=400), "name": rng.choice(["apple", "berry"], 400)}
+    found = (
+        nk.Stack({"x": "numeric"})
+        .fit(table)
+        .top_k_many(k=3, same="shop", where=nk.col("name").str.contains("app"), method=method, threads=1)
+    )
+    assert set(table["name"][found.ids]) == {"apple"}
+
+
+def test_a_removed_row_cannot_make_an_expression_fail():
+    index = nk.Stack({"x": "numeric"}).fit({"x": range(40), "code": ["1", "n/a", *"12" * 19]}).remove(1)
+    assert index.top_k(0, k=2, where=nk.col("code").cast(nw.Int64) > 1).ids.tolist() == [3, 5]
+
+
+def test_a_column_has_one_type_however_the_rows_are_held():
+    table = {"x": range(40), "day": [date(2020, 1, 1)] * 40}
+    index = nk.Stack({"x": "numeric"}).fit(table).add({"x": 1, "day": datetime(2020, 1, 1, 5)})
+    assert index.top_k(0, where=nk.col("day").dt.hour() == 5).ids.tolist() == [40]
+    emptied = nk.Stack({"x": "numeric"}).fit({"x": [1, 2], "name": ["a", "b"]}).remove([0, 1])
+    assert not len(emptied.top_k({"x": 1}, where=nk.col("name").str.contains("a")))
+
+
+@pytest.mark.parametrize("changed", [1, 20])
+@pytest.mark.parametrize("id", [None, "id"])
+def test_a_pandas_mask_is_held_to_the_rows_order_after_a_change(id, changed):
+    frame = pd.DataFrame({"id": range(40), "x": range(40)}).sample(frac=1, random_state=0)
+    index = nk.Stack({"x": "numeric"}).fit(frame, id=id).upsert(frame[:changed])
+    assert index.top_k(0, k=2, where=frame.x > 3).ids.tolist() == [4, 5]
+    with pytest.raises(nk.NearkinError, match="another order"):
+        index.top_k(0, where=frame.sort_index().x > 3)

@@ -35,6 +35,7 @@ class Call(NamedTuple):
         return all(
             (step.name in _ROW_BY_ROW or step.name.startswith(_ROW_BY_ROW_PREFIXES))
             and not step.options.get("strategy")
+            and step.options.get("format", "") is not None  # With none, it is inferred from the first rows.
             for step in self.steps()
         )
 

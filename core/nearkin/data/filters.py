@@ -10,13 +10,11 @@ from weakref import WeakKeyDictionary
 
 import narwhals as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_like_series
 
 from nearkin.data.arrays import Ints, Mask
 from nearkin.data.column import Column
 from nearkin.data.frames import gathered, polars_series
 from nearkin.data.intake import to_column
-from nearkin.data.table import Table
 from nearkin.errors import NearkinError, unknown
 from nearkin.runtime.forks import with_polars
 
@@ -49,13 +47,10 @@ def to_mask(answers: Any, size: int) -> Mask:
     return mask
 
 
-def require_same_order(mask: Any, table: Table) -> None:
-    """Refuse a pandas mask whose index holds the table's labels in another order, since pandas would align it."""
-    if not is_pandas_like_series(mask):
-        return
-    own = np.arange(table.size) if table.labels is None else table.labels.values[table.labels.codes]
-    theirs = mask.index.to_numpy()
-    if len(own) == len(theirs) and not np.array_equal(own, theirs) and set(own) == set(theirs):
+def require_same_order(mask: Any, labels: Column) -> None:
+    """Refuse a pandas mask whose index holds the rows' labels in another order, since pandas would align it."""
+    own, theirs = labels.values[labels.codes[labels.present]], mask.index.to_numpy()
+    if len(labels) == len(theirs) and not np.array_equal(own, theirs[labels.present]) and set(own) <= set(theirs):
         raise NearkinError("This mask's index is in another order than the table's. Reindex it, or use .to_numpy().")
 
 

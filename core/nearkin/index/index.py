@@ -171,8 +171,7 @@ class Index(Searchable):
 
     def remove(self, ids: Iterable[Any] | Any) -> Self:
         """Remove the rows with these ids."""
-        is_one_id = isinstance(ids, tuple) and self._state[0].find(ids) is not None
-        gone = [ids] if is_one_id or ids is None else askers.as_list(ids)
+        gone = [ids] if ids is None else askers.as_examples(ids, self._state[0].base)
         return self._change(lambda segments: changed(segments, None, gone))
 
     def sync(self, table: Any, *, removed: Iterable[Any] | None = None, progress: Progress = False) -> Synced:
@@ -222,7 +221,9 @@ class Index(Searchable):
     ) -> tuple[Segments, Query, Askers]:
         segments, scoring = self._with(state, options.get("weights"))
         asked = Query.top(scoring, k, threshold, options)
-        return segments, *single(asked, query, options, lambda each: askers.one(segments, each, asked.relative))
+        return segments, *single(
+            asked, query, options, segments.base, lambda each: askers.one(segments, each, asked.relative)
+        )
 
     def _job(self, ask: Callable[[Scoring], Query], queries: Any, options: BatchOptions) -> Job:
         remote, of = options.get("client") is not None and len(self) > 0, options.get("of")

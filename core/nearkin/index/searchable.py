@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, Unpack
 from nearkin.errors import NearkinError
 from nearkin.results.matches import Matches
 from nearkin.scoring.scoring import Scoring
-from nearkin.search.askers import as_list, by_example
+from nearkin.search.askers import as_examples, by_example
 from nearkin.search.jobs import Job
 from nearkin.search.options import BatchOptions, SearchOptions, check_names
 from nearkin.search.query import Askers, Query
@@ -81,7 +81,9 @@ class Searchable(ABC):
         return Scoring.of(self._stack if weights is None else self._stack.with_weights(weights), fitted.fields)
 
 
-def single(query: Query, asker: Any, options: SearchOptions, find: Callable[[Any], Askers]) -> tuple[Query, Askers]:
+def single(
+    query: Query, asker: Any, options: SearchOptions, fitted: Corpus, find: Callable[[Any], Askers]
+) -> tuple[Query, Askers]:
     """The search of `top_k`, where `find` makes an asker of an id or a record."""
     check_names(options, SearchOptions)
     like, unlike = options.get("like"), options.get("unlike")
@@ -89,7 +91,7 @@ def single(query: Query, asker: Any, options: SearchOptions, find: Callable[[Any
         raise NearkinError("Give one query, which is an id or a record, or else examples as like=[...].")
     if like is None and unlike is None:
         return query, find(asker)
-    like, unlike = [asker] if like is None else as_list(like), as_list(unlike)
+    like, unlike = [asker] if like is None else as_examples(like, fitted), as_examples(unlike, fitted)
     if not like:
         raise NearkinError("`like` needs at least one example, which is an id or a record.")
     return (query, find(like[0])) if len(like) == 1 and not unlike else by_example(query, like, unlike, find)

@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any, NoReturn, Unpack
 
 import numpy as np
+from narwhals.dependencies import is_pandas_like_series
 
 from nearkin.data.arrays import Array, Ints, Mask
 from nearkin.data.column import Column
@@ -54,7 +55,7 @@ class ShardedIndex(Searchable):
     def _not_here(self, *arguments: Any, **options: Any) -> NoReturn:
         raise NearkinError("This needs all the rows on one machine. If they fit, use index.collect().")
 
-    matrix = compare = plan = add = upsert = remove = take = _not_here
+    matrix = compare = plan = add = upsert = remove = sync = take = warm_up = _not_here
     corpus = property(_not_here)
 
     def top_k(
@@ -67,7 +68,7 @@ class ShardedIndex(Searchable):
         def find(each: Any) -> Askers:
             return self._own([each]) if askers.as_record(each) is None else askers.one(template, each, asked.relative)
 
-        return self._on_shards(*single(asked, query, options, find), options).gather()
+        return self._on_shards(*single(asked, query, options, template.base, find), options).gather()
 
     def similarity(self, a: Any, b: Any, *, weights: Weights = None) -> float:
         return self.explain(a, b, weights=weights).score
@@ -90,7 +91,9 @@ class ShardedIndex(Searchable):
 
     def _job(self, ask: Callable[[Scoring], Query], queries: Any, options: Mapping[str, Any]) -> ClusterJob:
         query, of = ask(self._weighted(self.placed.template, options.get("weights"))), options.get("of")
-        return self._on_shards(query, queries if of is None else self._own(askers.as_list(of)), options)
+        return self._on_shards(
+            query, queries if of is None else self._own(askers.as_examples(of, self.placed.template)), options
+        )
 
     def _on_shards(self, query: Query, queries: Any, options: Mapping[str, Any]) -> ClusterJob:
         if options.get("client") not in (None, self.placed.client):
@@ -102,6 +105,8 @@ class ShardedIndex(Searchable):
         if where is None:
             return [None] * len(shards)
         if not isinstance(where, Expression):
+            if is_pandas_like_series(where) and not where.index.is_monotonic_increasing:
+                raise NearkinError("On shards, a mask goes by position. Sort its index, or use .to_numpy().")
             bits = self._submit(same, np.packbits(to_mask(where, len(self))))
             return [self._submit(_own_bits, shard.rows, bits) for shard in shards]
         if not where.call.is_row_by_row:

@@ -1,6 +1,6 @@
 """From what a caller passes (an id, a record, examples, ids or a table) to `Askers`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from nearkin.data.types import in_type_of
 from nearkin.errors import NearkinError, brief
 from nearkin.scoring.rows import LONE_RECORD, Rows
 from nearkin.search.query import Askers, Examples, Query
+from nearkin.segments.corpus import Corpus
 from nearkin.segments.segments import Segments
 
 MOST_EXAMPLES = 1000
@@ -36,6 +37,15 @@ def as_record(query: Any) -> Mapping[str, Any] | None:
     return {name: column[0] for name, column in table.columns.items()}
 
 
+def as_examples(examples: Any, fitted: Corpus) -> list[Any]:
+    """As `as_list`, but a pandas row is one record, and a tuple is one id where ids are tuples."""
+    is_row = is_pandas_like_series(examples) and any(label in fitted.table.columns for label in examples.index[:1000])
+    is_id = (
+        isinstance(examples, tuple) and tuple in map(type, fitted.ids.values[:1]) and tuple not in map(type, examples)
+    )
+    return [examples] if is_row or is_id else as_list(examples)
+
+
 def as_list(examples: Any) -> list[Any]:
     """Ids or records from one of those, a list of them, or a frame of records."""
     if is_into_dataframe(examples):
@@ -43,13 +53,14 @@ def as_list(examples: Any) -> list[Any]:
         return [{name: column[row] for name, column in table.columns.items()} for row in range(table.size)]
     if isinstance(examples, str | bytes | Mapping) or not isinstance(examples, Iterable):
         return [] if examples is None else [examples]
-    return python_values(examples) if isinstance(examples, np.ndarray) else list(examples)
+    return python_values(np.atleast_1d(examples)) if isinstance(examples, np.ndarray) else list(examples)
 
 
 def one(segments: Segments, query: Any, relative: Sequence[str] = ()) -> Askers:
     """An id or a record."""
     if (record := as_record(query)) is not None:
-        cells = {name: in_type_of(segments.model(name), to_column([record.get(name)])) for name in relative}
+        _require_columns(relative, record)
+        cells = {name: in_type_of(segments.model(name), to_column([record[name]])) for name in relative}
         return Askers(segments.base.encode_record(record), np.zeros(1, np.int64), None, cells)
     segment, row = segments.locate(query)
     rows = np.array([row])
@@ -63,7 +74,7 @@ def own(segments: Segments, ids: Any) -> Askers:
     if ids is None:
         serials = segments.serials_at(np.arange(len(segments)))
     else:
-        located = map(segments.locate, as_list(ids))
+        located = map(segments.locate, as_examples(ids, segments.base))
         serials = np.array([segment.serials_of(np.int64(row)) for segment, row in located], np.int64)  # type: ignore[arg-type]
     if segments.is_whole:
         return Askers(segments.base, serials, serials, segments.base.table.columns)
@@ -73,8 +84,8 @@ def own(segments: Segments, ids: Any) -> Askers:
 
 def outside(segments: Segments, table: Table, id: str | None, relative: Sequence[str], offset: int = 0) -> Askers:
     """A table of records, which is `offset` rows into a larger one."""
-    if table.size and (absent := [name for name in relative if name not in table.columns]):
-        raise NearkinError(f"`same` and `different` need the column {brief(absent[0])} in the queries too.")
+    if table.size:
+        _require_columns(relative, table.columns)
     cells = {name: in_type_of(segments.model(name), table.with_columns(relative)[name]) for name in relative}
     positions = np.arange(table.size)
     return Askers(segments.base.encode(table, id, offset), positions, None, cells, positions + offset)
@@ -96,3 +107,8 @@ def by_example(
     rows = Rows(tuple(field for example in like for field in example.rows.fields), LONE_RECORD)
     scoring = query.scoring.repeated(len(like), len(like[0].rows.fields))
     return replace(query, scoring=scoring, examples=examples, copies=len(like)), Askers(rows, np.zeros(1, np.int64))
+
+
+def _require_columns(relative: Sequence[str], given: Container[str]) -> None:
+    if absent := [name for name in relative if name not in given]:
+        raise NearkinError(f"`same` and `different` need the column {brief(absent[0])} in the queries too.")

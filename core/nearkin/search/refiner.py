@@ -38,6 +38,7 @@ class _Race:
     askers: Ints
     rows: Ints
     tops: Floats
+    """Scores that they cannot exceed. Under a linear scoring, a top falls in step with each of its ceilings."""
     ceilings: dict[int, Floats]
     """For the fields of which more is known than the batch's ceiling. NaN is no evidence."""
     scored: frozenset[int]
@@ -64,7 +65,7 @@ def refine(batch: Batch, candidates: Candidates) -> None:
             ceilings,
             frozenset(ceilings if known and known[2] else ()),
         )
-        passing = view.scope.passes(rows) if view.scope.pending else None
+        passing = view.scope.passes(rows) if view.scope.checks_candidates else None
         if passing is not None:
             kept = np.flatnonzero(passing)
             race, coverage = race.take(kept), None if coverage is None else coverage[kept]
@@ -79,6 +80,7 @@ class _Refiner:
         self.batch, self.view, self.collector = batch, batch.view, batch.collector
         self.scoring, self.fields = batch.view.query.scoring, batch.view.rows.fields
         self.compiled = self.view.prober is not None and self.scoring.compiles
+        self.axes = self.view.prober.program.axes if self.view.prober else {}
 
     def run(self, race: _Race, bounded: bool) -> None:
         if self._worth_a_round(race) or (not bounded and len(race.rows) > _LONG_RUN * len(self.batch.open)):
@@ -97,8 +99,7 @@ class _Refiner:
 
     def _start(self, race: _Race, bounded: bool) -> _Race:
         """Score the cheap fields, and those that may abstain, so that from then on it is known which ones count."""
-        axes = self.view.prober.program.axes if self.view.prober else {}
-        unscored = [n for n in self.view.costly if n not in race.scored]
+        axes, unscored = self.axes, [n for n in self.view.costly if n not in race.scored]
         first = [n for n in unscored if self.fields[n].effort <= CHEAP or self.fields[n].metric.abstains or n in axes]
         if bounded and self.scoring.linear and not axes:
             for number in first:
@@ -131,6 +132,8 @@ class _Refiner:
     def _narrowed(self, race: _Race, effort: float) -> _Race:
         """Before a step that costs `effort` a pair, drop the losers, after finishing some leaders if that pays."""
         k, race = self.view.query.k, self._contenders(race)
+        if effort <= CHEAP and self.collector.full[self.batch.open].all():
+            return race
         if k and len(race.rows) * effort > 2 * _PER_ROUND * len(self.batch.open) and race.tops.min() < race.tops.max():
             return self._after_leaders(race, k)
         return race
@@ -178,7 +181,7 @@ class _Refiner:
         metric, bars = self.fields[number].metric, self.collector.bars
         if metric.effort < 0.5 or metric.abstains or not bars.any() or not self.scoring.bounded:
             return None
-        if not self.scoring.linear:
+        if not self.scoring.linear or number in self.axes:  # There, the tops hold a ceiling that only the tree knew.
             return self.scoring.floors(number, bars)[race.askers] - COARSE_SLACK
         slack = (race.tops - _each(bars, race.askers) + SLACK) / np.maximum(
             self.batch.slopes[number][race.askers], 1e-300

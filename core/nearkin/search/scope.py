@@ -1,8 +1,12 @@
-"""Which rows of a segment pass a query's `where`, worked out no further than a search needs."""
+"""Which rows of a segment pass a query's `where`, worked out no further than a search needs.
+
+Sources apply the conditions, and the mask as it stands when they start. The refiner applies the pending expression.
+"""
 
 from dataclasses import replace
 
 import numpy as np
+from narwhals.dependencies import is_pandas_like_series
 
 from nearkin.data.arrays import Ints, Mask
 from nearkin.data.column import Column
@@ -33,11 +37,18 @@ class Scope:
         elif where is not None:
             positions = segments.positions_of(segment.serials_of(np.arange(len(segment.corpus))))
             self._narrow(where.take(positions, mode="clip") if len(where) else np.zeros(len(positions), bool))
+        self.checks_candidates = self.pending is not None
+        """It stays true once that is settled, since candidates that were named before may still be on their way."""
 
     def settle(self) -> None:
-        """Run the pending expression on every row."""
+        """Run the pending expression on every living row. A removed one might make it fail."""
         if pending := self.pending:
-            self._narrow(self._evaluate(pending, None))
+            if (alive := self._segment.alive) is None:
+                self._narrow(self._evaluate(pending, None))
+            else:
+                passing = alive.copy()
+                passing[alive] = self._evaluate(pending, np.flatnonzero(alive))
+                self._narrow(passing)
             self.pending = None
 
     def everything(self) -> Mask | None:
@@ -81,8 +92,8 @@ def checked_where(where: object, segments: Segments) -> Expression | Mask | None
     if where is None:
         return None
     if not isinstance(where, Expression):
-        if hasattr(where, "index") and not callable(where.index):
-            require_same_order(where, segments.whole.table)
+        if is_pandas_like_series(where):
+            require_same_order(where, segments.labels)
         return to_mask(where, len(segments))
     for name in where.call.columns:
         segments.base.table[name]

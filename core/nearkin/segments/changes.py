@@ -6,6 +6,7 @@ never more than three: the base, the changes since the base was made, and the la
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -126,19 +127,27 @@ def _having_learned(segments: Segments, table: Table, ids: Ids) -> Segments:
     fields = list(segments.whole.fields)
     for number, fitted in learning.items():
         fields[number] = replace(fields[number], metric=fitted.metric, typical=fitted.typical)
-    return replace(Segments.of(replace(segments.whole, fields=tuple(fields))), turnover=segments.turnover)
+    whole = Segments.of(replace(segments.whole, fields=tuple(fields)))
+    return replace(whole, turnover=segments.turnover, base_labels=segments.labels)
 
 
 def _tidied(segments: Segments) -> Segments:
     base, *rest = segments.parts
     rest = [segment for segment in rest if len(segment)]
-    if base.dead + sum(len(segment.corpus) for segment in rest) > len(base.corpus) * CHANGES_PER_BASE:
+    changes = base.dead + max(len(segments.added), sum(len(segment.corpus) for segment in rest))
+    if changes > len(base.corpus) * CHANGES_PER_BASE or (rest and _widens(rest[-1].corpus.table, base.corpus.table)):
         return segments.merged()
     if len(rest) > 1 and len(rest[-2]) < _SMALL:
         rest[-2:] = [Segment.merged(rest[-2:])]
     if len(rest) >= _MOST_SEGMENTS:
         rest[:2] = [Segment.merged(rest[:2])]
     return replace(segments, parts=(base, *rest))
+
+
+def _widens(added: Table, base: Table) -> bool:
+    """Whether fractions join whole numbers, or times days, so that a filter would see two types in one column."""
+    pairs = ((column.types, base[name]) for name, column in added.columns.items())
+    return any((float in new and old.types == {int}) or (datetime in new and old.types == {date}) for new, old in pairs)
 
 
 def _without(parts: Sequence[Segment], places: Sequence[Place]) -> Parts:

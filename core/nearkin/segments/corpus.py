@@ -62,7 +62,7 @@ class Corpus(Rows):
         """Row positions from a caller, checked."""
         positions = np.asarray(rows) if len(rows) else np.empty(0, np.int64)
         whole = positions.ndim == 1 and positions.dtype.kind in "iu"
-        if not whole or positions.min(initial=0) < 0 or positions.max(initial=0) >= max(len(self), 1):
+        if not whole or positions.min(initial=0) < 0 or positions.max(initial=-1) >= len(self):
             raise NearkinError(f"Positions are whole numbers from 0 to {len(self) - 1}, not {brief(rows)}.")
         return positions
 

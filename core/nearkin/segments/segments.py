@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from nearkin.data.arrays import Array, Ints
-from nearkin.data.column import Column, concat_exactly
+from nearkin.data.column import MISSING, Column, concat_exactly
 from nearkin.data.ids import Ids
 from nearkin.data.intake import concat_columns
 from nearkin.segments.corpus import Corpus
@@ -29,10 +29,12 @@ class Segments:
     removed: Ints = field(default_factory=lambda: _NO_SERIALS)
     """The serials that no row has any more, ascending."""
     specimens: Mapping[str, Column] = field(default_factory=dict)
-    """For one shard of a larger index, a cell of each column, which gives a type to those that are empty here."""
+    """Cells that give a type to columns which are empty here: in one shard of a larger index, or after removals."""
     origin: Origin | None = None
     turnover: int = 0
     """How many rows have been added, replaced or removed since the fit."""
+    base_labels: Column | None = None
+    """The pandas labels of the base's rows, once a merge has taken them from its table. Added rows have none."""
 
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
@@ -55,7 +57,7 @@ class Segments:
     @cached_property
     def whole(self) -> Corpus:
         """All the rows as one corpus, in order. After a change, this takes a pass over them."""
-        if self.is_whole:
+        if self.is_whole and not len(self.added):
             return self.base
         corpus = Segment.merged(self.parts).corpus
         return replace(corpus, ids=replace(corpus.ids, issued=self.added.issued))
@@ -65,7 +67,17 @@ class Segments:
         corpus = self.whole if order is None else self.whole.take(order)
         serials = self.serials if order is None else self.serials[order]
         origin = self.origin and self.origin.traced(self.parts[0], serials)
-        return replace(self.of(corpus), origin=origin, turnover=self.turnover)
+        labels = self.labels if order is None else self.labels.take(order)
+        specimens = {name: self.model(name) for name, column in corpus.table.columns.items() if not len(column.values)}
+        return replace(self.of(corpus), specimens=specimens, origin=origin, turnover=self.turnover, base_labels=labels)
+
+    @cached_property
+    def labels(self) -> Column:
+        """What a pandas mask's index should have for each row, or a gap where that is not known."""
+        positions = np.arange(len(self.base), dtype=np.int32)
+        known = (self.base_labels, self.base.table.labels, Column(positions, positions))
+        labels = next(labels for labels in known if labels is not None)
+        return replace(labels, codes=np.append(labels.codes, np.int32(MISSING)).take(self.serials, mode="clip"))
 
     @cached_property
     def serials(self) -> Ints:

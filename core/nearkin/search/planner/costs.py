@@ -8,8 +8,6 @@ from nearkin.search.view import View
 
 REFINING = 500.0
 """The least that a search through the refiner takes. A scan that costs less cannot be beaten."""
-VALUES_PER_CANDIDATE = 24
-"""Refining one candidate from the tree takes as long as a field's index takes over this many values."""
 _SCAN_PER_FIELD, _SCAN_PER_CELL = 15.0, 0.005
 
 

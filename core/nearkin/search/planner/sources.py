@@ -13,6 +13,8 @@ from nearkin.search.view import Source, View
 _ASKERS_FOR_KERNELS, _ASKERS_FOR_THE_REFINER = 8192, 512
 _MICROSECONDS_PER_BATCH = 100_000
 _FEW_ROWS = 600
+_LEADERS, _SMALL_SWEEP = 128, 4096
+_MOST_EXAMPLES_FOR_INDEXES = 8
 _ROWS_FOR_SEVERAL_INDEXES = 30_000
 """With fewer, asking each field's index costs more than bounding every row."""
 _QUICK_FIELD = 1.0
@@ -49,14 +51,15 @@ def for_the_refiner(view: View, askers: int, passing: float) -> None:
     free = method == "auto" and not query.recall
     small = passing <= _FEW_ROWS and costs.of_scoring(view, passing) < costs.REFINING
     few = free and (small or costs.few_pass(view, passing))
-    on_the_tree = view.prober is not None and not few
+    on_the_tree = view.prober is not None and not few and (not free or _tree_helps(view))
     last: Source = TreeSweep() if on_the_tree else EveryRow()
     by_field = list(_from_indexes(view, passing, last)) if method in ("auto", "shortlist") and not few else []
 
     rounds = 1 + len(view.costly) / 2 if on_the_tree or by_field else 1
     cheap = all(view.rows.fields[number].effort <= CHEAP for number in query.scoring.shares)
     nothing_to_spare = cheap and not (view.prober or by_field) and scan > costs.REFINING
-    if free and (askers * scan < rounds * costs.REFINING or nothing_to_spare):
+    all_scored = not (on_the_tree or by_field) and all(view.rows.fields[n].metric.abstains for n in view.costly)
+    if free and (askers * scan < rounds * costs.REFINING or nothing_to_spare or all_scored):
         view.prober, view.sources = None, [Scan()]
     elif on_the_tree:
         view.method, view.most_askers = "blocks", _ASKERS_FOR_THE_REFINER
@@ -68,21 +71,35 @@ def for_the_refiner(view: View, askers: int, passing: float) -> None:
         view.most_askers = max(1, min(_ASKERS_FOR_THE_REFINER, int(_MICROSECONDS_PER_BATCH / scan)))
 
 
+def _tree_helps(view: View) -> bool:
+    """Where the combiners are not compiled, the tree knows only floors, and light fields get none."""
+    assert view.prober is not None
+    scoring, outside = view.query.scoring, view.prober.program.outside
+    return scoring.compiles or sum(scoring.shares[n] for n in outside if n not in view.prober.program.axes) <= 0.5
+
+
 def _from_the_tree(view: View, by_field: Sequence[FieldSource]) -> Iterator[Source]:
     """Leaders set a bar, and a sweep at that bar is often all that it takes. Where not, the fields' indexes help."""
     assert view.prober is not None
-    query, program, limit = view.query, view.prober.program, 256 + view.size // costs.VALUES_PER_CANDIDATE
+    query, program = view.query, view.prober.program
     if by_field and isinstance(by_field[0], FieldNearest) and _dominates(view, by_field[0].number):
         yield by_field[0]
         by_field = by_field[1:]
     elif query.k:
         tight = program.axes.keys() >= set(program.outside)
-        yield TreeLeaders(query.k + 2 + query.k // 2 if tight else max(128, 4 * query.k))
+        yield TreeLeaders(query.k + 2 + query.k // 2 if tight else max(_LEADERS, 4 * query.k))
         if not by_field:
-            yield from (TreeSweep(max(limit, 4096)), TreeLeaders(max(2048, 16 * query.k), again=True))
+            yield TreeSweep(max(_SMALL_SWEEP, view.size // (8 if query.scoring.linear else 24)))
+            yield TreeLeaders(16 * max(_LEADERS, query.k), again=True)
     for source in by_field:
-        sharp = not query.k and query.scoring.floors(source.number, query.threshold) >= _SHARP_FLOOR
-        yield from (TreeSweep(256 + view.size // 1000 if sharp else limit), source)
+        yield from (TreeSweep(256 + view.size // _values_per_candidate(view, source)), source)
+
+
+def _values_per_candidate(view: View, source: FieldSource) -> int:
+    """Refining one candidate from the tree takes as long as this source takes over so many values."""
+    if not view.query.k and view.query.scoring.floors(source.number, view.query.threshold) >= _SHARP_FLOOR:
+        return 1000
+    return 24 if offers(source.index, "sweep") else 8
 
 
 def _from_indexes(view: View, passing: float, last: Source) -> Iterator[FieldSource]:
@@ -90,9 +107,12 @@ def _from_indexes(view: View, passing: float, last: Source) -> Iterator[FieldSou
     assert view.bounds is not None
     query, scoring, bounds, fields = view.query, view.query.scoring, view.bounds, view.rows.fields
     alone, plain = len(scoring.shares) == 1, view.prober.plain.layouts if view.prober else {}
-    numbers = [n for n in scoring.shares if n % len(view.corpus.fields) not in plain] if scoring.bounded else []
+    if not scoring.bounded or query.copies > _MOST_EXAMPLES_FOR_INDEXES:
+        return
+    numbers = [number for number in scoring.shares if number % len(view.corpus.fields) not in plain]
     for number in sorted(numbers, key=lambda number: (-scoring.shares[number], fields[number].effort)):
-        rules_out, dominant = scoring.floors(number, query.threshold) > 0, _dominates(view, number)
+        rules_out = query.threshold > 0 and scoring.floors(number, query.threshold) > 0
+        dominant = _dominates(view, number)
         if not (rules_out or query.k):
             continue
         quick = passing >= _ROWS_FOR_SEVERAL_INDEXES and fields[number].effort <= _QUICK_FIELD

@@ -119,10 +119,9 @@ def search(
                     return number, filled, blocks, scored
 
             if is_block and mode == SWEEP:
-                least = _least_key(bar)
-                for lane in range(WIDTH):
-                    row, key = firsts[page, lane], keys[depth, lane]
-                    if key >= least and not first_skipped <= row < after_skipped and (not len(allowed) or allowed[row]):
+                for place in range(_reaching(keys[depth], _least_key(bar), alive[1])):
+                    row, key = firsts[page, alive[1, place]], keys[depth, alive[1, place]]
+                    if not first_skipped <= row < after_skipped and (not len(allowed) or allowed[row]):
                         rows[filled + count], figures[0, filled + count] = row, _ungraded(key)
                         count += 1
                 depth, count = (depth - 1, count) if count <= k else (NOUGHT - 1, NOUGHT - 1)
@@ -238,6 +237,18 @@ def _least_key(bar: float) -> int:
 @inlined
 def _ungraded(key: int) -> float:
     return (key >> _LANE_BITS) * (1 / _GRADES)
+
+
+@inlined
+def _reaching(keys: Ints, least: int, lanes: Ints) -> int:
+    """List the lanes whose keys are at least so high, and count them, with no branch to mispredict."""
+    wanted = count = np.uint64(0)
+    for lane in range(WIDTH):
+        wanted |= np.uint64(keys[lane] >= least)
+    for lane in range(WIDTH if wanted else 0):
+        lanes[count] = lane
+        count += np.uint64(keys[lane] >= least)
+    return int(count)
 
 
 @inlined

@@ -19,7 +19,7 @@ from nearkin.search.tree.tree import Tree
 _CELLS_PER_CHUNK = 4_000_000_000
 """Keeps a kernel call, which Ctrl-C cannot reach, to about a second even where bounds do not help."""
 _LOOKUPS_KEPT = 4_000_000
-_FIRST_ROOM = 1 << 16
+_ROOM = 1 << 17
 _STRIP = 512
 _ASKERS_TO_FOLD_IN_A_MASK = 64
 _NO_MASK, _NO_LOOKUPS, _NO_FLOORS = np.empty(0, bool), np.empty(0), np.empty((0, 0))
@@ -152,7 +152,8 @@ class Probe:
         firsts, allowed = self._prober.lanes(mask, len(asked))
         queries = self._with_ceilings(ceilings) if ceilings else self._queries
         each = self._spans, self._skipped, queries, self._as_steps(floors) if floors else _NO_FLOORS, bars
-        room = min(len(asked) * (k + WIDTH), _FIRST_ROOM) if sweeps else min(len(asked) * k, 16 * _FIRST_ROOM)
+        each_room = k + WIDTH * sweeps
+        room = min(len(asked) * each_room, max(2 * each_room, _ROOM if sweeps else 16 * _ROOM))
         while count := len(asked):
             spans, skipped, queries, lowest, highest = each if count == len(bars) else _parts(each, asked)
             rows, figures, counts = np.empty(room, np.int64), np.empty((2, room)), np.empty(count, np.int64)
@@ -165,16 +166,14 @@ class Probe:
             )  # fmt: skip
             answered, counts = (asked, counts) if done == count else (asked[:done], counts[:done])
             if found < room:
-                rows, figures = (
-                    (rows[:found], figures[:, :found])
-                    if room < WIDTH
-                    else (rows[:found].copy(), figures[:, :found].copy())
-                )
+                rows, figures = rows[:found], figures[:, :found]
+                if room >= WIDTH and not sweeps:  # These may be kept for long, and would hold on to all the room.
+                    rows, figures = rows.copy(), figures.copy()
             askers = answered.repeat(np.maximum(counts, 0) if sweeps else counts)
             yield Found(answered, counts, askers, rows, figures[0], figures[1], blocks * WIDTH, scored)
             if done == count:
                 return
-            asked, room = asked[done:], room if done else 8 * room
+            asked = asked[done:]
             checkpoint()
 
     def score(self, askers: Ints, rows: Ints, outside: Floats) -> Floats:

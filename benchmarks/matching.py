@@ -61,13 +61,13 @@ def splink(table: pl.DataFrame) -> tuple[np.ndarray, Callable[[float], np.ndarra
         unique_id_column_name="id",
         blocking_rules_to_generate_predictions=[block_on(*rule) for rule in BLOCKING],
         comparisons=[
-            compare.ForenameSurnameComparison("first_name", "surname", forename_surname_concat_col_name="both"),
+            compare.ForenameSurnameComparison("first_name", "surname", forename_surname_concat_col_name="names"),
             compare.DateOfBirthComparison("dob", input_is_string=True),
             compare.PostcodeComparison("postcode_fake"),
             *(compare.ExactMatch(n).configure(term_frequency_adjustments=True) for n in ["birth_place", "occupation"]),
         ],
     )
-    rows = table.with_columns(both=pl.col("first_name") + " " + pl.col("surname")).to_arrow()
+    rows = table.with_columns(names=pl.col("first_name") + " " + pl.col("surname")).to_arrow()
     linker = Linker(DuckDBAPI().register(rows), settings, log_level=logging.ERROR)
     sure = [("first_name", "surname", "dob"), ("substr(first_name, 1, 2)", "surname", "substr(postcode_fake, 1, 2)")]
     rules = [block_on(*rule) for rule in [*sure, ("dob", "postcode_fake")]]

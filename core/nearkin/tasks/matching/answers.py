@@ -44,7 +44,7 @@ class Answers(NamedTuple):
         first, second = self.first[self.same == 1], self.second[self.same == 1]
         if one_to_one and (rows := np.bincount(np.append(first, second))).max(initial=0) > 1:
             raise NearkinError(
-                f"The row {brief(ids[rows.argmax()])} is in two similar pairs. Drop one, or do not ask for one to one."
+                f"The row {brief(ids[int(rows.argmax())])} is in two similar pairs. Drop one, or do not ask for one to one."
             )
         if within and len(first):
             labels = connected(len(ids), first, second)
@@ -63,9 +63,9 @@ def _pairs(name: str, pairs: Any, same: bool) -> Iterator[tuple[Any, Any, bool]]
     if hasattr(pairs, "columns"):
         pairs = zip(*Table.of(pairs).columns.values(), strict=True)
     for pair in () if pairs is None else pairs if isinstance(pairs, Iterable) else [pairs]:
-        if isinstance(pair, str) or not isinstance(pair, Iterable) or len(pair := list(pair)) != 2:
+        if isinstance(pair, str) or not isinstance(pair, Iterable) or len(ids := list(pair)) != 2:
             raise NearkinError(f"`{name}` holds pairs of ids, such as [(1, 4), (2, 7)], and {brief(pair)} is not one.")
-        yield pair[0], pair[1], same
+        yield ids[0], ids[1], same
 
 
 def _filled_in(sheets: Any) -> Iterator[tuple[Any, Any, bool]]:

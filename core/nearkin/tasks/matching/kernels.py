@@ -33,7 +33,7 @@ def sort_keys(rows: Any, seed: int) -> Array:
 
 
 @jit
-def _offer(nearest: Ints, cosines: Array, row: int, other: int, cosine: float) -> None:
+def _offer(nearest: Ints, cosines: Array, row: int, other: int, cosine: np.float32) -> None:
     """Put `other` among the nearest of `row`, which are best first, if it belongs there."""
     place = nearest.shape[1]
     while place and (

@@ -30,7 +30,7 @@ _MOST_RELATED, _MOST_RELATED_KINDS = 0.5, 10
 _UNLIKE, _STRAIN = 0.3, 0.1
 _NAMES, _IDENTIFYING, _INDEPENDENT = 2, 0.4, 0.1
 _ALONE, _RARE, _COINCIDENCES = 0.7, 10, np.array([0.3, 0.02])
-_FEW_KIN = 0.2
+_FEW_KIN, _FEW_PER_ROW, _PLAIN = 0.2, 0.15, 0.85
 _FEWEST_TO_CORRELATE = 100
 _STEPS, _STEPS_WITH_KIN = 16, 8
 
@@ -64,6 +64,9 @@ def first_verdict(sample: Sample, possible: Mask, names: Sequence[list[int]], ho
     """
     fitter = _Fitter(sample, (possible | (sample.answers == 1)) & (sample.answers != 0), hopeful)
     mixture = fitter.refined(fitter.start(), _STEPS)
+    if not hopeful and fitter.found_only_lookalikes(mixture):
+        fitter.possible &= fitter.pair_agreement() >= _PLAIN
+        mixture = fitter.refined(mixture, _STEPS_WITH_KIN)
     for name in (names := [name for name in names if fitter.identifying[name[0]]][:_NAMES]):
         if fitter.has_kin(
             trial := fitter.refined(fitter.with_kin(mixture, name), _STEPS_WITH_KIN), name, len(names) == 1
@@ -125,6 +128,16 @@ class _Fitter:
         if self.hopeful:
             kinds[_MATCH] = self.match(self.tallies(self.sample.counts * self.possible)[0])
         return _Mixture(kinds, sizes, np.empty((0, len(self.worth))), np.empty(0))
+
+    def found_only_lookalikes(self, mixture: _Mixture) -> bool:
+        """Any table has a few pairs that are more alike than the rest. As a kind, they do not convince."""
+        few = mixture.sizes[_MATCH] < _FEW_PER_ROW * np.sqrt(2 * self.sample.counts.sum())
+        return bool(few and self._unlimited_agreement(mixture)[_MATCH] @ self.worth < CONVINCING)
+
+    def pair_agreement(self) -> Floats:
+        """The share of what identifies a row that each pair agrees on. A gap is half an agreement."""
+        agreed: Floats = self.worth @ np.nan_to_num(self.sample.pairs.similarities, nan=0.5)
+        return agreed
 
     def with_kin(self, mixture: _Mixture, name: list[int]) -> _Mixture:
         """The mixture with its matches parted into those that agree on `name` and those that do not."""

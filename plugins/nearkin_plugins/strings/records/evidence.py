@@ -113,10 +113,6 @@ class Evidence(nk.Metric):
             return None
         return _probability(self._evidence(self.fitted_base.checked(similarities, len(seconds)), firsts, seconds))
 
-    def upper_bounds(self, a: Any, others: Any) -> Floats:
-        bounds = self.fitted_base.upper_bounds(a.base, others.base)
-        return _probability(self._evidence(np.ones(len(others)) if bounds is None else bounds, a, others))
-
     def shared_rarity(self, similarities: Floats, firsts: Floats, seconds: Floats) -> Floats:
         """What `rarity` multiplies, for pairs of values with these encoded rarities."""
         shared: Floats = np.maximum(similarities - _RARITY_FROM, 0) / (1 - _RARITY_FROM) * np.minimum(firsts, seconds)
@@ -155,8 +151,9 @@ class LogOdds(nk.Combiner):
     def evidence(self, scores: Floats, weights: Floats) -> Floats:
         """The log-odds that each field adds, for one pair or for a column per pair."""
         with np.errstate(divide="ignore"):
-            odds = np.clip(np.log(scores) - np.log1p(-scores), -_MOST_EVIDENCE, _MOST_EVIDENCE)
-        weighted: Floats = (weights * np.nan_to_num(odds).T).T
+            odds = np.log(scores / (1 - scores)).clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)
+        odds[np.isnan(odds)] = 0
+        weighted: Floats = (weights * odds.T).T
         return weighted
 
     def probability(self, log_odds: Floats) -> Floats:

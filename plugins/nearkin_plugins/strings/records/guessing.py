@@ -5,6 +5,7 @@ offered in several ways at once.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime, time
@@ -22,9 +23,10 @@ from nearkin_plugins.strings.records.names import STREET_WORDS, Address, Name
 from nearkin_plugins.strings.records.ratio import Ratio
 
 _NAMES, _TITLES, _LONG_TEXT = "it holds names", "it holds titles", "it holds long text"
-_SAMPLE, _ROWS_OF_A_LABEL = 500, 10
+_SAMPLE, _ROWS_OF_A_LABEL, _MOST_LABELS = 500, 10, 15
 _MOST, _SOME = 0.7, 0.1
 _WORDS_OF_A_TITLE, _WORDS_OF_A_DESCRIPTION = 3.5, 20
+_CHARACTERS_OF_A_WORD = 3
 _LONGEST_CODE = 20
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|(\d\d?)[-/.](\d\d?)[-/.](\d\d|\d{4})|(1[89]|20)\d\d[01]\d[0-3]\d"
@@ -42,13 +44,17 @@ def offers_for(columns: Mapping[str, Column]) -> dict[str, Suggestion]:
     for name, column in columns.items():
         for aspect, metric, reason in _ways(name, column) if is_scalar(column) else ():
             names = not aspect and reason in (_NAMES, _TITLES)
-            offers[name + aspect] = Suggestion(metric, reason, 3 if names else 2, columns=(name,))
+            offers[_unused(name + aspect, columns) if aspect else name] = Suggestion(metric, reason, 3 if names else 2, columns=(name,))
             if not aspect and reason in (_NAMES, _TITLES, _LONG_TEXT):
                 texts[name] = metric
     if len(texts) > 1 and any(isinstance(metric, Tfidf) for metric in texts.values()):
         reason = "what one row says in one column, another may say in the next"
-        offers["all text"] = Suggestion(Tfidf(tokens="trigrams"), reason, 2, columns=tuple(texts))
+        offers[_unused("all text", columns)] = Suggestion(Tfidf(tokens="trigrams"), reason, 2, columns=tuple(texts))
     return offers
+
+
+def _unused(name: str, columns: Mapping[str, Column]) -> str:
+    return _unused(f"{name}_", columns) if name in columns else name
 
 
 def _ways(name: str, column: Column) -> Iterator[tuple[str, Any, str]]:
@@ -66,7 +72,7 @@ def _ways(name: str, column: Column) -> Iterator[tuple[str, Any, str]]:
         yield "", Date(**missing, **_order(cells)), "it holds dates, which may be mistyped"
     elif _share("@" in cell and " " not in cell for cell in cells) >= _MOST:
         yield "", Name(**missing), "it holds email addresses"
-    elif (why := why_an_id(name, column)) is not None:
+    elif (why := why_an_id(name, column)) is not None and not _repeats_as_codes(column):
         yield "", None, f"it looks like an id, {why}"
     elif _share(map(_AMOUNT.fullmatch, cells)) >= _MOST and not _are_serials(cells):
         yield "", Ratio(**missing), "it holds amounts"
@@ -74,16 +80,16 @@ def _ways(name: str, column: Column) -> Iterator[tuple[str, Any, str]]:
         yield "", Code(**missing), "it holds codes"
     elif _share(map(_is_address, cells)) >= 0.5:
         yield "", Address(**missing), "it holds street addresses"
-    elif len(set(cells)) * _ROWS_OF_A_LABEL <= len(cells):
+    elif len(set(cells)) <= min(_MOST_LABELS, len(cells) / _ROWS_OF_A_LABEL):
         yield "", Name(**missing), "it holds labels"
     else:
         yield from _ways_for_text(cells, missing)
 
 
 def _ways_for_text(cells: list[str], missing: dict[str, Any]) -> Iterator[tuple[str, Any, str]]:
-    length = np.mean([len(cell.split()) for cell in cells])
+    length = np.mean(list(map(_word_count, cells)))
     if length >= _WORDS_OF_A_DESCRIPTION:
-        yield "", Tfidf(**missing), _LONG_TEXT
+        yield "", Tfidf(tokens="words" if any(" " in cell for cell in cells) else "trigrams", **missing), _LONG_TEXT
     elif length >= _WORDS_OF_A_TITLE:
         yield "", Tfidf(tokens="trigrams", **missing), _TITLES
         yield " (words)", Name(**missing), "one title may hold the words of another"
@@ -93,6 +99,17 @@ def _ways_for_text(cells: list[str], missing: dict[str, Any]) -> Iterator[tuple[
         yield " (numbers)", ModelNumber(plain=True, **missing), "a version or a size tells like things apart"
     if _share(map(ModelNumber().parse, cells)) >= _SOME:
         yield " (models)", ModelNumber(**missing), "it has model numbers in it"
+
+
+def _repeats_as_codes(column: Column) -> bool:
+    """KDL-40 and kdl40 are one model number, and no two ids."""
+    return column.values.dtype == object and len(set(map(Code().parse, column.values))) < len(column.values)
+
+
+def _word_count(cell: str) -> float:
+    """In a script that has no spaces, a word is a few characters."""
+    spaced = cell.isascii() or " " in cell or unicodedata.east_asian_width(cell[-1]) != "W"
+    return len(cell.split()) if spaced else len(cell) / _CHARACTERS_OF_A_WORD
 
 
 def _is_measurement(name: str, values: list[Any]) -> bool:

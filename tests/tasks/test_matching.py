@@ -227,3 +227,23 @@ def test_a_single_column_of_names():
     names = list(dict.fromkeys(names))
     found = nk.duplicates({"name": [*names, *(name.upper() for name in names[:20])]})
     assert found.groups == [[row, len(names) + row] for row in range(20)]
+
+
+@pytest.mark.parametrize(("rows", "copies"), [(30, 0.2), (500, 0.01), (200, 0.95)])
+def test_few_or_many_copies(rows, copies):
+    table, truth = people(rows, copies, seed=5)
+    assert f1(pairs_of(nk.duplicates(table).labels), pairs_of(truth)) > 0.85
+
+
+def test_columns_of_noise_hide_no_duplicates():
+    (table, truth), rng = people(400, 0.05, seed=6), np.random.default_rng(0)
+    days = {f"day {n}": np.datetime64("2020-01-01") + rng.integers(999, size=400) for n in range(3)}
+    found = nk.duplicates(table | days | {"spent": rng.random(400) * 900})
+    assert f1(pairs_of(found.labels), pairs_of(truth)) > 0.9
+
+
+def test_equal_rivals_are_assigned():
+    ours, theirs = (pl.DataFrame(table).drop("id") for table in (OURS, THEIRS))
+    pairs = nk.link(ours[[2, 2, 2, 2, 1]], theirs[[0, 0, 0, 0, 1]], one_to_one=True).pairs
+    assert listed(pairs) == {(row, row) for row in range(4)}
+    assert pairs.scores == pytest.approx(0.25, abs=0.02)

@@ -5,7 +5,8 @@ To follow it, read `judging`. The steps, in turn:
     job, columns, guess   the tables, which of their columns to compare, and by which metrics
     candidates            the pairs that are worth comparing
     comparing             their similarities, field by field
-    sample, mixture       a first verdict on some of them, by EM
+    sample, levels        some of them, and what they say of each field
+    mixture, verdict      a first verdict on those, by EM
     curves                each field's evidence, fitted to that verdict and to the user's `answers`
     grouping, rivals      from each pair's own probability to groups or links, to which the curves are fitted again
 """

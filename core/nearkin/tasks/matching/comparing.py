@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nearkin.data.arrays import Array, Ints
+from nearkin.contracts.abilities import HasTokens
+from nearkin.data.arrays import Array, Floats, Ints
 from nearkin.data.ids import Ids
 from nearkin.data.table import Table
 from nearkin.index.stack import Stack
@@ -60,6 +61,11 @@ class Records:
         """The fields under the metrics that their evidence rests on."""
         fields: list[Any] = self.fields
         return [replace(f, metric=f.metric.fitted_base, values=f.values.base if len(f.values) else ()) for f in fields]
+
+    @property
+    def variety(self) -> Floats:
+        """The logarithm of each field's number of values. It is 0 for amounts and the like, which are often close."""
+        return np.array([np.log(max(len(f.values), 1)) * isinstance(f.metric, HasTokens) for f in self.bases])
 
     def compare(self, first: Ints, second: Ints, crew: Crew) -> Comparisons:
         count = min(max(-(-len(first) // _PAIRS_AT_ONCE), crew.size), len(first) // _FEWEST_PAIRS + 1)

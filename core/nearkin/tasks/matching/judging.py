@@ -21,8 +21,9 @@ from nearkin.tasks.matching.crew import Crew
 from nearkin.tasks.matching.curves import Model, fit_model, probability, terms_of
 from nearkin.tasks.matching.grouping import grouped
 from nearkin.tasks.matching.job import Job
-from nearkin.tasks.matching.mixture import CONVINCING, Verdict, first_verdict
+from nearkin.tasks.matching.mixture import CONVINCING
 from nearkin.tasks.matching.sample import Sample, other_pairs
+from nearkin.tasks.matching.verdict import Verdict, first_verdict
 
 _ROUNDS = 2
 _NEAREST = 10
@@ -31,7 +32,7 @@ _MOST_WEIGHT_OF_A_DRAW = 5
 _ANSWERS_THAT_SUFFICE, _MOST_WEIGHT_OF_AN_ANSWER = 200, 10
 _FEW_MATCHES, _FEW_REPEATS = 0.2, 0.2
 _CLEARLY_CONVINCING = CONVINCING + 0.03
-_VARIED, _MANY_VALUES, _NEARLY_EQUAL = 0.25, 400, 0.95
+_VARIED, _MANY_VALUES, _FEW_TYPOS, _NEARLY_EQUAL = 0.25, 400, 3, 0.95
 
 
 class Settled(NamedTuple):
@@ -66,20 +67,21 @@ def judge(job: Job) -> Judgement:
         report(1)
         originals = _originals(job)
         rows = np.flatnonzero(originals == np.arange(job.size))
-        (first, second, cosines), answers = _candidates(job, records, rows, originals, crew)
+        candidates, answers = _candidates(job, records, rows, originals, crew)
+        first, second, cosines = candidates
         report(2)
         *others, total = other_pairs(rows, job.left, first, second)
         compared = records.compare(np.append(first, others[0]), np.append(second, others[1]), crew)
         pairs = compared.take(slice(len(first)))
-        sample = Sample.of(pairs, cosines, answers, compared.take(slice(len(first), None)), total)
+        sample = Sample.of(compared, cosines, answers, total, records.variety)
         report(3)
         start = _within if job.left is None else _between
-        verdict, settle = start(job, Candidates(first, second, cosines), answers, sample)
+        verdict, settle = start(job, candidates, answers, sample)
         model, odds, settled = _learned(sample, pairs, verdict, settle)
         report(4)
     if job.left is None:
         settled = settled._replace(labels=_with_copies(settled, first, second, originals))
-    return Judgement(job, records, crew, model, first, second, answers, odds, settled, originals)
+    return Judgement(job, records, Crew(crew.threads), model, first, second, answers, odds, settled, originals)
 
 
 def _learned(
@@ -118,7 +120,10 @@ def _within(
 
 
 def _may_identify(column: Column) -> bool:
-    return len(column.distinct().values) >= min(_VARIED * len(column), _MANY_VALUES)
+    """Whether it has many values, or is text with many spellings that occur once, as typos do."""
+    counts = column.distinct().counts
+    mistyped = column.values.dtype == object and (counts == 1).sum() > max(_VARIED * len(counts), _FEW_TYPOS)
+    return bool(mistyped or len(counts) >= min(_VARIED * len(column), _MANY_VALUES))
 
 
 def _between(
@@ -147,7 +152,9 @@ def _between(
         if not job.one_to_one:
             return Settled(chances := probability(odds), chances > job.threshold, np.empty(0, np.int64))
         taken = np.isin(np.array([first, second]), np.array([first, second])[:, answers == 1]).any(axis=0)
-        chances = rivals.one_partner(first, second, np.where(taken & (answers != 1), -_CERTAIN, odds), sizes)
+        chances = rivals.one_partner(
+            first, second, np.where(taken & (answers != 1), -_CERTAIN, odds), sizes, verdict.found
+        )
         return Settled(chances, rivals.assigned(first, second, chances, job.threshold), np.empty(0, np.int64))
 
     return verdict, settle

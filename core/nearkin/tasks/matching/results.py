@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _NOTICEABLE = 0.01
+_ROWS_TO_AVERAGE = 100
 _BYTES_OF_A_PAIR = 200
 
 
@@ -127,12 +128,16 @@ class FoundDuplicates(Duplicates, _Found):
         if not np.isnan(answer := _answers_at(judged, *pair)[0]):
             return float(answer), "It was given as an answer."
         if self.labels[first] != self.labels[second]:
-            apart = (
-                "They are kept apart, since they are too unlike the rest of each other's groups or were no candidates."
-            )
-            return (judged.job.threshold, apart) if own > judged.job.threshold else (own, "")
+            return self._apart(first, second, own) if own > judged.job.threshold else (own, "")
         final = float(_in_group(judged, *pair)[0])
         return final, f"The other rows of their group raise it to {score_text(final)}." * (final > own + _NOTICEABLE)
+
+    def _apart(self, first: int, second: int, own: float) -> tuple[float, str]:
+        groups = [np.flatnonzero(self.labels == self.labels[row])[:_ROWS_TO_AVERAGE] for row in (first, second)]
+        mean = float(_own(self._judged, *(rows.ravel() for rows in np.meshgrid(*groups))).mean())
+        if mean > self._judged.job.threshold:
+            return own, "They are apart since an answer parts their groups, or too few of those pairs were candidates."
+        return mean, f"They are apart since the pairs between their groups average {score_text(mean)}."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -228,9 +233,15 @@ def _in_group(judged: Judgement, first: Ints, second: Ints) -> Floats:
     ends, links = np.append(judged.first[accepted], judged.second[accepted]), np.tile(chances[accepted], 2)
     holds = np.bincount(ends, links, len(labels)) / np.maximum(np.bincount(ends, minlength=len(labels)), 1)
     holds = np.maximum(holds, judged.job.threshold)[judged.originals]
-    odds = judged.model.log_odds(judged.records.compare(first, second, replace(judged.crew, client=None)))
-    own = combiner("log_odds").probability(odds)  # type: ignore[attr-defined]
-    return np.fmax(np.maximum(own, np.minimum(holds[first], holds[second])), _answers_at(judged, first, second))
+    raised = np.maximum(_own(judged, first, second), np.minimum(holds[first], holds[second]))
+    return np.fmax(raised, _answers_at(judged, first, second))
+
+
+def _own(judged: Judgement, first: Ints, second: Ints) -> Floats:
+    """The stack's scores. A cluster may have closed by now, so they are worked out here."""
+    adding: Any = combiner("log_odds")
+    own: Floats = adding.probability(judged.model.log_odds(judged.records.compare(first, second, judged.crew)))
+    return own
 
 
 def _answers_at(judged: Judgement, first: Ints, second: Ints) -> Floats:

@@ -10,9 +10,8 @@ _SLACK, _WIDE, _NARROW = 2.0, 5.0, 0.5
 """Margins in log-odds: of a near tie, of a clear win, and of a win at all."""
 _FEWEST_ANSWERS = 100
 _ROUNDS = 20
-_MOST_RELIEF = 3.0
-_TIED = 0.6
-"""An assigned pair may have this share of the probability asked for, since a pair that ties has half at most."""
+_LEAST_RELIEF, _MOST_RELIEF = 0.5, 4.0
+_TIED = 0.02
 
 
 def margins(rows: Ints, scores: Floats, rivals: Floats | None = None) -> Floats:
@@ -52,11 +51,10 @@ def as_answers_teach(first: Ints, second: Ints, odds: Floats, answers: Floats) -
     return taught
 
 
-def one_partner(first: Ints, second: Ints, odds: Floats, sizes: tuple[int, int]) -> Floats:
+def one_partner(first: Ints, second: Ints, odds: Floats, sizes: tuple[int, int], taken: float) -> Floats:
     """Each pair's probability if a row has one partner at most, by belief propagation (Williams and Lau, 2014)."""
     # Once most rows are taken, two that are still free are far likelier to be one thing than a random pair is.
-    taken = ((margins(first, odds) > 0) & (margins(second, odds) > 0) & (odds > 0)).sum()
-    relief = min(-sum(np.log1p(-taken / (size + 1)) for size in sizes), _MOST_RELIEF)
+    relief = min(_LEAST_RELIEF - sum(np.log1p(-min(taken, size) / (size + 1)) for size in sizes), _MOST_RELIEF)
     free = back = np.exp(_softened(odds + relief))
     for _ in range(_ROUNDS):
         forth = free / (1 + np.maximum(np.bincount(first, back)[first] - back, 0))
@@ -66,16 +64,16 @@ def one_partner(first: Ints, second: Ints, odds: Floats, sizes: tuple[int, int])
 
 
 def assigned(first: Ints, second: Ints, chances: Floats, least: float) -> Mask:
-    """Pairs that share no row, with the likeliest taken first."""
+    """Pairs that share no row, with the likeliest taken first. Pairs that tie may reach `least` between them."""
     chosen, used = np.zeros(len(first), bool), np.zeros(second.max() + 1, bool)
-    pairs = np.flatnonzero(chances > _TIED * least)
+    best = (margins(first, chances) > -_TIED) & (margins(second, chances) > -_TIED)
+    shared = np.maximum(*(np.bincount(rows, chances * best)[rows] for rows in (first, second)))
+    pairs = np.flatnonzero((chances > least) | (best & (shared > least)))
     pairs = pairs[np.argsort(-chances[pairs], kind="stable")]
-    contested = np.maximum(np.bincount(first[pairs])[first[pairs]], np.bincount(second[pairs])[second[pairs]]) > 1
-    pairs = pairs[contested | (chances[pairs] > least)]
     while len(pairs):
         firsts = [np.unique(rows[pairs], return_index=True)[1] for rows in (first, second)]
-        best = pairs[np.intersect1d(*firsts, assume_unique=True)]
-        chosen[best] = used[first[best]] = used[second[best]] = True
+        taken = pairs[np.intersect1d(*firsts, assume_unique=True)]
+        chosen[taken] = used[first[taken]] = used[second[taken]] = True
         pairs = pairs[~used[first[pairs]] & ~used[second[pairs]]]
     return chosen
 

@@ -8,6 +8,7 @@ from nearkin.data.arrays import Array, Floats, Ints, Mask
 from nearkin.tasks.matching.comparing import Comparisons
 
 _CANDIDATES, _DRAWS = 15_000, 15_000
+_ALIKE, _MOSTLY = 0.6, 0.7
 
 
 class Sample(NamedTuple):
@@ -17,20 +18,29 @@ class Sample(NamedTuple):
     pairs: Comparisons
     counts: Floats
     """How many of all the pairs each stands for."""
+    close: Mask
+    """The pairs that agree on too much to stand for chance."""
     answers: Floats
     """1 or 0 where the user has said what a pair is, and otherwise NaN."""
 
     @classmethod
-    def of(cls, candidates: Comparisons, cosines: Array, answers: Floats, others: Comparisons, total: int) -> "Sample":
-        """The closer a candidate, the likelier it is taken, so that a few duplicates in a large table are all seen."""
+    def of(cls, compared: Comparisons, cosines: Array, answers: Floats, total: int, variety: Floats) -> "Sample":
+        """`compared` has the candidates and then random others, out of `total` pairs. `variety` weighs the fields.
+
+        The closer a candidate, the likelier it is taken, so that a few duplicates in a large table are all seen.
+        """
         ranks = np.empty(len(cosines))
         ranks[np.argsort(-cosines, kind="stable")] = np.arange(1, len(cosines) + 1)
         chances = np.where(np.isnan(answers), np.minimum(_CANDIDATES / np.minimum(6 * ranks, 2 * len(ranks)), 1), 1)
         chosen = np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
-        drawn = others.similarities.shape[1]
-        counts = np.append(1 / chances[chosen], np.full(drawn, max((total - len(cosines)) / max(drawn, 1), 1)))
-        pairs = Comparisons.concat([candidates.take(chosen), others])
-        return cls(chosen, pairs, counts, np.append(answers[chosen], np.full(drawn, np.nan)))
+        others = np.arange(len(cosines), compared.similarities.shape[1])
+        each = max((total - len(cosines)) / max(len(others), 1), 1)
+        # A thing with more rows than a row has candidates puts matches among the random pairs.
+        others = others[~_are_close(compared.take(others), variety)]
+        pairs, counts = compared.take(np.append(chosen, others)), np.append(1 / chances[chosen], [each] * len(others))
+        return cls(
+            chosen, pairs, counts, _are_close(pairs, variety), np.append(answers[chosen], [np.nan] * len(others))
+        )
 
     @property
     def drawn(self) -> Mask:
@@ -50,3 +60,9 @@ def other_pairs(rows: Ints, left: int | None, first: Ints, second: Ints) -> tupl
     known = np.append(np.sort(first * width + second), -1)
     low, high = np.divmod(keys[known[known[:-1].searchsorted(keys)] != keys], width)
     return low, high, len(rows) * (len(rows) - 1) // 2 if left is None else len(sides[0]) * len(sides[1])
+
+
+def _are_close(pairs: Comparisons, variety: Floats) -> Mask:
+    held = variety @ ~np.isnan(pairs.similarities)
+    close: Mask = variety @ (pairs.similarities >= _ALIKE) > _MOSTLY * np.maximum(held, _MOSTLY * variety.sum())
+    return close

@@ -44,7 +44,9 @@ def offers_for(columns: Mapping[str, Column]) -> dict[str, Suggestion]:
     for name, column in columns.items():
         for aspect, metric, reason in _ways(name, column) if is_scalar(column) else ():
             names = not aspect and reason in (_NAMES, _TITLES)
-            offers[_unused(name + aspect, columns) if aspect else name] = Suggestion(metric, reason, 3 if names else 2, columns=(name,))
+            offers[_unused(name + aspect, columns) if aspect else name] = Suggestion(
+                metric, reason, 3 if names else 2, columns=(name,)
+            )
             if not aspect and reason in (_NAMES, _TITLES, _LONG_TEXT):
                 texts[name] = metric
     if len(texts) > 1 and any(isinstance(metric, Tfidf) for metric in texts.values()):

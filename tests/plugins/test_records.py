@@ -16,6 +16,7 @@ from nearkin.testing import check_combiner, check_metric
     [
         ("name", "O'Neil, Zoë", "zoe oneil"),
         ("name", "Print Shop", "printshop"),
+        ("name", "Bean & Barley Ltd.", "Bean and Barley Limited"),
         ("address", "3320 West Evergreen Avenue", "3320 W. Evergreen Ave."),
         ("phone", "310/246-1501", "+1 (310) 246 1501 ext. 9"),
         ("phone", 3761657, "773-376-1657"),

@@ -50,7 +50,7 @@ class _OneBlasThread:
         return ThreadpoolController()
 
 
-_one_blas_thread = _OneBlasThread()
+one_blas_thread = _OneBlasThread()
 
 
 def thread_count(threads: int | None) -> int:
@@ -70,7 +70,7 @@ def in_chunks(
     """
 
     def in_worker(start: int, stop: int) -> tuple[T, int]:
-        with _one_blas_thread:
+        with one_blas_thread:
             return work(start, stop)
 
     spans = ((start, min(start + size, total)) for start in range(0, total, size))

@@ -44,7 +44,7 @@ class Answers(NamedTuple):
         first, second = self.first[self.same == 1], self.second[self.same == 1]
         if one_to_one and (rows := np.bincount(np.append(first, second))).max(initial=0) > 1:
             raise NearkinError(
-                f"The row {brief(ids[int(rows.argmax())])} is in two similar pairs. Drop one, or do not ask for one to one."
+                f"The row {brief(ids[int(rows.argmax())])} is in two similar pairs, and the link is to be one to one."
             )
         if within and len(first):
             labels = connected(len(ids), first, second)

@@ -11,7 +11,7 @@ from nearkin.data.arrays import Floats, Ints, Mask
 from nearkin.data.column import Column
 from nearkin.data.table import Table
 from nearkin.index.stack import Stack
-from nearkin.runtime.workers import reporter
+from nearkin.runtime.workers import one_blas_thread, reporter
 from nearkin.tasks.copies import first_copies
 from nearkin.tasks.groups import renumbered
 from nearkin.tasks.matching import rivals
@@ -62,7 +62,8 @@ class Judgement:
 
 def judge(job: Job) -> Judgement:
     crew = Crew.of(job.options.get("threads"), job.options.get("client"), Stack(job.guess.fields))
-    with reporter(job.options.get("progress", False), 4) as report:
+    # The matrices here are too small to gain by BLAS's threads, which would also round by their number.
+    with one_blas_thread, reporter(job.options.get("progress", False), 4) as report:
         records = Records.fit(job.guess.fields, list(zip(job.tables, job.ids, strict=True)))
         report(1)
         originals = _originals(job)

@@ -10,6 +10,7 @@ northwest:nw southeast:se southwest:sw first:1 second:2 third:3 fourth:4 fifth:5
 """
 _SHORT_FORMS = dict(pair.split(":") for pair in _SPELLINGS.split())
 STREET_WORDS = frozenset(short for short in _SHORT_FORMS.values() if len(short) > 1 and short.isalpha())
+_LEGAL_FORMS = {"incorporated": "inc", "corporation": "corp", "limited": "ltd", "company": "co"}
 _ORDINALS = ("st", "nd", "rd", "th")
 
 
@@ -21,14 +22,17 @@ class Name(WordsMetric, keep_shortcuts=True):
     misspelt one by its edits, with a bonus for a common start. A word with digits gets half of that, unless one holds
     the other. Each name is covered by the mean score of its words, in which a word that `n_i` of `n` fitted rows
     have weighs `log(1 + n / n_i)`. The similarity is 0.65 of the better cover and 0.35 of the worse, so a name that
-    lacks a word still scores well. A lost space costs nothing. Only the first 64 words count. After Monge and Elkan
-    (1996), and Cohen, Ravikumar and Fienberg (2003).
+    lacks a word still scores well. A lost space costs nothing, and nor does "&" for "and" or "Ltd" for "Limited".
+    Only the first 64 words count. After Monge and Elkan (1996), and Cohen, Ravikumar and Fienberg (2003).
 
     >>> Name().similarity("Smith, José", "jose smith"), Name().similarity("J. Smith", "John Smith")
     (1.0, 0.8)
     """
 
     name = "name"
+
+    def words(self, written: str) -> list[str]:
+        return [_LEGAL_FORMS.get(word, word) for word in super().words(written.replace("&", " and "))]
 
 
 class Address(WordsMetric, keep_shortcuts=True):

@@ -36,9 +36,13 @@ class Ratio(Lenient):
         return values.astype(np.float64)
 
     def measure_many(self, a: Any, others: Any) -> Floats:
-        return self.similarity_pairs(a, others)
+        return _ratios(a, others)
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
-        smaller, larger = np.minimum(abs(firsts), abs(seconds)), np.maximum(abs(firsts), abs(seconds))
-        ratios: Floats = np.divide(smaller, larger, out=np.ones(len(larger)), where=larger > 0)
-        return ratios * (np.sign(firsts) == np.sign(seconds))
+        return _ratios(firsts, seconds)
+
+
+def _ratios(firsts: Floats, seconds: Floats) -> Floats:
+    smaller, larger = np.minimum(abs(firsts), abs(seconds)), np.maximum(abs(firsts), abs(seconds))
+    ratios: Floats = np.divide(smaller, larger, out=np.ones(len(larger)), where=larger > 0)
+    return ratios * (np.sign(firsts) == np.sign(seconds))

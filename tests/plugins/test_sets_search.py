@@ -87,6 +87,7 @@ def test_lists_work_in_turns_and_decline_a_flood_of_pairs(monkeypatch):
 
 @pytest.mark.parametrize("metric", [Jaccard(), MinHash()], ids=repr)
 @pytest.mark.parametrize("search", [{"threshold": 0.6, "k": 3000}, {"k": 5}], ids=["join", "top"])
+@pytest.mark.usefixtures("eager_bands")
 def test_banding_reaches_its_recall_with_exact_scores(metric, search):
     rng = np.random.default_rng(0)
     parents = rng.integers(5000, size=(200, 20)).repeat(15, axis=0)

@@ -45,7 +45,7 @@ def assert_shortlist_is_scan(spec, vectors):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("name", INDEXED)
 def test_products_shortlist_what_the_scan_finds(name, kind, monkeypatch):
-    monkeypatch.setattr(products, "_TILE_CELLS", 1024)
+    monkeypatch.setattr(products, "_PAIRS_PER_QUERY", 4)
     monkeypatch.setattr(products, "_QUERIES_AT_ONCE", 16)
     assert_shortlist_is_scan({"metric": name}, awkward(kind))
 
@@ -94,6 +94,7 @@ def share_found(found, expected):
 
 
 @pytest.mark.parametrize(("name", "level", "noise"), [("cosine", 0, 0.2), ("cosine", 0, 5), ("pearson", 40, 0.6)])
+@pytest.mark.usefixtures("eager_bands")
 def test_top_k_has_its_recall_however_near_the_neighbours_are(name, level, noise):
     vectors = clusters(noise) + level
     index, queries = nk.Stack({"v": nk.metric(name)}).fit({"v": vectors}), {"v": vectors[::60] + 0.01}
@@ -104,6 +105,7 @@ def test_top_k_has_its_recall_however_near_the_neighbours_are(name, level, noise
 
 
 @pytest.mark.parametrize("recall", [0.5, 0.95, 0.999])
+@pytest.mark.usefixtures("eager_bands")
 def test_bands_find_pairs_that_lie_on_the_threshold(recall):
     rng = np.random.default_rng(3)
     frames = np.linalg.qr(rng.normal(size=(2000, 32, 2))).Q
@@ -114,6 +116,7 @@ def test_bands_find_pairs_that_lie_on_the_threshold(recall):
     assert len(pairs.values) < 2000 * 50
 
 
+@pytest.mark.usefixtures("eager_bands")
 def test_bands_answer_near_queries_and_decline_far_ones():
     cosine = nk.metric("cosine")
     vectors = cosine.encode(clusters(0.2))
@@ -124,6 +127,7 @@ def test_bands_answer_near_queries_and_decline_far_ones():
     assert index.above(strangers, 0.1) is None
 
 
+@pytest.mark.usefixtures("eager_bands")
 def test_bands_of_whole_bytes_find_pairs_that_lie_on_the_threshold():
     rng = np.random.default_rng(5)
     signatures, others = rng.integers(0, 256, (2, 2000, signature_bits(0.95) // 8), np.uint8)
@@ -132,12 +136,37 @@ def test_bands_of_whole_bytes_find_pairs_that_lie_on_the_threshold():
         nk.metric("jaccard"),
         signatures,
         0.95,
-        signatures=signatures,
         sign=lambda signed: signed,
         symbol_bits=8,
         agreement=lambda share: share + (1 - share) / 256,
+        exact_cost=np.inf,
         budget=0.01,
     )
     pairs = index.above(queries, 0.6)
     assert (pairs.queries == pairs.values).all()
     assert len(pairs.values) >= 0.95 * 2000
+
+
+@pytest.mark.parametrize(("noise", "used"), [(0.1, True), (5, False)])
+def test_bands_wait_until_they_have_paid_and_never_serve_far_neighbours(noise, used, monkeypatch):
+    monkeypatch.setattr("nearkin_plugins.vectors.cosine._MICROSECONDS_PER_NUMBER", 0.001)
+    vectors = nk.metric("cosine").encode(clusters(noise))
+    index = nk.metric("cosine").approximate_index(vectors, 0.95, None)
+    assert index.nearest(vectors[:20], 5, None) is None
+    assert (index.nearest(vectors[:2000], 5, None) is not None) == used
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("options", [{"p": 0.5}, {"p": 1}, {"p": 3}, {"metric": "hyperplane", "bits": 100}], ids=str)
+def test_sieves_shortlist_what_the_scan_finds(options, kind):
+    assert_shortlist_is_scan({"metric": "minkowski", **options}, awkward(kind, rows=1100))
+
+
+@pytest.mark.parametrize("kind", ["normal", "ties", "ever nearer"])
+def test_histograms_are_sifted_to_what_the_scan_finds(kind):
+    assert_shortlist_is_scan({"metric": "emd"}, np.abs(awkward(kind)) + 0.01)
+
+
+@pytest.mark.parametrize("dimensions", [1, 9, 33])
+def test_products_take_odd_widths(dimensions):
+    assert_shortlist_is_scan({"metric": "dot"}, awkward("normal", 130, dimensions))

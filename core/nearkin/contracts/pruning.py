@@ -17,7 +17,8 @@ class Pruning(Component):
         steps=("encode", "distance_many", "similarity_at"),
         claims=(
             *("symmetric", "identity", "triangle", "difference", "axes"),
-            *("upper_bounds", "similarity_above", "similarity_pairs", "candidate_index", "approximate_index"),
+            *("upper_bounds", "similarity_above", "similarity_pairs", "similarity_table"),
+            *("candidate_index", "approximate_index"),
         ),
         helpers=("lower_bounds", "measure_within"),
         harmless=("centroid", "items_of", "align", "tokens_of"),
@@ -83,4 +84,8 @@ class Pruning(Component):
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
         """Two batches of one length compared place by place, for many queries with few candidates each."""
+        return None
+
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        """A new array with a row of `similarity_many` for each of a batch of queries. It may round otherwise."""
         return None

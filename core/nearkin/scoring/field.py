@@ -24,6 +24,8 @@ from nearkin.scoring.typical import Typical
 T = TypeVar("T")
 
 _MICROSECONDS_BETWEEN_CHECKPOINTS = 100_000
+_TABLE_MICROSECONDS = 1_000_000
+"""By a metric's `effort`, which its table beats several times over."""
 _PAIRS_COPIED_AT_ONCE = 8192
 _MICROSECONDS_TO_MERGE_A_ROW = 0.03
 _ONE_VALUE, _NO_VALUE = np.zeros(1, np.int32), np.full(1, MISSING, np.int32)
@@ -204,6 +206,31 @@ class EncodedField:
             except Exception as error:
                 self._blame(error, self._id_at(seconds[part]))
         return scores
+
+    def table(self, asking: Self, positions: slice) -> Floats:
+        """`scores` of every row, in a line for each of these rows of `asking`."""
+        codes = asking.codes[positions]
+        if (table := self._value_table(asking.values[codes]) if codes.min() >= 0 else None) is not None:
+            return table if self._in_row_order else self.per_row(table.T, self.codes).T
+        gaps = np.full(len(self.codes), np.nan)
+        return np.array([gaps if code < 0 else self.scores(asking.values[code]) for code in codes.tolist()])
+
+    def _value_table(self, queries: Any) -> Floats | None:
+        parts = []
+        for part in self.portions(
+            len(self.values), _TABLE_MICROSECONDS / max(self.metric.effort, 0.001) / len(queries)
+        ):
+            try:
+                if (raw := self.metric.similarity_table(queries, self.values[part])) is None:
+                    return None
+                parts.append(self.metric.checked(raw.ravel(), raw.size).reshape(len(queries), -1))
+            except NearkinError:  # A query at a time, it will be blamed on its row.
+                return None
+        return None if not parts else parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    @cached_property
+    def _in_row_order(self) -> bool:
+        return np.array_equal(self.codes, self._numbers)
 
     def portions(self, count: int, most: float = math.inf) -> Iterator[slice]:
         """Slices of `count` values, each quick enough to score that Ctrl-C never waits for long."""

@@ -7,10 +7,14 @@ is never above the true one, so the recall holds for each query whatever its nei
 
 Most values that share a band do so by chance. The start of each signature, its sketch, rules them out
 for a tenth of what scoring them would cost.
+
+Signatures take long to make, and far neighbours defeat them. So the index leaves searches to the exact one until
+there have been enough to pay for it, and for good if a trial shows that it would be no quicker.
 """
 
 import math
 from collections.abc import Callable
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -25,6 +29,9 @@ _SKETCH_WORDS = 8
 _SKETCHES_PER_SCORE = 10
 _SMALLEST_BUDGET = 500
 _ROWS_IN_CACHE = 1024
+_BUILDING_A_BAND, _A_QUERY, _A_SKETCH = 0.2, 100.0, 0.03
+"""Microseconds: for each value, for each query, and for each value that a query meets."""
+_PATIENCE, _LEAST_GAIN, _TRIALS = 3, 2, 3
 
 
 def signature_bits(recall: float) -> int:
@@ -40,10 +47,10 @@ def _misses(recall: float) -> float:
 class BandedIndex(CandidateIndex):
     """Finds each true pair with a probability above `recall`, or declines where that would not pay.
 
-    `signatures` has a row of `signature_bits(recall) / 8` bytes for each of the `encoded` values, and `sign`
-    makes the same for a batch of queries. A row is a run of independent symbols of `symbol_bits` (1, 2, 4
-    or 8) each. `agreement` gives the probability that a symbol is equal in two values of some similarity.
-    An exact search is taken to be cheaper than scoring more than the share `budget` of the values.
+    `sign` makes a row of `signature_bits(recall) / 8` bytes for each of a batch of encoded values. A row is a run of
+    independent symbols of `symbol_bits` (1, 2, 4 or 8) each. `agreement` gives the probability that a symbol is equal
+    in two values of some similarity. An exact search takes about `exact_cost` microseconds for a query, and is taken
+    to be cheaper than scoring more than the share `budget` of the values.
     """
 
     def __init__(
@@ -52,27 +59,27 @@ class BandedIndex(CandidateIndex):
         encoded: Any,
         recall: float,
         *,
-        signatures: Array,
         sign: Callable[[Any], Array],
         symbol_bits: int,
         agreement: Callable[[Floats], Floats],
+        exact_cost: float,
         budget: float,
     ) -> None:
-        self._metric, self._encoded, self._sign = metric, encoded, sign
-        self._agreement, self._misses = agreement, _misses(recall)
-        self._budget = max(_SMALLEST_BUDGET, int(budget * len(encoded)))
-
-        self._forest = _Forest.of(signatures, symbol_bits)
+        self._metric, self._encoded, self._sign, self._symbol_bits = metric, encoded, sign, symbol_bits
+        self._agreement, self._misses, self._bands = agreement, _misses(recall), signature_bits(recall) // _BAND_BITS
+        self._budget, self._exact_cost = max(_SMALLEST_BUDGET, int(budget * len(encoded))), exact_cost
+        self._asked, self._builders, self._built = 0, count(), False
+        self._verdicts: dict[tuple[int, float], bool] = {}
 
         # For bands of 1, 2, ... symbols, the least similarity that they find often enough.
         grid = np.linspace(0, 1, 4097)
-        chance = -math.expm1(math.log(self._misses) / len(self._forest.tables))
+        chance = -math.expm1(math.log(self._misses) / self._bands)
         needed = chance ** (1 / np.arange(1, _BAND_BITS // symbol_bits + 1))
         self._reach = np.append(grid, np.inf)[np.searchsorted(agreement(grid), needed)]
 
     def above(self, queries: Any, floor: float) -> Pairs | None:
         floors = np.full(len(queries), floor)
-        if not (lengths := self._lengths_for(floors)).all():
+        if not (lengths := self._lengths_for(floors)).all() or not self._is_ready(queries, 0, floor):
             return None
         caught = float(self._agreement(np.array(min(floor, 1.0)))) ** int(lengths[0])
         bands = math.ceil(math.log(self._misses) / math.log1p(-caught)) if caught < 1 else 1
@@ -82,9 +89,9 @@ class BandedIndex(CandidateIndex):
         return pairs if probes.lengths.all() else None
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
-        if 4 * k > self._budget:
+        if 4 * k > self._budget or not self._is_ready(queries, k, 0.0):
             return None
-        probes = _Probes(self._forest, len(self._forest.tables), self._sign(queries), allowed, self._budget)
+        probes = _Probes(self._forest, self._bands, self._sign(queries), allowed, self._budget)
         asked, kth = np.arange(len(queries)), np.full(len(queries), -1.0)
         shortest = np.ones(len(queries), np.intp)
         best, scores = Pairs(asked[:0], asked[:0]), np.empty(0)
@@ -99,6 +106,31 @@ class BandedIndex(CandidateIndex):
             asked = np.flatnonzero(probes.lengths > shortest)
         answered = ((probes.lengths > 0) & (probes.lengths <= self._lengths_for(kth)))[best.queries]
         return Pairs(best.queries[answered], best.values[answered])
+
+    def _is_ready(self, queries: Any, k: int, floor: float) -> bool:
+        """While one thread builds the bands, the others go on without them."""
+        if not self._pays(queries, k, floor):
+            return False
+        if not self._built and not next(self._builders):
+            self._forest = _Forest.of(self._sign(self._encoded), self._symbol_bits)
+            self._built = True
+        return self._built
+
+    def _pays(self, queries: Any, k: int, floor: float) -> bool:
+        self._asked += len(queries)
+        building = _BUILDING_A_BAND * self._bands * len(self._encoded)
+        if self._exact_cost < _LEAST_GAIN * _A_QUERY or self._asked * self._exact_cost < _PATIENCE * building:
+            return False
+        if (search := (k, round(floor, 2))) not in self._verdicts:
+            cost = np.median([self._cost(a, k, floor) for a in queries[:_TRIALS]])
+            self._verdicts[search] = bool(_LEAST_GAIN * cost < self._exact_cost)
+        return self._verdicts[search]
+
+    def _cost(self, a: Any, k: int, floor: float) -> float:
+        """What one query would take, from its true similarities."""
+        scores = self._metric.similarity_many(a, self._encoded)
+        length = self._lengths_for(np.partition(scores, -k)[-k:].min() if k else np.array(floor))
+        return float(_A_QUERY + _A_SKETCH * self._bands * (self._agreement(scores) ** length).sum())
 
     def _scores(self, queries: Any, pairs: Pairs) -> Floats:
         parts = [np.empty(0)]
@@ -159,8 +191,8 @@ class _Probes:
         from nearkin_plugins.common.banding_kernels import widen
 
         limits = enough, self._most_met, most_kept
-        count = widen(self._forest, self._probes, asked, shortest, tolerances, self._closed, limits, self._pairs)
-        return Pairs(*self._pairs[:count].T.copy())
+        found = widen(self._forest, self._probes, asked, shortest, tolerances, self._closed, limits, self._pairs)
+        return Pairs(*self._pairs[:found].T.copy())
 
 
 def _kth_best(queries: Ints, scores: Floats, k: int, query_count: int) -> Floats:

@@ -8,13 +8,14 @@ never fitted is compared like any other. Two items share a key with probability 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, Literal, cast
 
 import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, Bundle, CandidateIndex, Floats, Ints, Ragged, concat_encoded, digest
+from nearkin_plugins.common.sorting import distinct, order_of
 
 VALUES_AT_ONCE = 4096
 
@@ -59,11 +60,12 @@ class Ratio:
         held = amounts > 0
         empty = np.flatnonzero(np.bincount(owners[held], minlength=count) == 0)
         owners, keys = np.append(owners[held], empty), np.append(keys[held], np.full(len(empty), _EMPTY_KEY))
-        vocabulary, ranks = np.unique(keys, return_inverse=True)
-        entries, places = np.unique(owners * len(vocabulary) + ranks, return_inverse=True)
-        owners, ranks = np.divmod(entries, max(len(vocabulary), 1))
-        totals = np.bincount(places, np.append(amounts[held], np.ones(len(empty)))).astype(np.float64, copy=False)
-        return self.bundle(Ragged.of_lengths(vocabulary[ranks], np.bincount(owners, minlength=count)), totals)
+        vocabulary, ranks = distinct(keys)
+        order = order_of(entries := owners * len(vocabulary) + ranks)
+        fresh = np.diff(entries[order], prepend=-1) > 0
+        totals = np.bincount(fresh.cumsum() - 1, np.append(amounts[held], np.ones(len(empty)))[order])
+        lengths = np.bincount(owners[order[fresh]], minlength=count)
+        return self.bundle(Ragged.of_lengths(keys[order[fresh]], lengths), totals.astype(np.float64, copy=False))
 
     def bundle(self, keys: Ragged, amounts: Floats) -> Bundle:
         """A batch from vectors that are in order already: none is empty, and every amount is positive."""
@@ -99,6 +101,22 @@ class Ratio:
         shared = self._shared(firsts.amounts.data[mine], seconds.amounts.data[theirs]) if weighted else None
         overlaps = np.bincount(owners[theirs], shared, len(seconds)).astype(np.float64, copy=False)
         return self.of(overlaps, firsts.sizes, seconds.sizes)
+
+    def table(self, queries: Bundle, others: Bundle) -> Floats:
+        """`similarities` for each of a batch, from the lists of the others that hold each of its keys."""
+        vocabulary, terms = np.unique(queries.keys.data, return_inverse=True)
+        held, entries = common_keys(vocabulary, others.keys.data)
+        order = order_of(held)
+        lists = Ragged.of_lengths(entries[order], np.bincount(held, minlength=len(vocabulary)))
+        holders, table = others.keys.owners, np.empty((len(queries), len(others)))
+        for line, (start, stop) in enumerate(pairwise(queries.keys.offsets.tolist())):
+            theirs, shared = lists[terms[start:stop]], None
+            if self.overlap != "count":
+                ours = queries.amounts.data[start:stop].repeat(theirs.lengths)
+                shared = self._shared(ours, others.amounts.data[theirs.data])
+            overlaps: Array = np.bincount(holders[theirs.data], shared, len(others))
+            table[line] = self.of(overlaps, queries.sizes[line], others.sizes)
+        return table
 
     def of(self, overlaps: Floats, size: float | Floats, sizes: Floats) -> Floats:
         if self.over == "norms":
@@ -175,6 +193,9 @@ class SparseMetric(nk.Metric):
     def tokens_of(self, encoded: Any) -> Ragged:
         keys: Ragged = encoded.keys
         return keys
+
+    def similarity_table(self, queries: Any, others: Any) -> Floats:
+        return self.ratio.table(queries, others)
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         from nearkin_plugins.common.sparse_index import InvertedLists

@@ -4,9 +4,15 @@ import numpy as np
 
 from nearkin.kit import MOST_PAIRS, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, checkpoint
 from nearkin_plugins.common import sparse_kernels as kernels
+from nearkin_plugins.common.sorting import distinct, order_of
 from nearkin_plugins.common.sparse import Ratio, common_keys
 
 _SHARE_STEPS = 1 << 16
+
+
+def _fit_float32(amounts: Floats) -> bool:
+    """Whether sums of their products do."""
+    return bool(1e-15 < amounts.min(initial=1.0) <= amounts.max(initial=1.0) < 1e15)
 
 
 class InvertedLists(CandidateIndex):
@@ -21,7 +27,8 @@ class InvertedLists(CandidateIndex):
     def __init__(self, ratio: Ratio, vectors: Bundle) -> None:
         self._ratio = ratio
         self._form = kernels.Form(ratio.overlap == "products", ratio.over == "union", ratio.over == "norms")
-        self._vocabulary, places, counts = np.unique(vectors.keys.data, return_inverse=True, return_counts=True)
+        self._vocabulary, places = distinct(vectors.keys.data)
+        counts = np.bincount(places)
         by_rarity = np.argsort(counts, kind="stable")
         self._terms = np.argsort(by_rarity)
         self._rows = rows = self._as_rows(vectors, np.arange(len(places)), places)
@@ -29,20 +36,26 @@ class InvertedLists(CandidateIndex):
         holders = vectors.keys.owners.astype(np.int32)
         # Rounded up, a share is still a bound, and fits in one sort key with its term.
         steps = np.ceil(rows.left / rows.sizes[holders] * _SHARE_STEPS).astype(np.int64)
-        entries = np.argsort(rows.terms.astype(np.int64) * 2 * _SHARE_STEPS - steps)
-        self._lists = kernels.Lists(
-            Ragged.of_lengths(entries, counts[by_rarity]).offsets,
-            holders[entries],
-            rows.amounts[entries],
-            (steps[entries] / _SHARE_STEPS).astype(np.float32),
-            entries,
-        )
+        entries = order_of((rows.terms.astype(np.int64) + 1) * 2 * _SHARE_STEPS - steps)
+        spans = np.sqrt(rows.sizes) if ratio.over == "norms" else rows.sizes
+        self._coarse = _fit_float32(rows.amounts)
+        with np.errstate(over="ignore"):
+            self._lists = kernels.Lists(
+                Ragged.of_lengths(entries, counts[by_rarity]).offsets,
+                holders[entries],
+                rows.amounts.astype(np.float32)[entries],
+                (steps / _SHARE_STEPS).astype(np.float32)[entries],
+                entries,
+                np.pad(spans, (0, -len(vectors) % kernels.BLOCK)).astype(np.float32),
+            )
         self._everything = np.ones(len(vectors), bool)
 
-    def upper_bounds(self, a: Bundle) -> Floats:
-        overlaps = np.zeros(len(self._everything))
-        kernels.accumulate(self._form, self._lists, *self._terms_of(a), overlaps)
-        return self._ratio.of(overlaps, a.sizes, self._rows.sizes)
+    def upper_bounds(self, a: Bundle) -> Floats | None:
+        overlaps, (terms, amounts) = np.zeros(len(self._everything), np.float32), self._terms_of(a)
+        if not (self._coarse and _fit_float32(amounts)):
+            return None
+        error = kernels.accumulate(self._form, self._lists, terms, amounts, overlaps)
+        return np.minimum(self._ratio.of(overlaps * np.float64(1 + error), a.sizes, self._rows.sizes), 1.0)
 
     def bounds_at(self, a: Bundle, positions: Ints) -> Floats:
         return kernels.score_some(self._form, self._rows, *self._terms_of(a), float(a.sizes), positions)
@@ -57,13 +70,17 @@ class InvertedLists(CandidateIndex):
         places, entries = common_keys(self._vocabulary, queries.keys.data)
         asking = self._as_rows(queries, entries, places)
         values, counts = np.empty(0, np.int32), np.empty(0, np.int64)
+        shared = self._form, self._rows, self._lists, asking, self._coarse and _fit_float32(asking.amounts)
         while len(counts) < len(queries):
             checkpoint()
             if len(values) > MOST_PAIRS:
                 return None
-            found, each = kernels.search(self._form, self._rows, self._lists, asking, len(counts), floor, k, allowed)
+            found, each = kernels.search(*shared, len(counts), floor, k, allowed)
             values, counts = np.append(values, found), np.append(counts, each)
-        return Pairs(np.repeat(np.arange(len(queries)), counts), values)
+        # A query with no pair would count as left out, so one that meets nothing gets a value that scores 0.
+        lone = np.flatnonzero((counts == 0) & (k > 0) & allowed.any())
+        asked = np.append(np.arange(len(queries)).repeat(counts), lone)
+        return Pairs(asked, np.append(values, np.full(len(lone), allowed.argmax())))
 
     def _terms_of(self, a: Bundle) -> tuple[Ints, Floats]:
         """The terms of one vector that any row has, and their amounts."""
@@ -74,7 +91,7 @@ class InvertedLists(CandidateIndex):
     def _as_rows(self, vectors: Bundle, entries: Ints, places: Ints) -> kernels.Rows:
         """These `entries` of the vectors, whose keys are at `places` in the vocabulary, in the order of their terms."""
         terms = self._terms[places]
-        order = np.argsort(vectors.keys.owners[entries] * len(self._terms) + terms)
+        order = order_of(vectors.keys.owners[entries] * len(self._terms) + terms)
         offsets = entries.searchsorted(vectors.keys.offsets)
         amounts = np.ones(len(order)) if self._ratio.overlap == "count" else vectors.amounts.data[entries[order]]
         left = kernels.sizes_left(self._form, offsets, amounts)

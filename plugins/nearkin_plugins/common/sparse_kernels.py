@@ -1,17 +1,20 @@
 """The compiled loops of `InvertedLists`."""
 
 import heapq
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.kit import SLACK, Array, Floats, Ints, Mask, jit
 
 _MARGIN = 2 * SLACK
-_SLOTS = 4096
+_SLOTS, BLOCK = 4096, 32
+_QUERIES_TO_A_RETRY = 32
 # Costs are in entries of a list that could be added up in the same time.
-_COST_OF_A_MERGE = 20
+_COST_OF_A_LOOK = 3
+_COST_OF_A_MERGE = 30
 _COST_OF_A_STEP = 4
+_ROWS_SWEPT_PER_ENTRY = 5
 _COST_OF_A_PAIR = 100
 _COST_OF_A_TURN = 100_000_000
 
@@ -39,13 +42,15 @@ class Lists(NamedTuple):
 
     offsets: Ints
     holders: Ints
-    amounts: Floats
+    amounts: Array
     shares: Array
     entries: Ints
+    spans: Array
+    """For each row, its norm where that is what counts, or else its size. Zeros fill up the last `BLOCK`."""
 
 
 @jit
-def _shared(form: Form, a: float, b: float) -> float:
+def _shared(form: Form, a: Any, b: Any) -> Any:
     return a * b if form.products else min(a, b)
 
 
@@ -90,13 +95,14 @@ def sizes_left(form: Form, offsets: Ints, amounts: Floats) -> Floats:
 
 
 @jit
-def accumulate(form: Form, lists: Lists, terms: Ints, amounts: Floats, overlaps: Floats) -> None:
-    """Add one vector's overlap with every row to `overlaps`."""
+def accumulate(form: Form, lists: Lists, terms: Ints, amounts: Floats, overlaps: Array) -> float:
+    """Add one vector's overlap with every row to `overlaps`, in float32. Gives their relative error."""
+    holders, theirs = lists.holders, lists.amounts
     for entry, term in enumerate(terms):
-        start, stop, amount = lists.offsets[term], lists.offsets[term + 1], amounts[entry]
-        holders, theirs = lists.holders[start:stop], lists.amounts[start:stop]
-        for at in range(stop - start):
+        amount = np.float32(amounts[entry])
+        for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
             overlaps[np.uint32(holders[at])] += _shared(form, amount, theirs[at])
+    return (len(terms) + 8) * 2.0**-23
 
 
 @jit
@@ -137,6 +143,7 @@ def _probe(
     query: int,
     floor: float,
     k: int,
+    budget: float,
     allowed: Mask,
     met: Ints,
     found: Ints,
@@ -144,12 +151,9 @@ def _probe(
 ) -> tuple[int, float, int]:
     """Find rows through the heads of the lists. Returns their count, the floor that was reached, and the cost.
 
-    The count is -1 where filtering goes so badly that adding up the whole lists is quicker.
+    The count is -1 if that would take more than the `budget`.
     """
     first, last, size = queries.offsets[query], queries.offsets[query + 1], queries.sizes[query]
-    budget = len(rows.sizes)
-    for term in queries.terms[first:last]:
-        budget += lists.offsets[term + 1] - lists.offsets[term]
     best, count, cost = [0.0] * k, 0, 0
     for entry in range(first, last):
         term, left = queries.terms[entry], queries.left[entry]
@@ -157,6 +161,9 @@ def _probe(
         for at in range(lists.offsets[term], lists.offsets[term + 1]):
             if not _can_reach(form, share, lists.shares[at], floor):
                 break
+            cost += _COST_OF_A_LOOK
+            if cost > budget:
+                return -1, floor, cost
             row = lists.holders[at]
             needed = _overlap_needed(form, floor, size, rows.sizes[row])
             if not _can_overlap(form, left, lists.shares[at] * rows.sizes[row], needed):
@@ -176,8 +183,6 @@ def _probe(
                 mine += a <= b
                 theirs += b <= a
             cost += _COST_OF_A_MERGE + _COST_OF_A_STEP * (mine - entry + theirs - lists.entries[at])
-            if cost > budget:
-                return -1, floor, 2 * cost
             if overlap >= needed:
                 found[count], scores[count] = row, _score(form, overlap, size, rows.sizes[row])
                 if k:
@@ -188,46 +193,96 @@ def _probe(
 
 @jit
 def _sweep(
+    form: Form, spans: Array, overlaps: Array, size: float, floor: float, met: Ints, start: int
+) -> tuple[int, Any]:
+    """List in `met` some rows from `start` on whose overlaps may reach the floor, and zero the others.
+
+    The overlap that a row needs is linear in its span, so a few instructions rule out a whole block. Gives the
+    number of rows, and where to go on.
+    """
+    base = np.float32(min(_overlap_needed(form, max(floor, 0.0), size, 0.0), 1e38))
+    slope = np.float32(min(_overlap_needed(form, max(floor, 0.0), size if form.over_norms else 0.0, 1.0), 1e38))
+    count, block = 0, np.uint64(start)
+    while block < len(overlaps) and count < BLOCK // 2:
+        hopeful = False
+        for at in range(np.uint64(BLOCK)):
+            hopeful |= overlaps[block + at] > base + slope * spans[block + at]
+        if hopeful:
+            for row in range(block, block + np.uint64(BLOCK)):
+                passes = overlaps[row] > base + slope * spans[row]
+                met[count], overlaps[row] = row, overlaps[row] * np.float32(passes)
+                count += passes
+        else:
+            for at in range(np.uint64(BLOCK)):
+                overlaps[block + at] = 0
+        block += np.uint64(BLOCK)
+    return count, np.intp(block)
+
+
+@jit
+def _add_up(
     form: Form,
-    sizes: Floats,
-    size: float,
+    rows: Rows,
+    lists: Lists,
+    queries: Rows,
+    query: int,
     floor: float,
     k: int,
+    sweeps: bool,
     allowed: Mask,
-    overlaps: Floats,
+    overlaps: Array,
     found: Ints,
     scores: Floats,
 ) -> tuple[int, float]:
-    """`_probe` for a query whose `overlaps` with all rows are known. It leaves them at zero."""
-    best, count = [0.0] * k, 0
-    for row in range(len(sizes)):
-        overlap, overlaps[row] = overlaps[row], 0.0
-        if overlap >= _overlap_needed(form, floor, size, sizes[row]) and overlap > 0 and allowed[row]:
-            found[count], scores[count] = row, _score(form, overlap, size, sizes[row])
-            if k:
-                floor = max(floor, _raised(best, scores[count]))
-            count += 1
+    """`_probe` by adding up whole lists. To zero `overlaps`, it `sweeps` the rows or reads the lists again."""
+    first, last, size, sizes = queries.offsets[query], queries.offsets[query + 1], queries.sizes[query], rows.sizes
+    error = accumulate(form, lists, queries.terms[first:last], queries.amounts[first:last], overlaps)
+    best, count, swept, buffer = [0.0] * k, 0, 0, np.empty(2 * BLOCK, np.int32)
+    while swept < len(overlaps) if sweeps else first < last:
+        if sweeps:
+            passing, swept = _sweep(form, lists.spans, overlaps, size, floor * (1 - 4 * error), buffer, swept)
+            met: Ints = buffer[:passing]
+        else:
+            met = lists.holders[lists.offsets[queries.terms[first]] : lists.offsets[queries.terms[first] + 1]]
+            first += 1
+        for row in met:
+            overlap, overlaps[row] = np.float64(overlaps[row]), 0
+            if overlap > 0 and overlap * (1 + error) >= _overlap_needed(form, floor, size, sizes[row]) and allowed[row]:
+                found[count], scores[count] = row, _score(form, overlap * (1 + error), size, sizes[row])
+                count += 1
+                if k:
+                    floor = max(floor, _raised(best, _score(form, overlap * (1 - error), size, sizes[row])))
     return count, floor
 
 
 @jit
 def search(
-    form: Form, rows: Rows, lists: Lists, queries: Rows, start: int, threshold: float, k: int, allowed: Mask
+    form: Form, rows: Rows, lists: Lists, queries: Rows, coarse: bool, start: int, least: float, k: int, allowed: Mask
 ) -> tuple[Ints, Ints]:
-    """The rows that reach `threshold` and, unless `k` is 0, the k-th score; and how many each query has.
+    """The rows that reach the `least` score and, unless `k` is 0, the k-th; and how many each query has.
 
-    It takes the queries from `start` on, but only for a fraction of a second, so that it can be interrupted.
+    It takes the queries from `start` on, but only for a fraction of a second, so that it can be interrupted. Whole
+    lists are added up only if the amounts are `coarse`, so that float32 can hold them.
     """
-    total, spent, floor = len(rows.sizes), 0, threshold - _MARGIN
-    met, overlaps = np.zeros(total, np.int32), np.zeros(total)
+    total, spent, floor, patience = len(rows.sizes), 0, least - _MARGIN, 0.5
+    met, overlaps = np.zeros(total, np.int32), np.zeros(len(lists.spans), np.float32)
     found, scores = np.empty(total, np.int32), np.empty(total)
     kept, counts = [np.int32(0)][:0], [0][:0]  # Empty lists, whose types numba can see.
     for query in range(start, len(queries.sizes)):
-        count, reached, cost = _probe(form, rows, lists, queries, query, floor, k, allowed, met, found, scores)
+        entries = 0
+        for term in queries.terms[queries.offsets[query] : queries.offsets[query + 1]]:
+            entries += lists.offsets[term + 1] - lists.offsets[term]
+        # Filtering gets a share of what adding up the whole lists costs, and less for as long as it fails.
+        reading, sweeping = _COST_OF_A_STEP * entries, total // _ROWS_SWEPT_PER_ENTRY
+        whole = entries + min(reading, sweeping)
+        budget = whole * (patience if query % _QUERIES_TO_A_RETRY else 0.5) if coarse else np.inf
+        count, reached, cost = _probe(form, rows, lists, queries, query, floor, k, budget, allowed, met, found, scores)
+        patience = 0.75 * patience + (0.01 if count < 0 else 0.25)
         if count < 0:
-            first, last, size = queries.offsets[query], queries.offsets[query + 1], queries.sizes[query]
-            accumulate(form, lists, queries.terms[first:last], queries.amounts[first:last], overlaps)
-            count, reached = _sweep(form, rows.sizes, size, reached, k, allowed, overlaps, found, scores)
+            cost, sweeps = cost + whole, sweeping < reading
+            count, reached = _add_up(
+                form, rows, lists, queries, query, reached, k, sweeps, allowed, overlaps, found, scores
+            )
         counts.append(0)
         for at in range(count):
             if scores[at] >= reached:

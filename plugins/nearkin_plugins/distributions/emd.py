@@ -5,8 +5,9 @@ import numpy as np
 from pydantic import field_validator
 
 import nearkin as nk
-from nearkin.kit import AnyMetric, Array, Bundle, Column, Floats, Stats
+from nearkin.kit import AnyMetric, Array, Bundle, CandidateIndex, Column, Floats, Stats
 from nearkin_plugins.common.cells import is_blank, lacks_a_column
+from nearkin_plugins.common.sieves import ManhattanSieve
 from nearkin_plugins.distributions.cells import Masses, points_and_weights
 from nearkin_plugins.distributions.euclidean import EuclideanSpace
 from nearkin_plugins.distributions.grounded import GroundedSpace
@@ -94,6 +95,14 @@ class Emd(nk.Distance):
 
     def lower_bounds(self, a: Any, others: Any) -> Floats | None:
         return self._space.lower_bounds(a, others) if len(others) else np.empty(0)
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex | None:
+        if self.ground is not None or self.partial or self.stats.get("dimensions") != 1:
+            return None
+        from nearkin_plugins.distributions.line import cuts_for, slices
+
+        cuts = cuts_for(encoded.points.data)
+        return ManhattanSieve(self, encoded, lambda batch: slices(batch.points, batch.weights.data, cuts))
 
     @cached_property
     def _space(self) -> EuclideanSpace | GroundedSpace:

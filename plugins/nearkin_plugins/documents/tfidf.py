@@ -11,6 +11,7 @@ from nearkin.kit import Array, Bundle, Column, Floats, Ints, Ragged, Stats, Sugg
 from nearkin_plugins.common.cells import LISTS
 from nearkin_plugins.common.cleaning import Cleaned, screened
 from nearkin_plugins.common.guessing import given, placeholders, some_texts, text_offer
+from nearkin_plugins.common.sorting import distinct
 from nearkin_plugins.common.sparse import COSINE, VALUES_AT_ONCE, Ratio, SparseMetric, in_parts, keys_of
 from nearkin_plugins.documents.words import words_of
 
@@ -127,9 +128,9 @@ class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
         return self.ratio.bundle(Ragged.of_lengths(keys[held], lengths), weights[held])
 
     def _rarities(self, keys: Ints) -> Floats:
-        known, rarities = self._rarity_table
-        places = known[:-1].searchsorted(keys)
-        return rarities[np.where(known[places] == keys, places, -1)]
+        (known, rarities), (vocabulary, ranks) = self._rarity_table, distinct(keys)
+        places = known[:-1].searchsorted(vocabulary)
+        return rarities[np.where(known[places] == vocabulary, places, -1)][ranks]
 
     @cached_property
     def _rarity_table(self) -> tuple[Ints, Floats]:
@@ -138,8 +139,8 @@ class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
 
 
 def _tally(keys: Ints, amounts: Array) -> tuple[Ints, Array]:
-    distinct, places = np.unique(keys, return_inverse=True)
-    return distinct, np.bincount(places, amounts)
+    vocabulary, places = distinct(keys)
+    return vocabulary, np.bincount(places, amounts)
 
 
 def _word_keys(texts: Array) -> Ragged:

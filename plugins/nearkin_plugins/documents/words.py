@@ -24,5 +24,7 @@ _SPACING = _Spacing()
 
 def words_of(cell: Any) -> list[str]:
     """The case-folded words of a text, or of a list of texts with gaps, such as several columns."""
+    if isinstance(cell, str):
+        return (label(cell) or "").translate(_SPACING).split()
     parts = map(plain_cell, cell) if isinstance(cell, LISTS) else [cell]
     return " ".join(label(part) or "" for part in parts if part is not None).translate(_SPACING).split()

@@ -34,7 +34,7 @@ class PageRank(NodeMetric):
     damping: float = Field(default=0.85, gt=0, le=0.999)
 
     networkx_weights_are_strengths = True
-    effort = 2.0
+    effort = 0.02  # A query costs the same however few rows it scores, so narrowing those would gain nothing.
 
     def from_node(self, node: int) -> Floats:
         # Every restart begins the same walk anew, so the ranks are in proportion to the visits of a single walk.

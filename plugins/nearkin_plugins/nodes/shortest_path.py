@@ -28,7 +28,7 @@ class ShortestPath(NodeMetric, nk.Distance):
 
     name = "shortest_path"
     identity = True
-    effort = 0.3
+    effort = 0.02
 
     @property
     def symmetric(self) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Set
 from typing import Any, Literal
 
+import numpy as np
+
 from nearkin.kit import Array, Bundle, CandidateIndex, Column, Signatures, Suggestion
 from nearkin_plugins.common.cells import LISTS, as_numbers
 from nearkin_plugins.common.guessing import checked_offer, given, nearly_all, no_value_words, number_lists, some_cells
@@ -10,6 +12,8 @@ from nearkin_plugins.common.sparse import SETS, Ratio, SparseMetric
 from nearkin_plugins.sets.cells import OfItems, item_amounts
 from nearkin_plugins.sets.minhash import MinHash, banded, permutations_for
 from nearkin_plugins.sets.tags import separator_of
+
+_SAMPLE, _MICROSECONDS_PER_ENTRY = 2000, 0.0015
 
 
 class Jaccard(OfItems, SparseMetric, keep_shortcuts=True):
@@ -20,7 +24,7 @@ class Jaccard(OfItems, SparseMetric, keep_shortcuts=True):
     case and surrounding spaces unless `exact`. Rows of 0/1 flags are vectors, not lists of items: use `tanimoto`.
 
     A pair costs time in proportion to its items. Large searches use exact inverted lists, or banded MinHash
-    where `recall` is given. The lists are the faster unless the sets lack rare items. After Jaccard (1901).
+    where `recall` allows it and that is faster, as on many sets that lack rare items. After Jaccard (1901).
 
     >>> Jaccard().similarity(["tea", "milk", "jam"], ["Milk", "jam", "bread"])
     0.5
@@ -39,8 +43,11 @@ class Jaccard(OfItems, SparseMetric, keep_shortcuts=True):
         return self.ratio.encode(values)
 
     def approximate_index(self, encoded: Bundle, recall: float, signatures: Signatures) -> CandidateIndex:
-        sketch = MinHash(permutations=permutations_for(recall), separator=self.separator, exact=self.exact)
-        return banded(self, encoded, recall, signatures(sketch), lambda queries: sketch.sign(queries.keys))
+        sketch, sample = MinHash(permutations=permutations_for(recall)), encoded[:: 1 + len(encoded) // _SAMPLE].keys
+        # An exact search reads about one list of a middling length for each item.
+        _, places, counts = np.unique(sample.data, return_inverse=True, return_counts=True)
+        entries = np.median(counts[places] - 1) * len(encoded) / len(sample) * sample.lengths.mean()
+        return banded(self, encoded, recall, lambda batch: sketch.sign(batch.keys), _MICROSECONDS_PER_ENTRY * entries)
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:

@@ -10,11 +10,13 @@ from pydantic import Field
 import nearkin as nk
 from nearkin.kit import Array, CandidateIndex, Floats, Ragged, Signatures
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
+from nearkin_plugins.common.sieves import SignatureSieve
 from nearkin_plugins.common.sparse import SETS, keys_of
 from nearkin_plugins.sets.cells import OfItems
 
 _SETS_AT_ONCE = 2048
 _SYMBOL_BITS = 8
+_MICROSECONDS_PER_SYMBOL = 5e-5
 _SHARE_WORTH_SCORING = 0.02
 
 
@@ -25,7 +27,7 @@ class MinHash(OfItems):
 
     A set is kept as four bytes for each permutation whatever its size, and a pair costs one comparison for each.
     That pays for sets of hundreds of items or more. Signatures depend on `seed` and not on the fitted rows, and
-    are cached where there is a database. A search with `recall` uses bands of them. After Broder (1997).
+    are cached where there is a database. A search with `recall` may use bands of them. After Broder (1997).
 
     >>> round(MinHash(permutations=4096).similarity(["tea", "milk", "jam"], ["milk", "jam", "bread"]), 1)
     0.5
@@ -63,10 +65,13 @@ class MinHash(OfItems):
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self.measure_many(firsts, seconds)
 
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        return SignatureSieve(self, encoded, np.arange(self.permutations, -1, -1) / self.permutations)
+
     def approximate_index(self, encoded: Any, recall: float, signatures: Signatures) -> CandidateIndex:
         # Two signatures agree at a place drawn at random just as often as their similarity says.
         places = keys_of(range(permutations_for(recall))) % self.permutations
-        return banded(self, encoded, recall, encoded[:, places], lambda queries: queries[:, places])
+        return banded(self, encoded, recall, lambda batch: batch[:, places], _MICROSECONDS_PER_SYMBOL * encoded.size)
 
     def _firsts(self, sets: Ragged) -> Array:
         """The low bits of each set's least key, under each permutation."""
@@ -84,7 +89,7 @@ def permutations_for(recall: float) -> int:
 
 
 def banded(
-    metric: nk.Metric, encoded: Any, recall: float, signatures: Array, sign: Callable[[Any], Array]
+    metric: nk.Metric, encoded: Any, recall: float, sign: Callable[[Any], Array], exact_cost: float
 ) -> CandidateIndex:
     """An LSH index on one byte of each permutation, which unlike sets also share, by chance, one time in 256."""
 
@@ -95,9 +100,9 @@ def banded(
         metric,
         encoded,
         recall,
-        signatures=symbols(signatures),
         sign=lambda queries: symbols(sign(queries)),
         symbol_bits=_SYMBOL_BITS,
         agreement=lambda similarity: similarity + (1 - similarity) / 2**_SYMBOL_BITS,
+        exact_cost=exact_cost,
         budget=_SHARE_WORTH_SCORING,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from nearkin.kit import SLACK, Array, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
 from nearkin_plugins.common.pairs import pairs_of
+from nearkin_plugins.common.sieves import TableSieve
 from nearkin_plugins.strings import kernels
 from nearkin_plugins.strings.sequence import SequenceMetric
 from nearkin_plugins.strings.symbols import symbols, symbols_of_one
@@ -14,6 +15,7 @@ from nearkin_plugins.strings.symbols import symbols, symbols_of_one
 _STEP = 0.125
 """How far `nearest` lowers its floor at a time."""
 _WORTH_SIFTING = 64
+_FEW_FOR_A_JOIN, _FEW_FOR_THE_BEST, _QUERIES_AT_ONCE = 300, 1500, 6
 
 
 class SymbolCounts(CandidateIndex):
@@ -23,7 +25,7 @@ class SymbolCounts(CandidateIndex):
     """
 
     def __init__(self, metric: SequenceMetric, values: Bundle) -> None:
-        self.metric, self.values = metric, values
+        self.metric, self.values, self._table = metric, values, TableSieve(metric, values)
         self.order = np.argsort(values.length, kind="stable")
         self.lengths, sizes = np.unique(values.length, return_counts=True)
         numbers = symbols(values[self.order])
@@ -42,6 +44,8 @@ class SymbolCounts(CandidateIndex):
         return kernels.bound_some(*sequences, _head(a), self._ceilings(a.length), self.metric.pairs_in_order)
 
     def above(self, queries: Any, floor: float) -> Pairs:
+        if self._has_few(queries, _FEW_FOR_A_JOIN) and (pairs := self._table.above(queries, floor)):
+            return pairs
         found = []
         for a in queries:
             positions = self._bounded_between(a, floor - SLACK, np.inf)
@@ -51,7 +55,13 @@ class SymbolCounts(CandidateIndex):
         return pairs_of(found)
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs:
+        if self._has_few(queries, _FEW_FOR_THE_BEST) and (pairs := self._table.nearest(queries, k, allowed)):
+            return pairs
         return pairs_of([self._nearest(a, k, allowed) for a in queries])
+
+    def _has_few(self, queries: Bundle, microseconds: float) -> bool:
+        """Whether scoring every value is quicker than pruning. RapidFuzz takes several queries in one instruction."""
+        return len(self.values) * self.metric.effort < microseconds * min(len(queries) / _QUERIES_AT_ONCE, 1)
 
     def _nearest(self, a: Bundle, k: int, allowed: Mask | None) -> Ints:
         """Scores values from the highest bounds down, until the k-th score is above all that are left."""

@@ -75,6 +75,11 @@ class SequenceMetric(Cleaned):
             return tuple(self._token(token, position) for position, token in enumerate(cell))
         return self.parse(text(cell))
 
+    def read(self, column: Column) -> Column:
+        as_written = type(self).parse is SequenceMetric.parse and not (self.fold or self.missing or self.ignore)
+        plain = as_written and column.values.dtype == object and column.types == {str}
+        return column if plain and all(map(str.isascii, column.values)) else super().read(column)
+
     def learn(self, column: Column) -> Stats:
         total = sum(map(len, column.values[column.codes[column.present]]))
         return {"length": total // max(len(column), 1)}
@@ -91,6 +96,12 @@ class SequenceMetric(Cleaned):
     def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
         cutoff = max(float(floors.min(initial=1.0)) - _CUTOFF_SLACK, 0.0)
         return self._scores("normalized_similarity", a, others, cutoff)
+
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
+        return self._in_bulk("cpdist", firsts, seconds, int(firsts.length @ seconds.length))
+
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        return self._in_bulk("cdist", queries, others, int(queries.length.sum()) * int(others.length.sum()))
 
     def upper_bounds(self, a: Any, others: Any) -> Floats:
         return self.ceilings(a.length, others.length, np.minimum(a.length, others.length))
@@ -112,6 +123,22 @@ class SequenceMetric(Cleaned):
         # Roughly that of one pair with as many symbols to compare.
         time = self.cost_of_length(math.isqrt(len(query) * int(others.length.sum())))
         scores: Floats = interruptibly(time, process.cdist, [query], choices, scorer=scorer, **options)[0]
+        return scores
+
+    def _in_bulk(self, function: str, firsts: Bundle, seconds: Bundle, symbol_pairs: int) -> Floats | None:
+        """One call for many queries. Lists of tokens cannot share one, since each query renames them."""
+        from rapidfuzz import distance, process
+
+        if firsts.packed.any() or seconds.packed.any():
+            return None
+        scorer, texts = (
+            getattr(distance, self.scorer).normalized_similarity,
+            (firsts.text.tolist(), seconds.text.tolist()),
+        )
+        time, compare = self.cost_of_length(math.isqrt(symbol_pairs)), getattr(process, function)
+        scores: Floats = interruptibly(
+            time, compare, *texts, scorer=scorer, scorer_kwargs=self.scorer_options(), dtype=np.float64
+        )
         return scores
 
     def _token(self, token: Any, position: int) -> str:

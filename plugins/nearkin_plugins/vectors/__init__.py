@@ -29,3 +29,9 @@ __all__ = [
 def nearkin_metrics() -> list[type[nk.Metric]]:
     distances: list[type[nk.Metric]] = [Minkowski, Euclidean, Manhattan, Mahalanobis, LocalMahalanobis]
     return [*distances, Cosine, Pearson, Hyperplane, Dot, Tanimoto, MatchBased, Haversine]
+
+
+@nk.hookimpl
+def nearkin_rehearsals() -> list[tuple[nk.Metric, list[list[int]]]]:
+    vectors = [[(row * place) % 101 + 1 for place in range(1, 13)] for row in range(200)]
+    return [(metric(), vectors) for metric in (Cosine, Manhattan, Hyperplane)]

@@ -71,6 +71,18 @@ def distances(a: Floats, others: Floats, p: float = 2) -> Floats:
     return blockwise(lambda block: norms(block - a, p), others)
 
 
+def distance_table(queries: Floats, others: Floats, p: float = 2) -> Floats | None:
+    """`distances` for each of some queries, unless a power may have left the range of floats."""
+    from scipy.spatial.distance import cdist
+
+    if p not in (1, 2, math.inf):
+        return None
+    parts = range(0, len(others), step := rows_in_cache(others.shape[1]))
+    table = np.hstack([cdist(queries, others[start : start + step], "minkowski", p=p) for start in parts])
+    asked, places = np.divmod(np.flatnonzero(table < _SMALLEST_SAFE_SUM**0.5), len(others))
+    return table if table.max() < math.inf and np.array_equal(queries[asked], others[places]) else None
+
+
 def directions(rows: Floats, center: bool) -> Floats:
     """The rows at length 1, each less its own mean if `center`."""
     if center:

@@ -10,6 +10,7 @@ from nearkin_plugins.vectors.directions import AngleMetric
 from nearkin_plugins.vectors.hyperplane import Hyperplane
 
 _ONE_BUT_FOR_ROUNDING = 1 - 1e-14
+_MICROSECONDS_PER_NUMBER = 1.3e-5
 _SHARE_WORTH_SCORING = 1 / 200
 """Scoring a scattered row takes as long as a matrix product over about a hundred."""
 
@@ -33,6 +34,10 @@ class _Cosine(AngleMetric):
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self.similarity_many(firsts, seconds)
 
+    def similarity_table(self, queries: Any, others: Any) -> Floats:
+        cosines: Floats = queries @ others.T
+        return np.clip(cosines, 0.0, 1.0, out=cosines)
+
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         return ProductIndex(encoded)
 
@@ -45,10 +50,10 @@ class _Cosine(AngleMetric):
             self,
             encoded,
             recall,
-            signatures=signatures(sketch).view(np.uint8)[:, : bits // 8],
             sign=lambda queries: sketch.encode(queries).view(np.uint8)[:, : bits // 8],
             symbol_bits=1,
             agreement=lambda cosines: 1 - np.arccos(cosines) / np.pi,
+            exact_cost=_MICROSECONDS_PER_NUMBER * encoded.size,
             budget=_SHARE_WORTH_SCORING,
         )
 
@@ -57,8 +62,8 @@ class Cosine(_Cosine):
     """The cosine of the angle between vectors, whatever their lengths: the usual choice for embeddings.
 
     The similarity is the cosine, or 0 if that is negative. A vector of zeros has no direction, and is
-    missing. Large searches shortlist by matrix products and stay exact. With `recall`, they use banded
-    random hyperplanes, which pays where the neighbours' cosines are above about 0.8.
+    missing. Large searches shortlist by products in 16 bits, and stay exact. With `recall`, they use banded
+    random hyperplanes where that pays: for many queries on many rows, whose neighbours' cosines are above about 0.8.
 
     >>> round(Cosine().measure([1, 3, 0, 5], [1, 0, 1, 6]), 2)
     0.85

@@ -1,4 +1,4 @@
-"""Exact indexes for Lp distances: a k-d tree in few dimensions, and matrix products in many."""
+"""Exact indexes for Lp distances: a k-d tree in few dimensions, and products or a sieve in many."""
 
 from itertools import chain
 from typing import Any
@@ -7,8 +7,10 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import MOST_PAIRS, MOST_TIES, SLACK, CandidateIndex, Floats, Ints, Mask, Pairs, ProductIndex
+from nearkin_plugins.common.sieves import ManhattanSieve
 
 _MOST_TREE_DIMENSIONS = 8
+_LOOSEST_POWER = 4
 _TREE_RANGE = 1e100
 """The tree sums squares, which have to stay within the range of floats."""
 
@@ -16,7 +18,11 @@ _TREE_RANGE = 1e100
 def distance_index(metric: nk.Distance, vectors: Floats, p: float) -> CandidateIndex | None:
     if vectors.shape[1] <= _MOST_TREE_DIMENSIONS and p in (1, 2, np.inf) and _in_range(vectors).all():
         return TreeIndex(metric, vectors, p)
-    return EuclideanIndex(metric, vectors) if p == 2 else None
+    if p == 2:
+        return EuclideanIndex(metric, vectors)
+    # By Hölder's inequality, no Lp distance is a smaller share of the Manhattan distance.
+    share = min(1.0, float(vectors.shape[1] ** (1 / max(p, 1) - 1)))
+    return ManhattanSieve(metric, vectors, lambda rows: rows * share) if p <= _LOOSEST_POWER else None
 
 
 class EuclideanIndex(ProductIndex):

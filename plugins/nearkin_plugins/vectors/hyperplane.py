@@ -5,7 +5,8 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 import nearkin as nk
-from nearkin.kit import Array, CellError, Floats
+from nearkin.kit import Array, CandidateIndex, CellError, Floats
+from nearkin_plugins.common.sieves import SignatureSieve
 from nearkin_plugins.vectors.arithmetic import blockwise, directions, dots, rows_in_cache
 from nearkin_plugins.vectors.directions import AngleMetric
 
@@ -71,12 +72,31 @@ class Hyperplane(AngleMetric):
         return differing / self._bit_count * np.pi
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        angles = self.measure_many(a, others)
-        return np.where(angles < np.pi / 2, np.cos(angles), 0.0)
+        return _cosines(self.measure_many(a, others))
+
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self.similarity_many(firsts, seconds)
+
+    def similarity_table(self, queries: Any, others: Any) -> Floats:
+        differing = np.zeros((len(queries), len(others)), np.uint32)
+        for ours, theirs in zip(queries.T, np.ascontiguousarray(others.T), strict=True):
+            differing += np.bitwise_count(ours[:, None] ^ theirs)
+        return self._by_count.take(differing)
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        return SignatureSieve(self, encoded, self._by_count)
+
+    @property
+    def _by_count(self) -> Floats:
+        return _cosines(np.arange(self._bit_count + 1) / self._bit_count * np.pi)
 
     @property
     def _bit_count(self) -> int:
         return self.bits if self.planes is None else len(self.planes)
+
+
+def _cosines(angles: Floats) -> Floats:
+    return np.where(angles < np.pi / 2, np.cos(angles), 0.0)
 
 
 @lru_cache(maxsize=4)

@@ -7,7 +7,7 @@ from pydantic import Field
 import nearkin as nk
 from nearkin.kit import Array, Bundle, CandidateIndex, CellError, Column, Floats, Ints, Mask, Stats
 from nearkin_plugins.common.digits import counted_from, origin_between
-from nearkin_plugins.vectors.arithmetic import blockwise, distances, dots, norms, project
+from nearkin_plugins.vectors.arithmetic import blockwise, distance_table, distances, dots, norms, project
 from nearkin_plugins.vectors.distance_indexes import distance_index
 from nearkin_plugins.vectors.reading import VectorMetric
 
@@ -94,6 +94,9 @@ class Mahalanobis(_Whitened):
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self.similarity_at(norms(seconds - firsts))
+
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        return None if (table := distance_table(queries, others)) is None else self.similarity_at(table)
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         return distance_index(self, encoded, 2)

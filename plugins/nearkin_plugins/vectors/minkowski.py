@@ -8,7 +8,7 @@ import nearkin as nk
 from nearkin.kit import Array, CandidateIndex, Column, Difference, Floats, Mask, Ragged, Stats, Suggestion
 from nearkin_plugins.common.digits import require_digits
 from nearkin_plugins.common.guessing import checked_offer, number_lists, usual_length
-from nearkin_plugins.vectors.arithmetic import distances, norms
+from nearkin_plugins.vectors.arithmetic import distance_table, distances, norms
 from nearkin_plugins.vectors.distance_indexes import distance_index
 from nearkin_plugins.vectors.reading import VectorMetric
 
@@ -87,6 +87,10 @@ class _Norm(VectorMetric, nk.Distance):
         if (scores := self._along_axes(firsts, seconds)) is not None:
             return scores
         return None if self.pad else self.similarity_at(norms(seconds - firsts, self.p))
+
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        table = None if self.pad else distance_table(queries, others, self.p)
+        return None if table is None else self.similarity_at(table)
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         return None if self.pad else distance_index(self, encoded, self.p)

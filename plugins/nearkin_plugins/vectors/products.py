@@ -46,6 +46,9 @@ class Dot(VectorMetric):
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self.similarity_many(firsts, seconds)
 
+    def similarity_table(self, queries: Any, others: Any) -> Floats:
+        return _squashed(queries @ others.T, self.fitted_scale)
+
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         index = _DotIndex(encoded, self.fitted_scale)
         return index if _SAFE_SQUARES[0] < min(index.scale, index.unit**2) and index.scale < np.inf else None
@@ -76,8 +79,24 @@ class Tanimoto(VectorMetric):
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return np.maximum(self.measure_many(a, others), 0.0)
 
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
+        return _coefficients(dots, firsts, seconds, slice(None))
+
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        return _coefficients(np.inner, queries, others, np.s_[:, None])
+
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         return _TanimotoIndex(encoded)
+
+
+def _coefficients(multiply: Any, firsts: Floats, seconds: Floats, spread: Any) -> Floats | None:
+    """Tanimoto's similarities, unless some are beyond the range of floats."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        products, squares = multiply(firsts, seconds), dots(seconds, seconds) + dots(firsts, firsts)[spread]
+    if not _SAFE_SQUARES[0] <= squares.min(initial=1.0) <= squares.max(initial=1.0) <= _SAFE_SQUARES[1]:
+        return None
+    coefficients: Floats = products / (squares - products)
+    return np.clip(coefficients, 0.0, 1.0, out=coefficients)
 
 
 def _squashed(products: Floats, scale: float) -> Floats:

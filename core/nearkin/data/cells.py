@@ -73,7 +73,7 @@ def text(cell: Any) -> str:
     """A scalar as NFC text. The number 7 reads the same whether it was stored as 7, 7.0 or "7"."""
     if isinstance(cell, str):
         return unicodedata.normalize("NFC", cell)
-    if isinstance(cell, bool | np.bool_):
+    if type(cell) is int or isinstance(cell, bool | np.bool_):
         return str(cell)
     if isinstance(cell, np.datetime64 | np.timedelta64):
         return str(plain) if isinstance(plain := plain_cell(cell), np.generic) else text(plain)

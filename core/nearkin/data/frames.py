@@ -40,7 +40,7 @@ def to_polars(columns: Mapping[str, Column]) -> pl.DataFrame:
 
 def to_pandas(columns: Mapping[str, Column]) -> Any:
     pandas = require("pandas", "pandas")
-    return pandas.DataFrame({name: _pandas_series(pandas, column) for name, column in columns.items()})
+    return pandas.DataFrame({name: _pandas_series(pandas, column) for name, column in columns.items()}, copy=False)
 
 
 def polars_series(column: Column) -> pl.Series:
@@ -110,6 +110,8 @@ def _pandas_series(pandas: Any, column: Column) -> Any:
         return (
             pandas.array(values).tz_localize("UTC").tz_convert(zone_of(column.zone)).take(column.codes, allow_fill=True)
         )
+    if values.dtype.kind in "biuf" and column.complete:
+        return values[column.codes].astype(np.float32 if column.single else values.dtype, copy=False)
     # Nullable arrays keep integers exact where there are gaps.
     series = pandas.Series(values.astype(np.float32) if column.single else values).infer_objects()
     array = pandas.array(series.to_numpy()) if series.dtype.kind in "biu" and not column.complete else series.array

@@ -12,6 +12,7 @@ from nearkin.tasks.space import Space, TaskOptions
 Method: TypeAlias = Literal["mds", "isomap"]
 
 _AXES = 2
+_ROWS_WORTH_ITERATING = 200
 
 
 def embed(index: Index, method: Method = "mds", *, k: int = 10, **options: Unpack[TaskOptions]) -> Floats:
@@ -46,12 +47,16 @@ def _geodesics(distances: Floats, k: int) -> Floats:
 
 def _scaled(distances: Floats) -> Floats:
     from scipy.linalg import eigh
+    from scipy.sparse.linalg import eigsh
 
     size = len(distances)
     products = -0.5 * distances**2
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
-    spreads, axes = eigh(products, subset_by_index=[max(size - _AXES, 0), size - 1], overwrite_a=True)
+    if size > _ROWS_WORTH_ITERATING and products.any():
+        spreads, axes = eigsh(products, _AXES, which="LA", v0=np.random.default_rng(0).normal(size=size), tol=1e-12)
+    else:
+        spreads, axes = eigh(products, subset_by_index=[max(size - _AXES, 0), size - 1], overwrite_a=True)
     # An axis may point either way, so pick one that is the same on every machine.
     axes *= np.sign(axes[np.abs(axes).round(9).argmax(axis=0), np.arange(axes.shape[1])])
     points = np.zeros((size, _AXES))

@@ -24,6 +24,7 @@ from nearkin.search.options import BatchOptions, check_names, checked_share
 
 NOBODY = -1
 _STRIP = 256
+_ROWS_WORTH_A_MATRIX = 64
 _MATRIX_OPTIONS = ("threads", "progress", "memory")
 
 
@@ -187,6 +188,8 @@ class Space:
 
     def distances_among(self, rows: Ints) -> Floats:
         """`distances` for a few rows, at a cost that does not grow with the table."""
+        if len(rows) > _ROWS_WORTH_A_MATRIX:
+            return replace(self.take(rows), options={}).distances()
         scores = self.index.compare(np.repeat(rows, len(rows)), np.tile(rows, len(rows))).scores
         scores = np.fmax(scores, 0.0).reshape(len(rows), len(rows))
         np.fill_diagonal(scores, 1.0)

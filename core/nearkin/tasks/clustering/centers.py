@@ -37,9 +37,9 @@ def _assigned(space: Space, centers: Rows, positions: Iterable[int]) -> Split:
     for label, position in enumerate(positions):
         distances = distances_from(space, centers, position, space.index.corpus)
         held = centers.presence(np.array([position]))[list(space.fields)]
-        distances = _with_gaps_unalike(space, distances, held)[0]
-        nearer = distances < split.distances
-        split.labels[nearer], split.distances[nearer] = label, distances[nearer]
+        distances = _with_gaps_unalike(space, distances[None], held)[0]
+        np.putmask(split.labels, distances < split.distances, label)
+        np.minimum(split.distances, distances, out=split.distances)
     return split
 
 
@@ -48,6 +48,8 @@ def _with_gaps_unalike(space: Space, distances: Floats, centers_have: Mask) -> F
 
     Otherwise a centre with gaps seems near to every row that agrees with what is left, and draws them all.
     """
+    if centers_have.all() and space.presence.all():
+        return distances
     lacking = 1 - (centers_have.T * list(space.scoring.shares.values())) @ space.presence
     widened: Floats = distances + (1 - distances) * lacking.round(DECIMALS)
     return widened

@@ -14,7 +14,7 @@ from nearkin.tasks.space import Space
 
 _ROWS_FOR_A_SILHOUETTE = 1_000
 _ROWS_FOR_A_TYPICAL_ONE = 200
-_STRIP = 256
+_STRIP = 32
 _SHOWN = 20
 
 
@@ -75,23 +75,18 @@ class Judge:
         """The mean over the rows that are not noise. A row that is alone in its cluster counts 0."""
         if labels.max() < 1:
             return np.nan
-        rows, distances = self._sample
-        labels = labels[rows]
-        clusters = [rows for rows in members(labels) if len(rows)]
+        rows = self._sample[0]
+        clusters = [cluster for cluster in members(labels[rows]) if len(cluster)]
         if len(clusters) < 2:
             return np.nan
-        order, sizes = np.concatenate(clusters), np.array([len(rows) for rows in clusters])
-        owners, total = np.repeat(np.arange(len(sizes)), sizes), 0.0
-        for start in range(0, len(order), _STRIP):
-            strip = slice(start, start + _STRIP)
-            sums = np.add.reduceat(distances[np.ix_(order[strip], order)], np.cumsum(sizes) - sizes, axis=1)
-            own, mates = (np.arange(len(sums)), owners[strip]), sizes[owners[strip]] - 1
-            inside = sums[own] / np.maximum(mates, 1)
-            sums[own] = np.inf
-            outside = (sums / sizes).min(axis=1)
-            widths = (outside - inside) / np.maximum(np.maximum(inside, outside), np.finfo(float).tiny)
-            total += widths[mates > 0].sum()
-        return float(total / len(order))
+        inside, outside = np.full(len(rows), np.nan), np.full(len(rows), np.inf)
+        for cluster in clusters:
+            sums = self._sums_from(cluster)
+            inside[cluster] = sums[cluster] / (len(cluster) - 1) if len(cluster) > 1 else np.nan
+            sums[cluster] = np.inf
+            np.minimum(outside, sums / len(cluster), out=outside)
+        widths = (outside - inside) / np.maximum(np.maximum(inside, outside), np.finfo(float).tiny)
+        return float(np.nansum(widths) / sum(map(len, clusters)))
 
     def typical_rows(self, labels: Ints) -> Ints:
         return np.array([self._medoid(rows) for rows in members(labels)], np.int64)
@@ -100,13 +95,19 @@ class Judge:
         if len(rows) == 1:
             return int(rows[0])
         if self.distances is not None or len(self.space) <= _ROWS_FOR_A_SILHOUETTE:
-            sums = np.array([self._sample[1][row, rows].sum() for row in rows])
+            sums = self._sums_from(rows)[rows]
         else:
             rows = np.sort(np.random.default_rng(self.seed).permutation(rows)[:_ROWS_FOR_A_TYPICAL_ONE])
             sums = self.space.distances_among(rows).sum(axis=1)
         # Gaps can make a row seem near to all the others, so only the fuller half of the rows may stand.
         filled = self.space.presence[:, rows].sum(axis=0)
         return int(rows[np.where(filled >= np.median(filled), sums.round(9), np.inf).argmin()])
+
+    def _sums_from(self, rows: Ints) -> Floats:
+        """For each row of the sample, its distances from these, added up."""
+        strips = (self._sample[1][rows[start : start + _STRIP]] for start in range(0, len(rows), _STRIP))
+        sums: Floats = np.sum([strip.sum(axis=0) for strip in strips], axis=0)
+        return sums
 
     @cached_property
     def _sample(self) -> tuple[Ints, Floats]:

@@ -78,8 +78,14 @@ def write(shell: Shell, folder: Path, rows: int = 10_000_000) -> None:
 
 def refresh(shell: Shell, folder: Path, rows: int = 1_000_000) -> None:
     rng, db, days = np.random.default_rng(0), nk.connect(shell.url), itertools.count(1)
-    labels = {name: np.char.add(name, rng.integers(n, size=rows).astype(str)) for name, n in (("make", 40), ("town", 5000))}
-    numbers = {"year": rng.integers(1990, 2025, rows), "mileage": rng.gamma(2, 3e4, rows), "price": rng.lognormal(9, 1, rows)}
+    labels = {
+        name: np.char.add(name, rng.integers(n, size=rows).astype(str)) for name, n in (("make", 40), ("town", 5000))
+    }
+    numbers = {
+        "year": rng.integers(1990, 2025, rows),
+        "mileage": rng.gamma(2, 3e4, rows),
+        "price": rng.lognormal(9, 1, rows),
+    }
     times = np.datetime64("2024-01-01", "ms") + rng.integers(3e7, size=rows).astype("m8[s]")
     frame = pl.DataFrame({"id": np.arange(rows), **labels, **numbers, "updated_at": times})
     frame.write_csv(file := folder / "cars.csv", include_header=False, datetime_format="%F %T")
@@ -117,8 +123,13 @@ def refresh(shell: Shell, folder: Path, rows: int = 1_000_000) -> None:
     assert list(again.answer.top_k(7, method="scan")) == list(db.open_recipe("cars").top_k(7))
 
     address = shell.url.render_as_string(hide_password=False)
-    fresh = subprocess.run([sys.executable, "-c", FIRST_QUERY], input=address, text=True, capture_output=True, check=True)
-    note("  a new process: load / first query / warm_up / query", " / ".join(duration(float(s)) for s in fresh.stdout.split()))
+    fresh = subprocess.run(
+        [sys.executable, "-c", FIRST_QUERY], input=address, text=True, capture_output=True, check=True
+    )
+    note(
+        "  a new process: load / first query / warm_up / query",
+        " / ".join(duration(float(s)) for s in fresh.stdout.split()),
+    )
 
 
 def main(part: str = "", rows: str = "") -> None:

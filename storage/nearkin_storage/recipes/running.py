@@ -1,7 +1,6 @@
 """Saves recipes, opens their indexes, and refreshes an index and its written table together."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +18,7 @@ from nearkin_storage.recipes.spec import Recipe
 from nearkin_storage.results.rows import Rows, rows_of_matches
 from nearkin_storage.results.tables import Result, Results
 from nearkin_storage.saved.catalog import Saved, refusing_damage, split_reference
-from nearkin_storage.saved.indexes import Indexes
+from nearkin_storage.saved.indexes import Draft, Indexes
 from nearkin_storage.saved.stacks import Stacks, stored_names
 from nearkin_storage.warehouse.following import set_mark
 from nearkin_storage.warehouse.tables import column_of, source_of
@@ -62,42 +61,34 @@ class Recipes(Stacks, Indexes, RecipeRows, Results):
         allow_files: bool = False,
         progress: Progress = False,
     ) -> Refreshed:
-        saved, recipe = self._recipe(name)
-        name, stack = saved.about.name, self._with_current_trees(recipe, allow_files)
-        has_table = recipe.write_to is None or self._has_result(recipe.write_to)
-        last = self._last_index(name)
-        reason = "it was asked for" if refit else _reason_to_fit(saved, last)
-        if last is not None and reason is None:
-            index = self._load_index(name, last.about.version, self, allow_files)
-            before = index.stack, MARKS.get(index)
-            try:
-                if stack != index.stack:
-                    grow(index, stack, self)  # type: ignore[arg-type]
-            except OutgrownError as error:
-                reason = error.cause
-        if reason is None:
-            done = self._follow(index, recipe, full, progress)
-            outdated = any(done[:3]) or full or not has_table or stack != before[0]
-            if not outdated and MARKS.get(index) == before[1]:
-                return Refreshed(*done, None, None, last.about.version)  # type: ignore[union-attr]
-        else:
-            index = self._fit(recipe, stack, self, progress)
-            done, outdated = Synced(len(index), 0, 0), True
+        with self._link.keeping():
+            saved, recipe = self._recipe(name)
+            name, stack = saved.about.name, self._with_current_trees(recipe, allow_files)
+            has_table = recipe.write_to is None or self._has_result(recipe.write_to)
+            declared = self._type_of_ids(recipe) if recipe.write_to else None
+            last = self._last_index(name)
+            reason, previous = _reason_to_fit(saved, last, refit), last.about.version if last else 0
+            if reason is None:
+                index = self._load_index(name, previous, self, allow_files)
+                has_grown, mark = stack != index.stack, MARKS.get(index)
+                reason = self._grow(index, stack) if has_grown else None
+            if reason is None:
+                done = self._follow(index, recipe, full, progress)
+                outdated = any(done[:3]) or has_grown or full or not has_table
+                if not outdated and MARKS.get(index) == mark:
+                    return Refreshed(*done, None, None, previous)
+            else:
+                index = self._fit(recipe, stack, self, progress)
+                done, outdated = Synced(len(index), 0, 0), True
+            # Loading the index has just checked its base.
+            draft = self._draft(name, index, recipe.kept, whole=full, trusted=True)
 
-        # An index that has just been loaded has just had its base checked.
-        draft = self._draft(name, index, recipe.kept, whole=full, trusted=True)
         draft = draft._replace(about=draft.about | {"recipe": saved.about.version})
-        with ExitStack() as cleanup:
-            rows = self._neighbors(cleanup, index, recipe, progress) if outdated and recipe.write_to else None
-            with self._link.writing(f"index {name}") as connection:
-                if self._numbers(connection, "index", name)[-1:] != ([last.about.version] if last else []):
-                    raise NearkinError(f"Another refresh of {brief(name)} finished first, so this one is dropped.")
-                version = self._commit(connection, name, draft, f"by the recipe {name}@{saved.about.version}")
-                self._prune(connection, name)
-                if rows is not None and recipe.write_to is not None:
-                    self._link.lock(connection, f"table {recipe.write_to}")
-                    Result(connection, recipe.write_to).replace(rows)
-        return Refreshed(*done, reason, rows and rows.count, version)
+        if recipe.write_to is None or not outdated:
+            return Refreshed(*done, reason, None, self._publish(name, previous, draft, None))
+        with rows_of_matches(index.iter_top_k(progress=progress, **recipe.search)) as rows:
+            rows = rows if declared is None else replace(rows, types=rows.types | {"query": declared, "id": declared})
+            return Refreshed(*done, reason, rows.count, self._publish(name, previous, draft, (recipe.write_to, rows)))
 
     def update_index(self, index: Index) -> None:
         if not isinstance(index, Index):
@@ -142,10 +133,25 @@ class Recipes(Stacks, Indexes, RecipeRows, Results):
             set_mark(index, None)
         return self.sync(index, recipe.table, recipe.changed, progress=progress)
 
-    def _neighbors(self, cleanup: ExitStack, index: Index, recipe: Recipe, progress: Progress) -> Rows:
-        rows = cleanup.enter_context(rows_of_matches(index.iter_top_k(progress=progress, **recipe.search)))
-        declared = self._type_of_ids(recipe)
-        return rows if declared is None else replace(rows, types=rows.types | {"query": declared, "id": declared})
+    def _grow(self, index: Index, stack: Stack) -> str | None:
+        """Move an index to newer hierarchies, or give the reason why only a new fit can."""
+        try:
+            grow(index, stack, self)  # type: ignore[arg-type]
+        except OutgrownError as error:
+            return error.cause
+        return None
+
+    def _publish(self, name: str, previous: int, draft: Draft, table: tuple[str, Rows] | None) -> int:
+        """Save an index and replace its table, both or neither."""
+        with self._link.writing(f"index {name}") as connection:
+            if max(self._numbers(connection, "index", name), default=0) != previous:
+                raise NearkinError(f"Another refresh of {brief(name)} finished first, so this one is dropped.")
+            version = self._commit(connection, name, draft, f"by the recipe {name}@{draft.about['recipe']}")
+            self._prune(connection, name)
+            if table is not None:
+                self._link.lock(connection, f"table {table[0]}")
+                Result(connection, table[0]).replace(table[1])
+        return version
 
     def _prune(self, connection: sa.Connection, name: str) -> None:
         """Delete what earlier refreshes saved, apart from the last few versions and the bases that those need."""
@@ -156,11 +162,13 @@ class Recipes(Stacks, Indexes, RecipeRows, Results):
             self._erase(connection, name, number)
 
 
-def _reason_to_fit(recipe: Saved, last: Saved | None) -> str | None:
+def _reason_to_fit(recipe: Saved, last: Saved | None, asked: bool) -> str | None:
     if last is None:
         return "this is the first refresh"
     if "recipe" not in last.content:
         raise NearkinError(
             f"{last.title} was not saved by a refresh, which would take its place. Delete it, or rename the recipe."
         )
+    if asked:
+        return "it was asked for"
     return None if last.content["recipe"] == recipe.about.version else "the recipe has changed"

@@ -1,8 +1,9 @@
 """Transactions that mean the same on every database, and that never end one of the caller's."""
 
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -25,7 +26,7 @@ class Link:
         self._engine = engine = to_engine(target)
         self._dialect = _DIALECTS.get(engine.dialect.name)
         self._file = file_of(engine.url)
-        self._process = os.getpid()
+        self._process, self._thread = os.getpid(), threading.local()
         self.label = label_of(engine.url)
         # Threads take turns where they would share a connection, or where we know of no lock in the database.
         shared = self._callers is not None or isinstance(engine.pool, sa.StaticPool) or self._dialect is None
@@ -46,6 +47,16 @@ class Link:
             raise DatabaseFault(f"There is no database at {self.label}. Check the path; the first save creates one.")
         with self._transaction(False, hurried) as connection:
             yield connection
+
+    @contextmanager
+    def keeping(self) -> Iterator[None]:
+        """Let this thread's reads share a connection to a server, since making one takes longer than most reads."""
+        with ExitStack() as on_exit:
+            if self._dialect is postgres and isinstance(self._engine.pool, sa.NullPool) and not vars(self._thread):
+                self._thread.connection = None
+                self._thread.on_exit = on_exit
+                on_exit.callback(vars(self._thread).clear)
+            yield
 
     @contextmanager
     def writing(self, subject: str, hurried: bool = False, upgrade: bool = True) -> Iterator[sa.Connection]:
@@ -109,7 +120,7 @@ class Link:
         patience, begun = _HURRIED_MILLISECONDS if hurried else None, False
         try:
             with (
-                self._engine.connect() as connection,
+                self._connect(write) as connection,
                 self._dialect.transaction(connection, write, patience) if self._dialect else nullcontext(),
             ):
                 begun = True
@@ -121,6 +132,20 @@ class Link:
                 with suppress(sa.exc.SQLAlchemyError), self._engine.connect() as connection:
                     self._dialect.reclaim(connection)
             raise
+
+    @contextmanager
+    def _connect(self, write: bool) -> Iterator[sa.Connection]:
+        thread = vars(self._thread)
+        if write or not thread:
+            with self._engine.connect() as connection:
+                yield connection
+            return
+        if thread["connection"] is None:
+            thread["connection"] = thread["on_exit"].enter_context(self._engine.connect())
+        try:
+            yield thread["connection"]
+        finally:
+            thread["connection"].rollback()
 
     @contextmanager
     def _within(self, connection: sa.Connection, write: bool) -> Iterator[sa.Connection]:

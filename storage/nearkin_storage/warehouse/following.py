@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from nearkin import Index, NearkinError
+from nearkin.data.column import concat_exactly
 from nearkin.data.frames import to_polars
 from nearkin.data.table import Table
 from nearkin.database import Synced
@@ -19,6 +20,7 @@ from nearkin.segments.syncing import positions_among
 from nearkin_storage.marks import MARKS, Mark
 from nearkin_storage.sql.link import Linked
 from nearkin_storage.warehouse.cells import columns_of
+from nearkin_storage.warehouse.deletions import deleted
 from nearkin_storage.warehouse.tables import column_of, source_of
 
 
@@ -83,13 +85,10 @@ class Reader:
         if went_back or not cells.complete or len(cells.types) > 1:
             return None
         ids = cells.values[cells.codes]
-        expected = len(known) + int((positions_among(known, np.unique(ids)) == NEW).sum())
-        gone = known[:0]
-        if (count := self._count()) < expected:
-            kept = np.zeros(len(known) + 1, bool)
-            kept[positions_among(known, self._ids(id, known.dtype))] = True
-            gone = known[~kept[:-1]]
-        if count != expected - len(gone):
+        expected = concat_exactly([known, ids[positions_among(known, ids) == NEW]])
+        count = self._count()
+        gone = deleted(self._connection, self._source, id, expected) if count < len(expected) else known[:0]
+        if count != len(expected) - len(gone):
             return None
         return reading._replace(rows=reading.rows.take(np.argsort(ids)), removed=gone)
 
@@ -110,11 +109,3 @@ class Reader:
 
     def _count(self, *conditions: sa.ColumnElement[bool]) -> int:
         return self._connection.scalars(sa.select(sa.func.count()).select_from(self._source).where(*conditions)).one()
-
-    def _ids(self, id: str, dtype: np.dtype[Any]) -> Array:
-        column = self._source.columns[id]
-        if dtype.kind == "i":  # One text is several times quicker to fetch than a row for each.
-            joined = self._connection.scalar(sa.select(sa.func.aggregate_strings(sa.cast(column, sa.Text), ","))) or ""
-            if not joined.encode().translate(None, b"0123456789,-"):
-                return np.fromstring(joined, np.int64, sep=",")
-        return np.asarray(to_column(columns_of(self._connection, sa.select(column))[1][0]))

@@ -133,11 +133,16 @@ def join(
     fitting: Fitting,
     search: Search,
 ) -> None:
-    """Pair the rows of FILE with those like them, in FILE itself or in RIGHT."""
+    """Pair the rows of FILE with those like them, in FILE itself, in RIGHT or in a saved index."""
     if threshold is None and k is None:
         raise nk.NearkinError("Say which pairs to keep: --threshold 0.8, -k 1, or both.")
-    if other_file is not None or right_table is not None:
-        right = replace(left, file=other_file, table=right_table, id=left.id if right_id is None else right_id)
+    if (left.index or left.recipe) and (left.file or left.table):
+        if other_file or right_table:
+            raise nk.NearkinError("--index or --recipe takes the place of RIGHT. Give one of them.")
+        right = replace(left, file=None, table=None, id=right_id)
+        left = left.of_file(left.file, table=left.table)
+    elif other_file is not None or right_table is not None:
+        right = left.of_file(other_file, table=right_table, id=left.id if right_id is None else right_id)
     elif right_id is None:
         right = left
     else:

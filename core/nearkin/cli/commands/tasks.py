@@ -10,7 +10,7 @@ import nearkin as nk
 from nearkin import plots, tasks
 from nearkin.cli.groups import grouped
 from nearkin.cli.listing import Listing, Seed, plot_option
-from nearkin.cli.options import Fitting, Running, Source
+from nearkin.cli.options import Fitting, Running, Source, WriteTo
 from nearkin.cli.terminal import tell
 from nearkin.tasks import clustering, strangeness
 
@@ -37,6 +37,7 @@ def cluster(
     seed: Seed = 0,
     summary: Annotated[bool, typer.Option("--summary", help="List only each cluster's typical row.")] = False,
     plot: Annotated[Path | None, plot_option("the tree of merges, or else a map,")] = None,
+    write_to: WriteTo = None,
     listing: Listing,
     fitting: Fitting,
     running: Running,
@@ -45,7 +46,9 @@ def cluster(
     index = fitting.index(source)
     with running.options("Clustering") as options:
         found = nk.cluster(index, n, method, threshold=threshold, k=k, seed=seed, **options)
-    if summary:
+    if write_to is not None:
+        source.db.required("--write-to").write_groups(write_to, found)
+    elif summary:
         listing.write(source, {"cluster": np.arange(found.n), "size": found.sizes}, found.typical_rows)
     else:
         listing.write(source, {"cluster": found.labels})

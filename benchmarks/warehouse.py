@@ -68,12 +68,20 @@ def write(shell: Shell, folder: Path, rows: int = 10_000_000) -> None:
     )
     theirs = timed(lambda: shell.run(script), 1)
     db.write_matches("ours", matches[:K])
-    ours = timed(lambda: db.write_matches("ours", (matches[at : at + 80_000] for at in range(0, rows, 80_000))), 1)
+
+    def in_chunks() -> int:
+        return db.write_matches("ours", (matches[at : at + 80_000] for at in range(0, rows, 80_000)))
+
+    ours = timed(in_chunks, 1)
+    shell.run("CREATE VIEW best AS SELECT * FROM ours WHERE rank = 1;")
+    in_place = timed(in_chunks, 1)
     sums = "SELECT count(*), sum(query * rank), sum(id * rank), sum(CAST(score * 1e3 AS INTEGER)) FROM "
     with sa.create_engine(shell.url, poolclass=sa.NullPool).connect() as connection:
         assert connection.exec_driver_sql(sums + "ours").one() == connection.exec_driver_sql(sums + "theirs").one()
     note(f"{rows:,} matches: write_matches / {shell.program}", f"{duration(ours.seconds)} / {duration(theirs.seconds)}")
     report("  in chunks, over the bulk load of a ready CSV file", ours.seconds / theirs.seconds, at_most=1.25)
+    what = f"  again, under a view of the user's: {duration(in_place.seconds)}"
+    report(what, in_place.seconds / theirs.seconds, at_most=1.25)
 
 
 def refresh(shell: Shell, folder: Path, rows: int = 1_000_000) -> None:

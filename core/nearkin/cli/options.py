@@ -105,7 +105,7 @@ class Source:
 
     def of_file(self, file: Path | None, **changes: Any) -> "Source":
         """Another source, which is read like this one."""
-        return replace(self, **{"file": file, "table": None, "index": None, "recipe": None} | changes)
+        return replace(replace(self, file=file, table=None, index=None, recipe=None), **changes)
 
     @cached_property
     def fitted(self) -> nk.Index | None:

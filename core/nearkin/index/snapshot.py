@@ -177,7 +177,7 @@ def flattened(snapshot: Snapshot, changes: Changes) -> Snapshot:
     for old, new in zip(snapshot.fields, changes.rows.fields, strict=True):
         encoding = None
         if old["encoding"] and new["encoding"]:
-            parts = [EncodedField("", (), old["metric"], *side, None) for side in (old["encoding"], new["encoding"])]  # type: ignore[call-arg, arg-type]
+            parts = [EncodedField("", (), old["metric"], *side, None) for side in (old["encoding"], new["encoding"])]  # type: ignore[call-arg]
             field = EncodedField.concat(parts, ids).take(rows, ids)
             encoding = [field.values, field.codes]
         fields.append(old | {"encoding": encoding})

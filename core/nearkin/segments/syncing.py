@@ -20,7 +20,7 @@ from nearkin.segments.changes import encoded, in_shape, rearranged, spliced
 from nearkin.segments.origin import NEW
 from nearkin.segments.segments import Segments
 
-_TEXT_OR_WHOLE = ({str}, {int})
+_TEXT_OR_WHOLE = (frozenset({str}), frozenset({int}))
 
 
 class Synced(NamedTuple):

@@ -50,14 +50,15 @@ class Stacks(Catalog):
         with refusing_damage(saved.title):
             # It stays a spec, so that no file that it names is opened.
             check_installed(saved.about.needs)
-            content, pins = _content(saved), {}
+            content, pins = _content(saved), set()
             for spec, option, kind in stored_options(content["spec"]):
-                latest = self._latest(kind, spec[option])
-                pins |= {} if latest == spec[option] else {latest: None}
-                spec[option] = latest
-        if not pins and saved.about.version == self.history(saved.about.name)[-1].version:
+                if (latest := self._latest(kind, spec[option])) != spec[option]:
+                    spec[option] = latest
+                    pins.add(latest)
+        if not pins:
             return saved.about.version
-        return self._save("stack", saved.about.name, content, note or f"moved to {', '.join(pins)}", saved.about.needs)
+        note = note or f"moved to {', '.join(sorted(pins))}"
+        return self._save("stack", saved.about.name, content, note, saved.about.needs)
 
     def diff_stacks(self, name: str, old: int | None = None, new: int | None = None) -> list[Change]:
         later = self._load("stack", name, new)

@@ -1,0 +1,1 @@
+"""The API. Each route turns a message into calls of the library, and their result into a reply."""

@@ -17,8 +17,8 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 import nearkin as nk
+from benchmarks.data import diamonds
 from benchmarks.harness import duration, heading, note, report, timed
-from benchmarks.plain import jittered, real_table
 
 K = 10
 QUESTIONS = 60
@@ -138,7 +138,7 @@ def other_changes(address):
 
 
 def main(size=1_000_000):
-    table = jittered(real_table("ggplot2", "diamonds"), size)
+    table = diamonds(size)
     reference, random, questions = Reference(table), np.random.default_rng(0), []
     for row in random.integers(size, size=QUESTIONS).tolist():
         weights = {str(random.choice(table.columns)): random.uniform(0, 3)} if len(questions) % 2 else {}

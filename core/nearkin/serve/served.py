@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Depends, Request, Response
 
-from nearkin.data.arrays import Ints
+from nearkin.data.arrays import Ints, Mask
 from nearkin.data.column import Column
 from nearkin.data.types import as_written
 from nearkin.database import Database
@@ -18,6 +18,7 @@ from nearkin.index.refitting import refit, with_metric_names
 from nearkin.results.export import as_csv, json_cell
 from nearkin.serve.limits import long_job
 from nearkin.serve.messages import Row, Tuning
+from nearkin.tasks.matching import FoundDuplicates
 
 T = TypeVar("T")
 
@@ -57,8 +58,8 @@ class Served:
         self.finder = Finder(self.index)
         self.facts = Memo[Any](256)
         """For small results that take a pass over a column."""
-        self.filters = Memo[Any](32)
-        self.duplicates = Memo[Any](4)
+        self.filters = Memo[tuple[Mask, list[str]]](32)
+        self.duplicates = Memo[FoundDuplicates](4)
         self._variants = Memo[Index](4)
 
     def database(self) -> Database:

@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FLOORS ?= .venv-floors
 
-.PHONY: demo test floors lint docs bench
+.PHONY: demo test browser floors lint docs bench
 
 demo: $(VENV)/.base
 	$(BIN)/nearkin top examples/data/cars.csv --id car --like 3 -k 3 --weight mileage=2 --where 'price<15000' --explain
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto --dist loadfile
+
+# The page, in the `chromium` that is on PATH.
+browser: $(VENV)/.dev
+	$(BIN)/pytest tests/browser
 
 # The tests again, on the lowest declared version of every dependency. Another numba needs another kernel cache.
 floors: $(FLOORS)/.lowest

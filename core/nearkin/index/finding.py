@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nearkin.data.arrays import Ints, Mask
-from nearkin.data.column import Column, python_values
+from nearkin.data.column import MISSING, Column, python_values
 from nearkin.data.types import as_written
 from nearkin.index.index import Index
 from nearkin.results.export import json_cell
@@ -39,38 +38,41 @@ class Finder:
 
     def find(self, typed: str) -> Ints:
         """The positions of the rows that hold every word. A whole id comes first, and then whole cells."""
-        found = np.ones(self._table.size, bool)
-        if not (words := _folded([typed])[0].split()):
-            return np.flatnonzero(found)
-        for word in words:
-            found &= self._anywhere(word, whole=False)
-        rows, phrase = np.flatnonzero(found), " ".join(words)
-        closeness = 2 * self._holding(self._ids, phrase, whole=True)[rows] + self._anywhere(phrase, whole=True)[rows]
-        return rows[np.argsort(-closeness.astype(np.int8), kind="stable")]
+        rows, words = np.arange(self._table.size), _folded([typed])[0].split()
+        if not words:
+            return rows
+        # A word narrows the rows for the next. Numerals go last, since only they must be sought among numbers.
+        for word in sorted(set(words), key=_NUMERALS.issuperset):
+            rows = rows[self._holding(self._columns, rows, word, whole=False)]
+        is_id, is_cell = (
+            self._holding(some, rows, " ".join(words), whole=True) for some in ([self._ids], self._columns)
+        )
+        return np.concatenate([rows[is_id], rows[is_cell & ~is_id], rows[~is_cell]])
 
     def containing(self, column: str, typed: str) -> Mask:
         """The rows whose cell in one column has this text in it."""
-        return self._holding(self._table[column], _folded([typed])[0], whole=False)
+        return self._holding([self._table[column]], np.arange(self._table.size), _folded([typed])[0], whole=False)
 
-    def _anywhere(self, word: str, whole: bool) -> Mask:
-        found = np.zeros(self._table.size, bool)
-        for column in self._columns:
+    def _holding(self, columns: list[Column], rows: Ints, word: str, whole: bool) -> Mask:
+        found = np.zeros(len(rows), bool)
+        for column in columns:
             checkpoint()
-            found |= self._holding(column, word, whole)
+            numbers = column.values.dtype.kind in "iuf"
+            if column.values.ndim > 1 or (numbers and not _NUMERALS.issuperset(word)):
+                continue
+            if column not in self._spelt:
+                self._spelt[column] = _spelt(column)
+            sought = word.replace(",", "") or word if numbers else word
+            found |= with_polars(_matching, self._spelt[column], column.codes[rows], sought, whole)
         return found
 
-    def _holding(self, column: Column, word: str, whole: bool) -> Mask:
-        values = column.values
-        numbers = values.dtype.kind in "iuf"
-        if values.ndim > 1 or (numbers and not _NUMERALS.issuperset(word)):
-            return np.zeros(len(column), bool)
-        if column not in self._spelt:
-            self._spelt[column] = _spelt(column)
-        word = word.replace(",", "") or word if numbers else word
-        spelt = self._spelt[column]
-        test = methodcaller("eq", word) if whole else methodcaller("contains", word, literal=True)
-        found: Mask = np.append(with_polars(lambda: test(spelt if whole else spelt.str).to_numpy()), False)
-        return found[column.codes]
+
+def _matching(spelt: pl.Series, codes: Ints, word: str, whole: bool) -> Mask:
+    """Looks at each value, or at each row's, whichever are fewer."""
+    few = len(codes) < len(spelt)
+    texts = spelt.gather(codes.clip(0)) if few else spelt
+    found: Mask = (texts == word if whole else texts.str.contains(word, literal=True)).to_numpy()
+    return found & (codes != MISSING) if few else np.append(found, False)[codes]
 
 
 def _spelt(column: Column) -> pl.Series:

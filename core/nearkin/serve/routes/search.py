@@ -37,7 +37,7 @@ def top(search: ExplainedSearch, served: Serving) -> Matches:
         if len(examples) == 1:
             reply.query = _as_row(served, examples[0], names)
     if search.explain:
-        for match, id in zip(reply.matches, found.ids, strict=True):
+        for match, id in zip(reply.matches, found.ids.tolist(), strict=True):
             match.fields = _parts(index.explain(examples[0], id))
     if notes:
         reply.notes = notes

@@ -7,6 +7,10 @@ const LONG = 110;
 const MOST_ITEMS = 30;
 const DAY = 86_400_000;
 const WORDS = /([\p{L}\p{M}\p{N}]+)/u;
+const DIGITS = { maximumFractionDigits: 2, maximumSignificantDigits: 4, roundingPriority: "morePrecision" };
+const [AMOUNTS, CODES] = [true, false].map((useGrouping) =>
+  ["auto", "always"].map((signDisplay) => new Intl.NumberFormat("en", { ...DIGITS, useGrouping, signDisplay })),
+);
 
 /** `other` is the value to compare with. Where that is null, nothing is marked. */
 export function cell(slot, value, other = null) {
@@ -46,16 +50,9 @@ const FORMS = {
   number(value, other, { column, fields }) {
     // Years and codes look wrong with a separator of thousands.
     const amount = fields[0]?.metric === "numeric" && column?.span?.some((end) => Math.abs(end) >= 10_000);
-    const written = (number, signDisplay) =>
-      number.toLocaleString("en", {
-        useGrouping: Boolean(amount),
-        maximumFractionDigits: 2,
-        maximumSignificantDigits: 4,
-        roundingPriority: "morePrecision",
-        signDisplay,
-      });
-    const shown = h("span", { class: "number", title: String(value) }, written(value));
-    return marked(shown, other !== null && value !== other, () => written(value - other, "always"));
+    const [plain, signed] = amount ? AMOUNTS : CODES;
+    const shown = h("span", { class: "number", title: String(value) }, plain.format(value));
+    return marked(shown, other !== null && value !== other, () => signed.format(value - other));
   },
 
   date(value, other) {

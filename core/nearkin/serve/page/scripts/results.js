@@ -57,6 +57,7 @@ const ask = latest(async (signal) => {
 function showHeading() {
   byId("results-title").textContent = hasQuery() ? `Most like ${nameOf(view.like)}` : "Pick a row to start";
   byId("results-tools").hidden = !hasQuery();
+  if (Number(sizes.value) === view.k) return;
   fill(sizes, [...new Set([5, 10, 20, 50, 100, view.k])].sort((a, b) => a - b).map((size) => option(size)));
   sizes.value = view.k;
 }

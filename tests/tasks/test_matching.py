@@ -247,3 +247,11 @@ def test_equal_rivals_are_assigned():
     pairs = nk.link(ours[[2, 2, 2, 2, 1]], theirs[[0, 0, 0, 0, 1]], one_to_one=True).pairs
     assert listed(pairs) == {(row, row) for row in range(4)}
     assert pairs.scores == pytest.approx(0.25, abs=0.02)
+
+
+def test_names_that_changed_places_do_not_pass_for_housemates(crowd):
+    table, truth, _ = crowd
+    given, family = np.array([table["given"], table["family"]])
+    swapped = np.arange(len(truth)) % 15 == 0
+    table = table | {"given": np.where(swapped, family, given), "family": np.where(swapped, given, family)}
+    assert f1(pairs_of(nk.duplicates(table).labels), pairs_of(truth)) > 0.97

@@ -69,7 +69,7 @@ def assigned(first: Ints, second: Ints, chances: Floats, least: float) -> Mask:
     best = (margins(first, chances) > -_TIED) & (margins(second, chances) > -_TIED)
     shared = np.maximum(*(np.bincount(rows, chances * best)[rows] for rows in (first, second)))
     pairs = np.flatnonzero((chances > least) | (best & (shared > least)))
-    pairs = pairs[np.argsort(-chances[pairs].round(6), kind="stable")]
+    pairs = pairs[np.argsort(-np.where(chances > least, chances, 0)[pairs], kind="stable")]
     while len(pairs):
         firsts = [np.unique(rows[pairs], return_index=True)[1] for rows in (first, second)]
         taken = pairs[np.intersect1d(*firsts, assume_unique=True)]

@@ -37,7 +37,7 @@ def first_verdict(sample: Sample, possible: Mask, names: Sequence[list[int]], ho
     levels = mixture.levels
     names = [name for name in names if levels.identifying[name[0]]][:_NAMES]
     for name in names:
-        mixture = _without_kin(mixture, name, only=len(names) == 1)
+        mixture = _without_kin(mixture, name, names)
     matches = mixture.belongs[:, _matching(mixture, names)].sum(axis=1, dtype=np.float64).clip(0, 1) * mixture.possible
     match, found = mixture.match_kind(matches), float(matches @ sample.counts)
     curves = levels.shares[:, None] * (np.log(match / mixture.kinds[CHANCE]) - levels.usual_rarities)
@@ -63,15 +63,16 @@ def _without_lookalikes(mixture: Mixture) -> Mixture:
     return mixture.only(plain | (sample.answers == 1))
 
 
-def _without_kin(mixture: Mixture, name: list[int], only: bool) -> Mixture:
+def _without_kin(mixture: Mixture, name: list[int], names: Sequence[list[int]]) -> Mixture:
     """A few matches have a nickname. Kin are many, or differ in something else too, such as a date of birth.
 
-    Fewer will do if this is the `only` name, since no other is left to agree on.
+    Fewer will do if this is the only name, since no other is left to agree on.
     """
     trial = mixture.with_kin(name, _ANOTHER_NAME if len(name) == 1 and not mixture.hopeful else _ANOTHER_TITLE)
     (matches, kin), levels = trial.agreement[[MATCH, -1]], mixture.levels
     others = levels.identifying & (levels.repeats[name[0]] < _INDEPENDENT) & (matches > CONVINCING) & (kin < _UNLIKE)
-    enough = 1 if not only else _FEW_KIN if kin[name].max() < _UNLIKE else _SOME_KIN
+    others[np.concatenate(names)] = False  # Two names that both differ may have changed places.
+    enough = 1 if len(names) > 1 else _FEW_KIN if kin[name].max() < _UNLIKE else _SOME_KIN
     real = kin[name].max() < _ANOTHER_TITLE and (trial.sizes[-1] > enough * trial.sizes[MATCH] or others.any())
     return trial if real else mixture
 

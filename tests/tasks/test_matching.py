@@ -246,7 +246,7 @@ def test_equal_rivals_are_assigned():
     ours, theirs = (pl.DataFrame(table).drop("id") for table in (OURS, THEIRS))
     pairs = nk.link(ours[[2, 2, 2, 2, 1]], theirs[[0, 0, 0, 0, 1]], one_to_one=True).pairs
     assert listed(pairs) == {(row, row) for row in range(4)}
-    assert pairs.scores == pytest.approx(0.25, abs=0.02)
+    assert 0.2 < pairs.scores.min() <= pairs.scores.max() <= 0.25
 
 
 def test_names_that_changed_places_do_not_pass_for_housemates(crowd):

@@ -4,7 +4,7 @@ A simple metric needs none of it. `__all__` lists the names by purpose, with the
 """
 
 from nearkin.contracts.abilities import Alignment, Aligns, HasCentroid, HasItems, Item
-from nearkin.contracts.candidates import MOST_PAIRS, MOST_TIES, CandidateIndex, Pairs, Signatures
+from nearkin.contracts.candidates import MOST_PAIRS, MOST_TIES, MOST_TRAITS, CandidateIndex, Pairs, Signatures, Traits
 from nearkin.contracts.cleaning import Cleaning
 from nearkin.contracts.component import LocalFile, Stored
 from nearkin.contracts.difference import Difference
@@ -57,6 +57,8 @@ __all__ = [  # noqa: RUF022
     "Difference",
     "CandidateIndex",
     "Pairs",
+    "Traits",
+    "MOST_TRAITS",
     "ProductIndex",
     "Signatures",
     "SLACK",

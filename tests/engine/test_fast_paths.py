@@ -83,6 +83,7 @@ def test_blocks_equal_the_scan(seed):
 def test_every_method_equals_the_scan_on_thousands_of_rows_of_mixed_kinds(seed, monkeypatch):
     monkeypatch.setattr(sources, "_ROWS_FOR_SEVERAL_INDEXES", 0)
     monkeypatch.setattr(building, "LARGE_TABLE", 0)
+    monkeypatch.setattr(building, "_FEWEST_ROWS_FOR_TRAITS", 0)
     rng = np.random.default_rng(seed)
     table = catalogue(rng, 3000 + QUERIES // 2)
     check_searches(rng, random_stack(rng, 3), table, 3000, ["auto", "blocks", "cascade", "shortlist"])

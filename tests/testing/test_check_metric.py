@@ -5,7 +5,7 @@ import pytest
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Difference, Pairs
+from nearkin.kit import Difference, Pairs, Traits
 from nearkin.testing import check_metric
 from tests.engine import outside_metrics as sound
 
@@ -122,6 +122,14 @@ class BoundsTheWrongValues(sound.Indexed):
         return index
 
 
+class TraitsRuleOutTooMuch(sound.Indexed):
+    def candidate_index(self, encoded):
+        index = super().candidate_index(encoded)
+        index.traits = lambda: Traits(np.ones(len(encoded), np.uint64), np.zeros(len(encoded), int))
+        index.trait_bounds = lambda a: (1, np.array([[1.0, 0.5]]))
+        return index
+
+
 class SweepsTooFew(sound.Indexed):
     def candidate_index(self, encoded):
         def sweep(queries, floors):
@@ -170,6 +178,7 @@ class LearnsFromTheFirstRow(sound.Crow):
         (GivesUpEarly(), "gave up"),
         (MissesPairs(), "misses a pair"),
         (MissesTies(), "nearest"),
+        (TraitsRuleOutTooMuch(), "a bound is below"),
         (BoundsTheWrongValues(), "a bound is below"),
         (SweepsTooFew(), "sweep misses"),
         (LosesAnOption(stretch=2), "round trip"),

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from nearkin.data.arrays import Floats, Ints, Mask
+from nearkin.data.arrays import Array, Floats, Ints, Mask
 
 MOST_PAIRS = 1 << 22
 """An index that would return more should decline, and the engine then searches in smaller steps."""
 MOST_TIES = 2048
 """How many values beyond its k a query should keep. With more, an index should leave that query out."""
+MOST_TRAITS = 56
 
 
 class Pairs(NamedTuple):
@@ -16,6 +17,16 @@ class Pairs(NamedTuple):
 
     queries: Ints
     values: Ints
+
+
+class Traits(NamedTuple):
+    """For each value, which of `MOST_TRAITS` things it has, as the low bits of a uint64, and a group from 0.
+
+    Groups from 255 on are never looked up.
+    """
+
+    bits: Array
+    groups: Ints
 
 
 Signatures: TypeAlias = Callable[[Any], Any]
@@ -55,3 +66,14 @@ class CandidateIndex:
     def bounds_at(self, a: Any, positions: Ints) -> Floats | None:
         """`upper_bounds` for a few scattered values, such as those that the other fields have left in the race."""
         return None
+
+    def traits(self) -> Traits | None:
+        """A word for each value, such as its commonest letters and its length, for the tree to keep beside its row.
+
+        A search then rules most rows out as it passes them, with no trip to wherever their values are.
+        """
+        return None
+
+    def trait_bounds(self, a: Any) -> tuple[int, Floats]:
+        """The bits of `a`, and the best similarity by a value's group and by how many of those bits it shares."""
+        raise NotImplementedError

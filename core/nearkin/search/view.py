@@ -17,6 +17,7 @@ from nearkin.search.collector import Collector
 from nearkin.search.conditions import Condition
 from nearkin.search.query import Askers, Query
 from nearkin.search.scope import Scope
+from nearkin.search.tree.traits import TraitLanes
 from nearkin.segments.segment import Segment
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class View:
         self.sources: list[Source] = []
         self.prober: Prober | None = None
         self.bounds: Bounds | None = None
+        self.traits: tuple[int, TraitLanes] | None = None
 
     def read_from(self, rows: Rows) -> None:
         """Take the fields from `rows`, which are the corpus's in some form, once for each example."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.candidates import CandidateIndex, Pairs
+from nearkin.contracts.candidates import MOST_TRAITS, CandidateIndex, Pairs
 from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import SLACK, Floats, Mask
 from nearkin.data.column import objects
@@ -109,6 +109,7 @@ def _index(trial: Trial) -> None:
     _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.upper_bounds(a), len(b))), SLACK)
     backwards = np.arange(len(scores))[::-1]
     _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.bounds_at(a, backwards), len(b))[::-1]), SLACK)
+    _traits(trial, index)
     _sweep(trial, index)
     positive = np.sort(scores[scores > 2 * SLACK])
     for floor in positive[np.linspace(0, len(positive) - 1, 5, dtype=int)] if len(positive) else ():
@@ -123,6 +124,19 @@ def _index(trial: Trial) -> None:
             listed = _listed(pairs, scores)
             answered = listed.any(axis=1, keepdims=True)
             trial.require(listed | ~(needed & answered), f"its index misses one of the {k} nearest", scores)
+
+
+def _traits(trial: Trial, index: CandidateIndex) -> None:
+    def bounds(a: Any, _: Any) -> Floats:
+        bits, table = index.trait_bounds(a)
+        shared = np.bitwise_count(words & np.uint64(bits))
+        return np.where(groups < 255, table[np.minimum(groups, 254), shared], 1.0)
+
+    if (traits := index.traits()) is not None:
+        words, groups = traits
+        if words.dtype != np.uint64 or int(words.max()) >> MOST_TRAITS:
+            raise AssertionError(f"An index's traits must be the lowest {MOST_TRAITS} bits of a uint64.")
+        _require_bounds(trial, trial.table(bounds), SLACK)
 
 
 def _sweep(trial: Trial, index: CandidateIndex) -> None:

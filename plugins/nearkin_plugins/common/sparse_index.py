@@ -2,7 +2,20 @@
 
 import numpy as np
 
-from nearkin.kit import MOST_PAIRS, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, checkpoint
+from nearkin.kit import (
+    MOST_PAIRS,
+    MOST_TRAITS,
+    Array,
+    Bundle,
+    CandidateIndex,
+    Floats,
+    Ints,
+    Mask,
+    Pairs,
+    Ragged,
+    Traits,
+    checkpoint,
+)
 from nearkin_plugins.common import sparse_kernels as kernels
 from nearkin_plugins.common.sorting import distinct, order_of
 from nearkin_plugins.common.sparse import Ratio, common_keys
@@ -48,7 +61,7 @@ class InvertedLists(CandidateIndex):
                 entries,
                 np.pad(spans, (0, -len(vectors) % kernels.BLOCK)).astype(np.float32),
             )
-        self._everything = np.ones(len(vectors), bool)
+        self._everything, self._largest = np.ones(len(vectors), bool), int(np.diff(rows.offsets).max())
 
     def upper_bounds(self, a: Bundle) -> Floats | None:
         overlaps, (terms, amounts) = np.zeros(len(self._everything), np.float32), self._terms_of(a)
@@ -59,6 +72,25 @@ class InvertedLists(CandidateIndex):
 
     def bounds_at(self, a: Bundle, positions: Ints) -> Floats:
         return kernels.score_some(self._form, self._rows, *self._terms_of(a), float(a.sizes), positions)
+
+    def traits(self) -> Traits | None:
+        """A set's terms, hashed, and its size."""
+        if self._ratio.overlap != "count":
+            return None
+        rows = self._rows
+        return Traits(np.bitwise_or.reduceat(self._bits(rows.terms), rows.offsets[:-1]), rows.sizes.astype(np.int64))
+
+    def trait_bounds(self, a: Bundle) -> tuple[int, Floats]:
+        terms, sizes = self._terms_of(a)[0], np.arange(min(self._largest, 255) + 1.0)[:, None]
+        bits = int(np.bitwise_or.reduce(self._bits(terms)))
+        overlaps = np.arange(len(terms) - bits.bit_count(), len(terms) + 1)  # Terms that share a bit may all be there.
+        overlaps[0] = 0
+        return bits, self._ratio.of(np.minimum(overlaps, sizes), a.sizes, np.maximum(sizes, 1))
+
+    def _bits(self, terms: Ints) -> Array:
+        """The commonest terms have a bit each, and the others share the rest."""
+        ranks, own = len(self._terms) - 1 - terms, MOST_TRAITS // 2
+        return np.uint64(1) << np.where(ranks < own, ranks, own + ranks % own).astype(np.uint64)
 
     def above(self, queries: Bundle, floor: float) -> Pairs | None:
         return self._search(queries, float(floor), 0, self._everything)

@@ -1,11 +1,11 @@
 """An exact index for every measure on sequences, from their lengths and their counts of each symbol."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from nearkin.kit import SLACK, Array, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
+from nearkin.kit import MOST_TRAITS, SLACK, Array, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Traits, checkpoint
 from nearkin_plugins.common.pairs import pairs_of
 from nearkin_plugins.common.sieves import TableSieve
 from nearkin_plugins.strings import kernels
@@ -15,6 +15,7 @@ from nearkin_plugins.strings.symbols import symbols, symbols_of_one
 _STEP = 0.125
 """How far `nearest` lowers its floor at a time."""
 _WORTH_SIFTING = 64
+_SAMPLE = 1000
 _FEW_FOR_A_JOIN, _FEW_FOR_THE_BEST, _QUERIES_AT_ONCE = 300, 1500, 6
 
 
@@ -42,6 +43,28 @@ class SymbolCounts(CandidateIndex):
     def bounds_at(self, a: Any, positions: Ints) -> Floats:
         sequences = self.columns.kinds, self._starts.take(positions), self._groups.take(positions), self.lengths
         return kernels.bound_some(*sequences, _head(a), self._ceilings(a.length), self.metric.pairs_in_order)
+
+    def traits(self) -> Traits:
+        """Whether a sequence has one of a symbol, a second, and so on; and its length."""
+        words = np.zeros((8, len(self.order)), np.uint8)
+        for bit, (kind, before) in enumerate(zip(*self._commonest, strict=True)):
+            words[bit // 8] |= (self.columns.counts[kind] > int(before)).view(np.uint8) << bit % 8
+        bits = np.empty(len(self.order), np.uint64)
+        bits[self.order] = words.T.copy().view("<u8").ravel()
+        return Traits(bits, self._groups)
+
+    def trait_bounds(self, a: Any) -> tuple[int, Floats]:
+        head, (kinds, before) = _head(a), self._commonest
+        held = np.flatnonzero(np.bincount(head, minlength=kernels.KINDS)[kinds] > before)
+        # Its symbols that are no trait are assumed to match.
+        return int((1 << held).sum()), self._ceilings(a.length)[:, len(head) - len(held) :]
+
+    @cached_property
+    def _commonest(self) -> tuple[Ints, Ints]:
+        """The traits that most sequences have, each as a kind of symbol and a count to exceed."""
+        sample = self.columns.counts[:, :: 1 + len(self.order) // _SAMPLE]
+        holders = (sample[:, None] > np.arange(MOST_TRAITS)[:, None]).sum(axis=2)
+        return np.divmod(np.argsort(-holders.ravel(), kind="stable")[:MOST_TRAITS], MOST_TRAITS)
 
     def above(self, queries: Any, floor: float) -> Pairs:
         if self._has_few(queries, _FEW_FOR_A_JOIN) and (pairs := self._table.above(queries, floor)):

@@ -25,6 +25,8 @@ def plan(view: View, askers: int, base: View | None, threads: int | None) -> Non
     else:
         building.give_bounds(view, askers, passing, base)
         sources.for_the_refiner(view, askers, passing)
+        if view.method == "blocks":
+            building.give_traits(view)
     if method not in ("auto", view.method) and base is None:
         raise NearkinError(f"The method {method!r} does not suit this stack and search. Leave `method` out.")
     if askers > 1:

@@ -7,6 +7,7 @@ compiler, and an index in use soon has all that helps it.
 import sys
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from nearkin.data.encoded import size_of
@@ -16,6 +17,7 @@ from nearkin.scoring.scoring import Scoring
 from nearkin.search.bounds import Bounds
 from nearkin.search.planner import costs
 from nearkin.search.tree.plain import Plain
+from nearkin.search.tree.traits import TraitLanes
 from nearkin.search.view import View
 from nearkin.segments.corpus import Corpus
 
@@ -27,7 +29,7 @@ LARGE_TABLE = 100_000
 _TREE_PER_CELL, _INDEX_PER_ROW, _LEAST_BUILDING, _LOADING_KERNELS = 0.03, 1.0, 3_000.0, 300_000.0
 _PASSING_OVER_A_ROW, _COPYING_A_CELL = 0.1, 0.015
 _MOST_CODES, _MOST_AXES = 4096, 8
-_FEWEST_ROWS_TO_INDEX = 1000
+_FEWEST_ROWS_TO_INDEX, _FEWEST_ROWS_FOR_TRAITS = 1000, 20_000
 _SMALL_VALUE = 256
 """Bytes. Reading a larger value costs the same wherever it is."""
 
@@ -81,6 +83,20 @@ def give_bounds(view: View, askers: int, passing: float, base: View | None) -> N
     if (prober := view.prober) is not None and view.size >= LARGE_TABLE:
         view.read_from(corpus := corpus.structure("in tree order", lambda: _in_tree_order(view.corpus, prober)))
     view.bounds = Bounds(corpus, indexes, eager_pivots=forced)
+
+
+def give_traits(view: View) -> None:
+    """Those of the heaviest costly field that has any. What they lose a row is known only under a linear scoring."""
+    assert view.prober is not None and view.bounds is not None
+    scoring, program, tree = view.query.scoring, view.prober.program, view.prober.tree
+    if not scoring.linear or view.size < _FEWEST_ROWS_FOR_TRAITS:
+        return
+    for number in sorted(set(program.outside) - set(program.axes), key=lambda number: -scoring.shares[number]):
+        if (index := view.bounds.index(number)) is not None:
+            build = partial(TraitLanes.over, index, view.rows.fields[number], tree.firsts)
+            if lanes := view.bounds.corpus.structure(("traits", index, tree), build):
+                view.traits = number, lanes
+                return
 
 
 def _prober(corpus: Corpus, numbers: list[int], scoring: Scoring, copies: int) -> "Prober":

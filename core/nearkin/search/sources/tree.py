@@ -10,6 +10,7 @@ import numpy as np
 
 from nearkin.search.collector import Hits
 from nearkin.search.tree.program import BEST, LEADERS, SWEEP
+from nearkin.search.tree.traits import NO_SIFTING, Sifting
 from nearkin.search.view import Batch, Candidates
 
 if TYPE_CHECKING:
@@ -75,11 +76,23 @@ class TreeSweep:
         floors = None if scoring.compiles else {number: batch.floors(number) for number in scoring.shares}
         bars = bars if scoring.compiles else np.zeros(len(bars))
         limit, done = self.limit or view.size, []
-        for found in batch.probe.search(SWEEP, limit, batch.open, bars, batch.mask, 0.0, batch.ceilings, floors):
+        sifting = _sifting(batch)
+        for found in batch.probe.search(
+            SWEEP, limit, batch.open, bars, batch.mask, 0.0, batch.ceilings, floors, sifting
+        ):
             _record(batch, found)
             done.append(found.asked[found.counts >= 0])
             yield Candidates(found.askers, found.rows, found.scores if scoring.compiles else None)
         batch.close(np.concatenate(done))
+
+
+def _sifting(batch: Batch) -> Sifting:
+    if batch.view.traits is None:
+        return NO_SIFTING
+    (number, lanes), askers = batch.view.traits, batch.askers
+    return lanes.sifting(
+        askers.rows.fields[number], askers.positions, batch.open, batch.ceiling(number), batch.slopes[number]
+    )
 
 
 def _record(batch: Batch, found: Found) -> None:

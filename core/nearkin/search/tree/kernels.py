@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.contracts.candidates import MOST_TRAITS
 from nearkin.data.arrays import DECIMALS, Array, Floats, Ints, Mask
+from nearkin.runtime.bits import count_bits
 from nearkin.runtime.borrowing import borrowed
 from nearkin.runtime.jit import inlined, jit
 from nearkin.search.tree.building import FARTHEST, wide
@@ -62,6 +64,9 @@ def search(
     lookups: Floats,
     floors: Floats,
     bars: Floats,
+    traits: Array,
+    asking: Array,
+    losses: Floats,
     mode: int,
     k: int,
     min_coverage: float,
@@ -76,13 +81,14 @@ def search(
     """Write each query's rows to `rows`, their scores or bounds and coverage to `figures`, and how many to `counts`.
 
     A row has to be `allowed`, outside the query's `skipped` stretch, and within its `spans` and `floors`; an empty
-    array asks nothing. A sweep that finds more than `k` gives up, with a count of -1. Gives how many queries there
+    array asks nothing. A sweep sifts rows by their `traits`, and with more than `k` gives up, with a count of -1.
+    Gives how many queries there
     was room for, how many rows they found, how many blocks were bounded, and how many rows were scored. The last four
     arguments are zeroed room to work in.
     """
     steps, ranges, firsts, exact, zones, tests, spans = borrowed((steps, ranges, firsts, exact, zones, tests, spans))
     queries, lookups, floors, rows, figures = borrowed((queries, lookups, floors, rows, figures))
-    lanes, frame, marks, sums = borrowed((lanes, frame, marks, sums))
+    traits, losses, lanes, frame, marks, sums = borrowed((traits, losses, lanes, frame, marks, sums))
     window, sure = frame[: len(steps)], frame[len(steps) :]
     alive, path, opened, keys = marks[:2], marks[2], marks[3], marks[4:]
     filled = blocks = scored = NOUGHT
@@ -119,7 +125,12 @@ def search(
                     return number, filled, blocks, scored
 
             if is_block and mode == SWEEP:
-                for place in range(_reaching(keys[depth], _least_key(bar), alive[1])):
+                reaching = _reaching(keys[depth], _least_key(bar), alive[1])
+                if len(traits):
+                    reaching = _sifted(
+                        traits[page], asking[number], losses[number], keys[depth], bar, alive[1], reaching
+                    )
+                for place in range(reaching):
                     row, key = firsts[page, alive[1, place]], keys[depth, alive[1, place]]
                     if not first_skipped <= row < after_skipped and (not len(allowed) or allowed[row]):
                         rows[filled + count], figures[0, filled + count] = row, _ungraded(key)
@@ -240,7 +251,7 @@ def _ungraded(key: int) -> float:
 
 
 @inlined
-def _reaching(keys: Ints, least: int, lanes: Ints) -> int:
+def _reaching(keys: Ints, least: int, lanes: Ints) -> Any:
     """List the lanes whose keys are at least so high, and count them, with no branch to mispredict."""
     wanted = count = np.uint64(0)
     for lane in range(WIDTH):
@@ -248,7 +259,18 @@ def _reaching(keys: Ints, least: int, lanes: Ints) -> int:
     for lane in range(WIDTH if wanted else 0):
         lanes[count] = lane
         count += np.uint64(keys[lane] >= least)
-    return int(count)
+    return np.int64(count)
+
+
+@inlined
+def _sifted(traits: Array, asking: Any, losses: Floats, keys: Ints, bar: float, lanes: Ints, count: int) -> Any:
+    """Keep those of the first `count` lanes that still reach the bar with what their traits lose, and count them."""
+    kept = np.uint64(0)
+    for place in range(count):
+        lanes[kept] = lane = np.uint32(lanes[place])
+        loss = losses[traits[lane] >> np.uint64(MOST_TRAITS), count_bits(traits[lane] & asking)]
+        kept += np.uint64(_ungraded(keys[lane]) - loss >= bar)
+    return np.int64(kept)
 
 
 @inlined

@@ -14,6 +14,7 @@ from nearkin.search.query import Askers
 from nearkin.search.tree import kernels
 from nearkin.search.tree.plain import Plain
 from nearkin.search.tree.program import SWEEP, WIDTH, Program
+from nearkin.search.tree.traits import NO_SIFTING, Sifting
 from nearkin.search.tree.tree import Tree
 
 _CELLS_PER_CHUNK = 4_000_000_000
@@ -146,21 +147,25 @@ class Probe:
         min_coverage: float = 0.0,
         ceilings: Mapping[int, Floats] | None = None,
         floors: Mapping[int, Floats] | None = None,
+        sifting: Sifting = NO_SIFTING,
     ) -> Iterator[Found]:
         """Search for some of the askers, a part at a time. `bars`, `ceilings` and `floors` are given for them all."""
         tree, steps, levels, sweeps = self._prober.tree, self.program.steps, self.program.levels, mode == SWEEP
         firsts, allowed = self._prober.lanes(mask, len(asked))
         queries = self._with_ceilings(ceilings) if ceilings else self._queries
-        each = self._spans, self._skipped, queries, self._as_steps(floors) if floors else _NO_FLOORS, bars
+        lowest = self._as_steps(floors) if floors else _NO_FLOORS
+        each = self._spans, self._skipped, queries, lowest, bars, sifting.asking, sifting.losses
         each_room = k + WIDTH * sweeps
         room = min(len(asked) * each_room, max(2 * each_room, _ROOM if sweeps else 16 * _ROOM))
         while count := len(asked):
-            spans, skipped, queries, lowest, highest = each if count == len(bars) else _parts(each, asked)
+            spans, skipped, queries, lowest, highest, asking, losses = (
+                each if count == len(bars) else _parts(each, asked)
+            )
             rows, figures, counts = np.empty(room, np.int64), np.empty((2, room)), np.empty(count, np.int64)
             done, found, blocks, scored = kernels.search(
                 steps, tree.ranges, tree.highs, tree.children, firsts, self._plain.exact,
                 self._zones, self._tests, spans, allowed, skipped, queries, self._lookups, lowest, highest,
-                mode, k, min_coverage, rows, figures, counts,
+                sifting.lanes, asking, losses, mode, k, min_coverage, rows, figures, counts,
                 np.zeros((levels + 1, 3, WIDTH), np.float32), np.zeros((len(steps) + levels + 1, 3), np.float32),
                 np.zeros((4 + tree.height, WIDTH), np.int32), np.zeros((levels + 1, 4)),
             )  # fmt: skip

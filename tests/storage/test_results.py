@@ -116,8 +116,12 @@ def test_grants_and_readers_outlast_a_write(postgres_url):
         assert reader.exec_driver_sql("SELECT count(*) FROM near").scalar() in (1, 2)
         reader.exec_driver_sql("GRANT SELECT ON near TO PUBLIC")
         reader.commit()
-        db.write_matches("near", matches)
-        assert reader.exec_driver_sql("SELECT has_table_privilege('public', 'near', 'SELECT')").scalar()
+        for each in (index_of("abc").top_k_many(), matches):
+            db.write_matches("near", each)
+        privileges = "SELECT has_table_privilege('public', 'near', what) FROM unnest(ARRAY['SELECT', 'DELETE']) what"
+        assert reader.exec_driver_sql(privileges).scalars().all() == [True, False]
+        reader.exec_driver_sql("CREATE INDEX ON near (id)")
+        reader.commit()
     with pytest.raises(nk.NearkinError, match="would be lost"):
         db.write_matches("near", index_of("abc").top_k_many())
     with pytest.raises(nk.NearkinError, match="0x00"):

@@ -19,8 +19,15 @@ from nearkin_storage.sql.schema import translated
 _LONGEST_NAME = 63
 """PostgreSQL would cut a longer one short."""
 
+_GRANTS = """
+    SELECT format('GRANT %%s ON %%s TO %%s %%s', privilege_type, %s::regclass,
+        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
+        CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
+    FROM pg_class, aclexplode(relacl) WHERE oid = %s::regclass
+"""
 _SETTINGS = """
-    SELECT relacl::text, relowner, relrowsecurity, reloptions, reltablespace, relpersistence,
+    SELECT relowner, relrowsecurity, reloptions, reltablespace, relpersistence,
+        ARRAY(SELECT unnest(relacl)::text ORDER BY 1),
         EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attacl IS NOT NULL),
         EXISTS (SELECT FROM pg_description WHERE objoid = c.oid),
         (SELECT count(*) FROM pg_depend WHERE refobjid = c.oid AND refclassid = 'pg_class'::regclass AND deptype <> 'i')
@@ -100,10 +107,11 @@ class Result:
 
         connection, draft = self._connection, self._created(self._table(self._unused_name(), rows))
         with psycopg_cursor(connection) as cursor:
-            old, new = (
-                cursor.execute(_SETTINGS, (indexes, identifier(each).as_string(cursor))).fetchone()
-                for each, indexes in ((table, len(self._indexes)), (draft, 0))
-            )
+            old_name, new_name = (identifier(each).as_string(cursor) for each in (table, draft))
+            for (grant,) in cursor.execute(_GRANTS, (new_name, old_name)).fetchall():
+                cursor.execute(grant)
+            old = cursor.execute(_SETTINGS, (len(self._indexes), old_name)).fetchone()
+            new = cursor.execute(_SETTINGS, (0, new_name)).fetchone()
         if old == new and (rows.count or not self._fits(rows)):
             self._fill(draft, rows)
             connection.execute(sa.schema.DropTable(table))
@@ -115,7 +123,7 @@ class Result:
             load(connection, table, rows.chunks, is_new=False)
         else:
             raise NearkinError(
-                f"These rows need other columns than {brief(self._name)} has, and its views, grants or indexes would "
+                f"These rows need other columns than {brief(self._name)} has, and what is built on it would "
                 "be lost. Drop it, or choose another name."
             )
 

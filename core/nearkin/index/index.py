@@ -62,7 +62,7 @@ class Index(Searchable):
     @property
     def ids(self) -> Array:
         segments = self._state[0]
-        return segments.ids_of(segments.serials_at(np.arange(len(segments))))
+        return segments.ids_of(segments.serials)
 
     def __len__(self) -> int:
         return len(self._state[0])

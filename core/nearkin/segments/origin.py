@@ -25,11 +25,12 @@ class Origin:
 
     def traced(self, base: Segment, serials: Ints) -> Self:
         """The origin of the rows with these serials. One that is not alive in the base is new, or edited."""
-        in_base = serials < len(base.corpus)
-        old = serials[in_base]
-        rows, edited = np.full(len(serials), NEW), ~in_base
-        rows[in_base] = old if self.rows is None else self.rows[old]
-        for changed in (self.edited, None if base.alive is None else ~base.alive):
-            if changed is not None:
-                edited[in_base] |= changed[old]
-        return replace(self, rows=rows, edited=edited)
+        size = len(base.corpus)
+        stale = np.zeros(size, bool) if base.alive is None else ~base.alive
+        stale = stale if self.edited is None else stale | self.edited
+        # Clipping sends every later serial to the entry that is appended.
+        if self.rows is None:
+            rows = np.where(serials < size, serials, NEW)
+        else:
+            rows = np.append(self.rows, NEW).take(serials, mode="clip")
+        return replace(self, rows=rows, edited=np.append(stale, True).take(serials, mode="clip"))

@@ -160,11 +160,12 @@ class Indexes(Catalog, SignatureCache):
     # Deleting
 
     def _contents(self, connection: sa.Connection, name: str) -> dict[int, dict[str, Any]]:
-        """Each version's content, oldest first, apart from those that are damaged."""
+        """Each version's content, oldest first, apart from any that cannot be read."""
         contents = {}
-        for number in self._numbers(connection, "index", name):
-            with suppress(NearkinError):
-                contents[number] = self._find(connection, "index", name, number).content
+        query = sa.select(versions.c.version, versions.c.content).filter_by(kind="index", name=name)
+        for number, text in connection.execute(query.where(versions.c.content.is_not(None)).order_by("version")):
+            with suppress(ValueError, TypeError):
+                contents[number] = dict(json.loads(text))
         return contents
 
     def _make_whole(self, connection: sa.Connection, saved: Saved) -> None:

@@ -74,7 +74,12 @@ class Link:
 
     def revision(self, connection: sa.Connection) -> str | None:
         """The version of our tables; None if there are none. One that this release does not know is an error."""
+        thread = vars(self._thread)
+        if thread.get("is_current") and thread["connection"] is connection:
+            return schema.REVISION
         revision = schema.revision_of(connection)
+        if thread:
+            thread["is_current"] = revision == schema.REVISION
         if revision is not None and revision not in schema.REVISIONS:
             raise DatabaseFault(
                 f"{self.label} has schema version {brief(revision)}, which is newer than this release's "

@@ -1,6 +1,7 @@
 """One step at a time from clean, still, plain columns: a costly field, a filter, a change, gaps, and groups.
 
-Each table is drawn up to a million rows, with noise. The engine was tuned on the diamonds alone.
+Each table is drawn up to a million rows, with noise. The engine was tuned on the diamonds, and its costly fields
+on the flights and the loans too. The last two tables were kept aside.
 """
 
 import sys
@@ -24,6 +25,12 @@ TABLES = {
         "lending_club",
         "funded_amnt term int_rate verification_status annual_inc revol_util all_util",
     ),
+    "hotels": (
+        "modeldata",
+        "hotel_rates",
+        "avg_price_per_room lead_time stays_in_week_nights adults meal market_segment customer_type historical_adr",
+    ),
+    "credit": ("modeldata", "credit_data", "Seniority Home Age Marital Job Income Amount Price"),
 }
 
 

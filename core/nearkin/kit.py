@@ -3,6 +3,8 @@
 A simple metric needs none of it. `__all__` lists the names by purpose, with the commonest first.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from nearkin.contracts.abilities import Alignment, Aligns, HasCentroid, HasItems, Item
 from nearkin.contracts.candidates import MOST_PAIRS, MOST_TIES, MOST_TRAITS, CandidateIndex, Pairs, Signatures, Traits
 from nearkin.contracts.cleaning import Cleaning
@@ -23,6 +25,9 @@ from nearkin.errors import CellError, brief, each, require, unknown
 from nearkin.registry import AnyMetric
 from nearkin.runtime.interrupts import checkpoint, interruptibly
 from nearkin.runtime.jit import jit
+
+if TYPE_CHECKING:
+    from nearkin.runtime.bits import count_bits
 
 __all__ = [  # noqa: RUF022
     # What most metrics use: errors that name a row, and shapes for encoded values
@@ -65,6 +70,7 @@ __all__ = [  # noqa: RUF022
     "MOST_PAIRS",
     "MOST_TIES",
     # To run heavy code
+    "count_bits",
     "jit",
     "checkpoint",
     "interruptibly",
@@ -88,3 +94,11 @@ __all__ = [  # noqa: RUF022
     "Aligns",
     "Alignment",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "count_bits":  # It loads numba, which only a module of kernels should wait for.
+        from nearkin.runtime.bits import count_bits
+
+        return count_bits
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

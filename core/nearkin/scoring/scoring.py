@@ -74,7 +74,7 @@ class Scoring:
         """The mean of several copies of this scoring, each on its own copy of the stack's fields."""
         typicals = [*self.typicals] * times
         copies = tuple(self.with_typicals(typicals, copy * fields) for copy in range(times))
-        return type(self)(to_combiner("mean"), copies, np.ones(times), ("skip",) * times, typicals)
+        return type(self)(to_combiner("mean"), copies, np.ones(times), tuple("skip" for _ in copies), typicals)
 
     def with_typicals(self, typicals: Sequence[Typical], shift: int = 0) -> Self:
         """A copy for other fields, among which its own come `shift` places later."""

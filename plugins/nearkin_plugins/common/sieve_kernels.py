@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.kit import Array, jit
+from nearkin.kit import Array, count_bits, jit
 
 _STRIP = 1024
 
@@ -31,11 +31,5 @@ def differing_bits(queries: Array, columns: Array) -> Array:
             for word in range(len(columns)):
                 ours = queries[query, word]
                 for at in range(np.uint64(start), stop):
-                    # The compiler knows this way to count bits, and puts an instruction in its place.
-                    bits = ours ^ columns[word, at]
-                    bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
-                    pairs = np.uint64(0x3333333333333333)
-                    bits = (bits & pairs) + ((bits >> np.uint64(2)) & pairs)
-                    bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-                    gaps[query, at] += (bits * np.uint64(0x0101010101010101)) >> np.uint64(56)
+                    gaps[query, at] += count_bits(ours ^ columns[word, at])
     return gaps

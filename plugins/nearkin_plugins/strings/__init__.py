@@ -17,8 +17,13 @@ __all__ = [
 
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
-    edits = [Levenshtein, Indel, Damerau, Lcs, Hamming, Jaro, JaroWinkler]
+    edits: list[type[nk.Metric]] = [Levenshtein, Indel, Damerau, Lcs, Hamming, Jaro, JaroWinkler]
     return [*edits, Name, Address, Phone, Date, Code, ModelNumber, Ratio, Evidence]
+
+
+@nk.hookimpl
+def nearkin_rehearsals() -> list[tuple[nk.Metric, list[str]]]:
+    return [(metric(), [f"row {n} of {n % 89}" for n in range(2000)]) for metric in (Levenshtein, Name)]
 
 
 @nk.hookimpl

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.kit import Array, Floats, Ints, jit
+from nearkin.kit import Array, Floats, Ints, count_bits, jit
 
 KINDS = 37
 """Symbols are known here only by their remainder, and this divisor keeps most letters and digits apart."""
@@ -70,7 +70,7 @@ def bound_some(
             for place in range(first, last):
                 matches = unpaired & places_of_kind[kinds[place]]
                 unpaired = (unpaired + matches) | (unpaired - matches)
-            shared = _count_bits(~unpaired)
+            shared = count_bits(~unpaired)
         else:
             for place in range(first, last):
                 found = left[kinds[place]] > 0
@@ -131,15 +131,6 @@ def _places_of_kinds(query: Array) -> Array:
 
 
 @jit
-def _count_bits(word: np.uint64) -> int:
-    count = 0
-    while word:
-        word &= word - np.uint64(1)
-        count += 1
-    return count
-
-
-@jit
 def _count_shared(counts: Array, start: int, size: int, wanted: Array, shared: Array) -> None:
     for place in range(size):
         shared[place] = 0
@@ -174,4 +165,4 @@ def _count_in_order(places_of_kind: Array, kinds: Array, offsets: Ints, places: 
             matches = unpaired[at] & places_of_kind[kinds[np.uint64(offsets[0] + places[at] * length + step)]]
             unpaired[at] = (unpaired[at] + matches) | (unpaired[at] - matches)
     for at in range(len(places)):
-        shared[places[at]] = _count_bits(~unpaired[at])
+        shared[places[at]] = count_bits(~unpaired[at])

@@ -1,5 +1,6 @@
 """A costly field's traits, laid out like the tree's lanes, so that a sweep can bound that field as it goes."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,7 +24,8 @@ class Sifting(NamedTuple):
 NO_SIFTING = Sifting(np.empty((0, WIDTH), np.uint64), np.empty(0, np.uint64), np.empty((0, 0, 0)))
 
 
-class TraitLanes(NamedTuple):
+@dataclass(eq=False)
+class TraitLanes:
     index: CandidateIndex
     lanes: Array
     """Each lane's traits, and its group above them. Group 0 is for the rows that cannot be bounded, such as gaps."""

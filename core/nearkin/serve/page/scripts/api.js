@@ -10,7 +10,12 @@ async function send(path, body, signal) {
   if (token.value) headers.Authorization = `Bearer ${token.value}`;
   let response;
   try {
-    response = await fetch(`api/${path}`, { method: body ? "POST" : "GET", body: JSON.stringify(body), headers, signal });
+    response = await fetch(`api/${path}`, {
+      method: body ? "POST" : "GET",
+      body: JSON.stringify(body),
+      headers,
+      signal,
+    });
   } catch (error) {
     throw signal?.aborted ? error : new Error("The server does not answer. Is it still running?");
   }

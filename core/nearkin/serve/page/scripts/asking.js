@@ -32,7 +32,8 @@ const find = latest(async (signal, text) => {
 
 function offer(found, words) {
   rows = found;
-  const item = (row, at) => h("li", { id: `found-${at}`, role: "option", onclick: () => choose(row) }, summary(row, words));
+  const item = (row, at) =>
+    h("li", { id: `found-${at}`, role: "option", onclick: () => choose(row) }, summary(row, words));
   fill(list, rows.map(item));
   point(0);
 }
@@ -94,7 +95,11 @@ function recordCell(column, at) {
   const attributes = { list: `choices-${at}`, autocomplete: "off", placeholder: example(column) };
   const control = h("input", { ...attributes, "data-column": column.name });
   control.value = view.record.get(column.name) ?? "";
-  const choices = h("datalist", { id: `choices-${at}` }, column.choices.map((choice) => option(choice)));
+  const choices = h(
+    "datalist",
+    { id: `choices-${at}` },
+    column.choices.map((choice) => option(choice)),
+  );
   return h("div", {}, labelled(column.name, control), choices);
 }
 

@@ -33,7 +33,12 @@ export function summary({ id, row }, words = []) {
   const cells = Object.values(row).filter((value) => value !== null && !(Array.isArray(value) && numbersIn(value)));
   const texts = cells.map(asText).sort((a, b) => holds(b) - holds(a));
   const shown = texts.map((text) => (holds(text) ? h("mark", {}, text.slice(0, LONG)) : text.slice(0, LONG)));
-  return h("span", { class: "summary" }, h("b", {}, String(id)), shown.map((text, at) => [at > 0 && " · ", text]));
+  return h(
+    "span",
+    { class: "summary" },
+    h("b", {}, String(id)),
+    shown.map((text, at) => [at > 0 && " · ", text]),
+  );
 }
 
 function formOf({ fields: [field], column }, value) {
@@ -67,7 +72,9 @@ const FORMS = {
     const parts = text.split(WORDS);
     // Two texts can differ with no new word, as "Kettle" does from "The Kettle". Then all of it is marked.
     const subtle = other !== null && !parts.some(isNew) && folded(text).trim() !== folded(asText(other)).trim();
-    const shown = subtle ? h("mark", {}, text) : parts.map((part, at) => (isNew(part, at) ? h("mark", {}, part) : part));
+    const shown = subtle
+      ? h("mark", {}, text)
+      : parts.map((part, at) => (isNew(part, at) ? h("mark", {}, part) : part));
     if (text.length <= LONG) return shown;
     return h("details", { class: "long" }, h("summary", { title: "Show all of it, or less" }, shown));
   },
@@ -91,10 +98,18 @@ function marked(content, differs, by = () => "") {
   return [h("mark", {}, content), by() && h("small", {}, by().replace("-", "−"))];
 }
 
-const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+const folded = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase();
 
 function asText(value) {
-  if (Array.isArray(value)) return value.filter((item) => item !== null).map(asText).join(", ");
+  if (Array.isArray(value))
+    return value
+      .filter((item) => item !== null)
+      .map(asText)
+      .join(", ");
   if (typeof value === "boolean") return value ? "yes" : "no";
   return typeof value === "object" && value !== null ? JSON.stringify(value) : String(value ?? "");
 }
@@ -110,7 +125,8 @@ function parsed(value) {
 /** The points of a list of numbers, or of lists of them; null for anything else. */
 function numbersIn(value) {
   const points = parsed(value);
-  const numeric = Array.isArray(points) && points.flat().every((number) => number === null || typeof number === "number");
+  const numeric =
+    Array.isArray(points) && points.flat().every((number) => number === null || typeof number === "number");
   return numeric && points.length ? points : null;
 }
 

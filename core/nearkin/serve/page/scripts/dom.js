@@ -36,7 +36,11 @@ export function table(className, headings, rows) {
 
 /** A bar that is filled by parts, each a share of its length and a colour. */
 export const bar = (...parts) =>
-  h("span", { class: "bar" }, parts.map(([part, color]) => h("i", { "--part": part, "--color": color })));
+  h(
+    "span",
+    { class: "bar" },
+    parts.map(([part, color]) => h("i", { "--part": part, "--color": color })),
+  );
 
 export const loading = (text) => h("p", { class: "state loading", role: "status" }, text);
 

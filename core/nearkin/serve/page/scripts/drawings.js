@@ -14,7 +14,9 @@ export function series(points, other) {
   const length = Math.max(points.length, other?.length ?? 0);
   const spot = (number, at) => `${(at / (length - 1)) * WIDTH},${HEIGHT * (1 - ((number - low) / (high - low) || 0))}`;
   const line = (channel) =>
-    channel.map((n, at) => (n === null ? "" : `${(channel[at - 1] ?? null) === null ? "M" : "L"}${spot(n, at)}`)).join("");
+    channel
+      .map((n, at) => (n === null ? "" : `${(channel[at - 1] ?? null) === null ? "M" : "L"}${spot(n, at)}`))
+      .join("");
   const lines = (rows, className) => channels(rows).map((channel) => h("path", { d: line(channel), class: className }));
   const label = `A series of ${counted(points.length, "point")}`;
   const size = { width: WIDTH, height: HEIGHT, viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none" };
@@ -33,7 +35,11 @@ export function place([latitude, longitude], other) {
   const { km, bearing } = way(other ?? [latitude, longitude], [latitude, longitude]);
   if (!km) return h("span", { class: "number" }, written);
   const pointer = h("path", { d: "M0 5V-5M-3.5-1.5 0-5l3.5 3.5", transform: `rotate(${bearing})` });
-  const arrow = h("svg", { class: "arrow", width: 12, height: 12, viewBox: "-6 -6 12 12", "aria-hidden": "true" }, pointer);
+  const arrow = h(
+    "svg",
+    { class: "arrow", width: 12, height: 12, viewBox: "-6 -6 12 12", "aria-hidden": "true" },
+    pointer,
+  );
   const far = km < 1 ? `${Math.round(km * 1000)} m` : `${km.toLocaleString("en", { maximumSignificantDigits: 3 })} km`;
   const direction = COMPASS[Math.round(bearing / 45 + 8) % 8];
   return h("div", { class: "place" }, arrow, h("mark", {}, `${far} ${direction}`), h("small", {}, written));

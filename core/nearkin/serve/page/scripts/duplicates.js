@@ -27,7 +27,15 @@ const find = latest(async (signal) => {
     show();
     if (view.tab === "duplicates") review.focus({ preventScroll: true });
   } catch (error) {
-    if (!signal.aborted) fill(review, failure("No duplicates were worked out", error, button("Try again", () => find())));
+    if (!signal.aborted)
+      fill(
+        review,
+        failure(
+          "No duplicates were worked out",
+          error,
+          button("Try again", () => find()),
+        ),
+      );
   }
 });
 
@@ -37,7 +45,9 @@ function showStatus() {
   const count = Object.values(used).flat().length;
   const was = found?.earlier === undefined ? "" : ` (${found.earlier.toLocaleString("en")} before)`;
   const parts = found && [
-    `${counted(found.repeats, "row repeats", "rows repeat")} another${was}, in ${counted(found.groups, "group")}. `,
+    found.repeats
+      ? `${counted(found.repeats, "row repeats", "rows repeat")} another${was}, in ${counted(found.groups, "group")}. `
+      : `No row repeats another${was}. `,
     count > 0 && `That takes in ${counted(count, "answer")}. `,
     hasUnused() && "Your latest answers are not used yet.",
   ];
@@ -52,7 +62,9 @@ function show() {
   const { doubtful } = found;
   if (place < doubtful.length) return fill(review, pair(doubtful[place]));
   if (!doubtful.length) return fill(review, empty("No pair is in doubt", "The groups are ready to download."));
-  const next = hasUnused() ? "Use the answers to get better groups, and any pairs that are then in doubt." : "You skipped them all.";
+  const next = hasUnused()
+    ? "Use the answers to get better groups, and any pairs that are then in doubt."
+    : "You skipped them all.";
   const use = hasUnused() && button("Use the answers", () => find(), { class: "primary" });
   fill(review, empty("That was the last pair", next, use, action("Back", "←")));
 }
@@ -68,9 +80,21 @@ function pair({ left, right, probability }) {
   const likely = probability > 0.99 ? "over 99" : probability < 0.01 ? "under 1" : Math.round(probability * 100);
   const progress = `Pair ${place + 1} of ${found.doubtful.length} · ${likely}% likely${said}`;
   return [
-    h("div", { class: "heading" }, h("h2", {}, "Are these one thing?"), h("p", { class: "hint", role: "status" }, progress)),
+    h(
+      "div",
+      { class: "heading" },
+      h("h2", {}, "Are these one thing?"),
+      h("p", { class: "hint", role: "status" }, progress),
+    ),
     table("pair", [about.id_column ?? "row", String(left.id), String(right.id)], slots().map(line)),
-    h("div", { class: "actions verdicts" }, action("Back", "←"), action("Same", "Y", "good"), action("Different", "N", "bad"), action("Skip", "→")),
+    h(
+      "div",
+      { class: "actions verdicts" },
+      action("Back", "←"),
+      action("Same", "Y", "good"),
+      action("Different", "N", "bad"),
+      action("Skip", "→"),
+    ),
   ];
 }
 
@@ -80,7 +104,12 @@ function answer(verdict) {
   if (verdict !== undefined) answers.set(left.id, right.id, verdict);
 }
 
-const ACTIONS = { Y: () => answer(true), N: () => answer(false), "→": answer, "←": () => (place = Math.max(place - 1, 0)) };
+const ACTIONS = {
+  Y: () => answer(true),
+  N: () => answer(false),
+  "→": answer,
+  "←": () => (place = Math.max(place - 1, 0)),
+};
 
 function act(key) {
   ACTIONS[key]();
@@ -98,7 +127,9 @@ addEventListener("keydown", (event) => {
 });
 
 byId("use-answers").addEventListener("click", () => find());
-byId("download-groups").addEventListener("click", () => download(fileName("-groups.csv"), "duplicates.csv", answers.pairs));
+byId("download-groups").addEventListener("click", () =>
+  download(fileName("-groups.csv"), "duplicates.csv", answers.pairs),
+);
 byId("clear-answers").addEventListener("click", () => {
   if (!confirm("Forget every answer about this table?")) return;
   answers.clear();

@@ -48,7 +48,10 @@ export function conditions() {
 }
 
 export function buildFilters() {
-  fill(column, about.columns.map(({ name }) => option(name)));
+  fill(
+    column,
+    about.columns.map(({ name }) => option(name)),
+  );
   form.hidden = !about.columns.length;
   if (!form.hidden) offerTests();
 }
@@ -69,7 +72,10 @@ const inWords = ({ column, op, value }) =>
   `${column} ${WORDS.get(op) ?? op} ${value}${op === "limit" ? " times" : ""}`.trim();
 
 function offerTests() {
-  fill(op, [...TESTS[columnOf(column.value).kind], "filled", "gap"].map((test) => option(test, WORDS.get(test))));
+  fill(
+    op,
+    [...TESTS[columnOf(column.value).kind], "filled", "gap"].map((test) => option(test, WORDS.get(test))),
+  );
   offerValues();
 }
 

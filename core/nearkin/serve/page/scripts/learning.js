@@ -32,8 +32,17 @@ function comparison(learned, lists) {
   return [
     h("p", { class: "hint" }, quality(learned)),
     shares(weightOf, (field) => weights.get(field.name)),
-    h("div", { class: "sides" }, lists.map((list, at) => ranking(["Before", "After"][at], list))),
-    h("div", { class: "actions verdicts" }, button("Use these weights", adopt, { class: "primary" }), button("Keep the old ones", closeDialog)),
+    h(
+      "div",
+      { class: "sides" },
+      lists.map((list, at) => ranking(["Before", "After"][at], list)),
+    ),
+    h(
+      "div",
+      { class: "actions verdicts" },
+      button("Use these weights", adopt, { class: "primary" }),
+      button("Keep the old ones", closeDialog),
+    ),
   ];
 }
 

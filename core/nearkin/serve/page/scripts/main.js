@@ -26,6 +26,9 @@ const SECTIONS = {
 const tabs = [...byId("tabs").children];
 
 function show(cause) {
+  const given = takeToken();
+  if (given) token.value = given;
+  if (given && about) return location.reload(); // The server has been started again, perhaps on other rows.
   if (about?.stack !== view.stack) return open();
   reveal(view.tab);
   for (const tab of tabs) tab.ariaCurrent = String(tab.dataset.tab === view.tab);
@@ -38,14 +41,13 @@ function reveal(id) {
 }
 
 const open = latest(async (signal) => {
-  const given = takeToken();
-  if (given) token.value = given;
   reveal("opening");
   fill(byId("opening"), loading("Opening the table…"));
   try {
     await load(signal);
   } catch (error) {
-    if (!signal.aborted) fill(byId("opening"), h("div", { class: "card" }, error.status === 401 ? tokenForm() : unopened(error)));
+    if (!signal.aborted)
+      fill(byId("opening"), h("div", { class: "card" }, error.status === 401 ? tokenForm() : unopened(error)));
     return;
   }
   document.title = `${about.title} · nearkin`;
@@ -57,7 +59,12 @@ const open = latest(async (signal) => {
 
 function unopened(error) {
   const served = view.stack && button("Use the served stack", () => change({ stack: null }));
-  return failure("The table cannot be opened", error, button("Try again", () => open()), served);
+  return failure(
+    "The table cannot be opened",
+    error,
+    button("Try again", () => open()),
+    served,
+  );
 }
 
 function tokenForm() {
@@ -76,4 +83,4 @@ for (const tab of tabs) tab.addEventListener("click", () => change({ tab: tab.da
 byId("dialog-close").addEventListener("click", closeDialog);
 addEventListener("storage", () => about && showMarks());
 watch(show);
-open();
+show(null);

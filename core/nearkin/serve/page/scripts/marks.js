@@ -33,7 +33,8 @@ export function showMarks() {
     : ready
       ? "Marks on the neighbours of several rows teach more."
       : "Mark some neighbours with ✓ and some with ✕, and the weights can be learned from them.";
-  byId("marks-note").textContent = `${marks.size ? `${similar.length} good and ${dissimilar.length} bad. ` : ""}${advice}`;
+  byId("marks-note").textContent =
+    `${marks.size ? `${similar.length} good and ${dissimilar.length} bad. ` : ""}${advice}`;
   byId("learn").disabled = !ready;
   byId("clear-marks").disabled = !marks.size;
 }

@@ -5,7 +5,7 @@ import { summary } from "./cells.js";
 import { button, byId, counted, empty, failure, fill, h, loading, option } from "./dom.js";
 import { conditions } from "./filters.js";
 import { neighborRows, starterRows } from "./rows.js";
-import { columnOf, fileName, nameOf } from "./table.js";
+import { about, columnOf, fileName, nameOf } from "./table.js";
 import { change, tuning, untuned, view } from "./view.js";
 
 const [card, body, status, sizes] = ["results", "results-body", "results-status", "k"].map(byId);
@@ -30,7 +30,7 @@ function record() {
 }
 
 export function showResults(newCause) {
-  if (JSON.stringify(search()) === asked) return;
+  if (about.stack !== view.stack || JSON.stringify(search()) === asked) return;
   // A slider asks faster than answers come. Stopping each request for the next would show none of them.
   if (newCause && newCause === cause && waiting) return;
   if (newCause !== cause || !newCause) before = newCause && shown?.matches;
@@ -58,7 +58,10 @@ function showHeading() {
   byId("results-title").textContent = hasQuery() ? `Most like ${nameOf(view.like)}` : "Pick a row to start";
   byId("results-tools").hidden = !hasQuery();
   if (Number(sizes.value) === view.k) return;
-  fill(sizes, [...new Set([5, 10, 20, 50, 100, view.k])].sort((a, b) => a - b).map((size) => option(size)));
+  fill(
+    sizes,
+    [...new Set([5, 10, 20, 50, 100, view.k])].sort((a, b) => a - b).map((size) => option(size)),
+  );
   sizes.value = view.k;
 }
 
@@ -74,27 +77,48 @@ function showList(reply) {
   const lacking = (list, other) => list.filter(({ id }) => !other.some((match) => match.id === id));
   const [came, went] = before ? [lacking(matches, before), lacking(before, matches)] : [[], []];
   const reordered = before?.some(({ id }, at) => id !== matches[at]?.id);
-  const effect = came.length || went.length
-    ? `${counted(came.length, "row")} came and ${went.length} went`
-    : `the same rows, in ${reordered ? "another" : "the same"} order`;
-  const legend = [h("mark", {}, "Marked"), " is what differs. Under each value: how alike it is, and what that adds to the score."];
-  fill(status, before ? `After ${cause}: ${effect}.` : matches.length > 0 && legend, notes.map((note) => ` ${note}`));
-  const gone = h("div", { class: "went" }, h("h3", {}, "Left the list"), h("ul", {}, went.map((row) => h("li", {}, summary(row)))));
+  const effect =
+    came.length || went.length
+      ? `${counted(came.length, "row")} came and ${went.length} went`
+      : `the same rows, in ${reordered ? "another" : "the same"} order`;
+  const legend = [
+    h("mark", {}, "Marked"),
+    " is what differs. Under each value: how alike it is, and what that adds to the score.",
+  ];
+  fill(
+    status,
+    before ? `After ${cause}: ${effect}.` : matches.length > 0 && legend,
+    notes.map((note) => ` ${note}`),
+  );
+  const gone = h(
+    "div",
+    { class: "went" },
+    h("h3", {}, "Left the list"),
+    h(
+      "ul",
+      {},
+      went.map((row) => h("li", {}, summary(row))),
+    ),
+  );
   fill(body, matches.length ? neighborRows(query, matches, before) : nothing(), went.length > 0 && gone);
 }
 
 function nothing() {
-  if (!view.filters.length) return empty("No neighbours", "No other row has enough in common with this one to compare.");
+  if (!view.filters.length)
+    return empty("No neighbours", "No other row has enough in common with this one to compare.");
   const clear = button("Remove the filters", () => change({ filters: [] }, { cause: "removing the filters" }));
   return empty("No neighbours", "No row that can be compared passes these filters.", clear);
 }
 
 function showFailure(error) {
   const fresh = { like: null, record: new Map(), k: 10, filters: [], ...untuned() };
-  const back = shown ? button("Undo that change", () => change(shown.view)) : button("Start again", () => change(fresh));
+  const back = shown
+    ? button("Undo that change", () => change(shown.view))
+    : button("Start again", () => change(fresh));
   const passing = !error.status || error.status === 429 || error.status >= 500;
+  const unlock = error.status === 401 && button("Enter the token", () => location.reload());
   fill(status);
-  fill(body, failure("No list for this view", error, passing ? button("Try again", () => ask()) : back));
+  fill(body, failure("No list for this view", error, unlock || (passing ? button("Try again", () => ask()) : back)));
 }
 
 sizes.addEventListener("change", () => change({ k: Number(sizes.value) }));

@@ -2,14 +2,21 @@
 
 import { askFor } from "./asking.js";
 import { cell, room, summary } from "./cells.js";
-import { bar, h, table } from "./dom.js";
+import { bar, byId, h, table } from "./dom.js";
 import { markButtons } from "./marks.js";
 import { about, fieldOf, slots, weightOf } from "./table.js";
 import { addressOf, view } from "./view.js";
 
 export function starterRows(rows) {
   const all = sized(rows);
-  const line = (row) => h("tr", { class: "starter" }, idCell(row), all.map((slot) => valueCell(slot, row)), brief(row));
+  const line = (row) =>
+    h(
+      "tr",
+      { class: "starter" },
+      idCell(row),
+      all.map((slot) => valueCell(slot, row)),
+      brief(row),
+    );
   return fitted(table("rows", [about.id_column ?? "row", ...all.map(heading)], rows.map(line)));
 }
 
@@ -57,10 +64,13 @@ function fit() {
   cramped = listing.classList.toggle("cards", listing.firstChild.offsetWidth > listing.offsetWidth);
 }
 
-addEventListener("resize", () => {
-  cramped = false;
-  fit();
-});
+let width = 0;
+
+new ResizeObserver(([{ contentRect }]) => {
+  if (contentRect.width === width) return;
+  [width, cramped] = [contentRect.width, false];
+  requestAnimationFrame(fit);
+}).observe(byId("results"));
 
 const brief = (row) => h("td", { class: "brief" }, summary({ ...row, id: "" }));
 
@@ -98,7 +108,9 @@ function scoreCell({ score, coverage, fields }) {
 
 function valueCell(slot, row, query = null) {
   const [value, other] = [slot.of(row), query && slot.of(query)];
-  const parts = (row.fields ?? []).filter((part) => slot.fields.some((field) => field.name === part.field && weightOf(field)));
+  const parts = (row.fields ?? []).filter((part) =>
+    slot.fields.some((field) => field.name === part.field && weightOf(field)),
+  );
   const attributes = { "data-label": slot.name, class: slot.room };
   return h("td", attributes, cell(slot, value, other), parts.filter((part) => part.similarity !== null).map(share));
 }

@@ -1,7 +1,21 @@
 // Saving the stack to the database, and comparing its versions.
 
 import { get, latest, post } from "./api.js";
-import { button, byId, closeDialog, empty, failure, fill, h, labelled, loading, openDialog, option, table, toast } from "./dom.js";
+import {
+  button,
+  byId,
+  closeDialog,
+  empty,
+  failure,
+  fill,
+  h,
+  labelled,
+  loading,
+  openDialog,
+  option,
+  table,
+  toast,
+} from "./dom.js";
 import { about, fileName } from "./table.js";
 import { change, tuning, untuned, view } from "./view.js";
 
@@ -18,7 +32,17 @@ export const showVersions = latest(async (signal) => {
   try {
     fill(section, await versions(signal));
   } catch (error) {
-    if (!signal.aborted) fill(section, card(failure("The versions cannot be shown", error, button("Try again", () => compare({})))));
+    if (!signal.aborted)
+      fill(
+        section,
+        card(
+          failure(
+            "The versions cannot be shown",
+            error,
+            button("Try again", () => compare({})),
+          ),
+        ),
+      );
   }
 });
 
@@ -26,26 +50,36 @@ const compare = (wanted) => change({ compare: { name: null, old: null, new: null
 
 async function versions(signal) {
   const names = (await get("stacks", {}, signal)).map(({ name }) => name);
-  if (!names.length) return card(empty("No stack is saved yet", "Tune the weights, and then save them.", button("Save…", askToSave)));
+  if (!names.length)
+    return card(empty("No stack is saved yet", "Tune the weights, and then save them.", button("Save…", askToSave)));
   const name = view.compare.name ?? names.find((known) => known === usualName()) ?? names[0];
   const history = (await get("stacks", { name }, signal)).reverse();
   const numbers = history.map(({ version }) => version);
   const pair = { name, old: view.compare.old ?? numbers[1], new: view.compare.new ?? numbers[0] };
   const changes = numbers.length > 1 && (await get("stacks/diff", pair, signal));
   const side = (label, key) => menu(label, numbers, pair[key], (number) => compare({ ...pair, [key]: number }));
-  const heading = (title, ...menus) => h("div", { class: "heading" }, h("h2", {}, title), h("div", { class: "actions" }, menus));
+  const heading = (title, ...menus) =>
+    h("div", { class: "heading" }, h("h2", {}, title), h("div", { class: "actions" }, menus));
   return [
     card(
-      heading("Saved versions", menu("Stack", names, name, (other) => compare({ name: other }))),
+      heading(
+        "Saved versions",
+        menu("Stack", names, name, (other) => compare({ name: other })),
+      ),
       table("plain", ["version", "saved", "note", ""], history.map(versionRow)),
     ),
-    changes && card(heading("What changed", side("From version", "old"), side("to version", "new")), differences(changes)),
+    changes &&
+      card(heading("What changed", side("From version", "old"), side("to version", "new")), differences(changes)),
   ];
 }
 
 function menu(label, choices, chosen, choose) {
   const attributes = { onchange: ({ target }) => choose(target.value), "data-key": label, "aria-label": label };
-  const control = h("select", attributes, choices.map((choice) => option(choice)));
+  const control = h(
+    "select",
+    attributes,
+    choices.map((choice) => option(choice)),
+  );
   control.value = chosen;
   return h("label", {}, `${label} `, control);
 }
@@ -54,25 +88,41 @@ function versionRow({ name, version, saved_at, note }) {
   const when = new Date(saved_at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   const use = () => change({ tab: "neighbors", stack: `${name}@${version}`, ...untuned() });
   const cells = [when, note, button("Try it", use, { class: "link", "aria-label": `Try version ${version}` })];
-  return h("tr", {}, h("th", { scope: "row" }, version), cells.map((content) => h("td", {}, content)));
+  return h(
+    "tr",
+    {},
+    h("th", { scope: "row" }, version),
+    cells.map((content) => h("td", {}, content)),
+  );
 }
 
 function differences(changes) {
   if (!changes.length) return h("p", { class: "hint" }, "These two versions are the same.");
   const written = (tag, value) =>
-    h("td", {}, value === null ? h("span", { class: "hint" }, "not set") : h(tag, {}, typeof value === "object" ? JSON.stringify(value) : String(value)));
-  const line = (each) => h("tr", {}, h("th", { scope: "row" }, each.setting), written("del", each.old), written("ins", each.new));
+    h(
+      "td",
+      {},
+      value === null
+        ? h("span", { class: "hint" }, "not set")
+        : h(tag, {}, typeof value === "object" ? JSON.stringify(value) : String(value)),
+    );
+  const line = (each) =>
+    h("tr", {}, h("th", { scope: "row" }, each.setting), written("del", each.old), written("ins", each.new));
   return table("plain", ["setting", "before", "after"], changes.map(line));
 }
 
 function askToSave() {
   if (!about.can_save) {
-    const advice = "It was started without leave to write. Download the stack, or start it with --db URL and --allow-save.";
+    const advice =
+      "It was started without leave to write. Download the stack, or start it with --db URL and --allow-save.";
     return openDialog("Save the stack", h("form", {}, empty("This server saves nothing", advice)));
   }
   const name = h("input", { value: usualName(), required: true });
   const note = h("input", { placeholder: "What changed, and why" });
-  const [fault, submit] = [h("p", { class: "bad", role: "alert" }), h("button", { class: "primary" }, "Save as a new version")];
+  const [fault, submit] = [
+    h("p", { class: "bad", role: "alert" }),
+    h("button", { class: "primary" }, "Save as a new version"),
+  ];
   const onsubmit = async (event) => {
     event.preventDefault();
     submit.disabled = true;

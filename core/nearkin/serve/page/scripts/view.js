@@ -33,7 +33,11 @@ export function addressOf({ tab, like, record, k, stack, weights, metrics, dropp
     ...[...weights].map(([field, weight]) => [`weight.${field}`, weight]),
     ...[...metrics].map(([field, metric]) => [`metric.${field}`, metric]),
     ...[...dropped].map((field) => ["drop", field]),
-    ...filters.flatMap(({ column, op, value }) => [["where", column], ["op", op], ["value", value]]),
+    ...filters.flatMap(({ column, op, value }) => [
+      ["where", column],
+      ["op", op],
+      ["value", value],
+    ]),
     ...Object.entries(tab === "versions" ? compare : {}),
   ];
   return new URLSearchParams(parts.filter(([, value]) => value !== null)).toString();
@@ -42,7 +46,9 @@ export function addressOf({ tab, like, record, k, stack, weights, metrics, dropp
 function fromAddress() {
   const parts = new URLSearchParams(location.hash.slice(1));
   const under = (prefix, read = String) =>
-    new Map([...parts].filter(([key]) => key.startsWith(prefix)).map(([key, v]) => [key.slice(prefix.length), read(v)]));
+    new Map(
+      [...parts].filter(([key]) => key.startsWith(prefix)).map(([key, v]) => [key.slice(prefix.length), read(v)]),
+    );
   const [ops, values] = [parts.getAll("op"), parts.getAll("value")];
   return {
     tab: ["duplicates", "versions"].includes(parts.get("tab")) ? parts.get("tab") : "neighbors",

@@ -41,7 +41,8 @@ def within(seconds: float = SECONDS) -> Callable[[Callable[..., T]], Callable[..
         async def run(request: Request, **arguments: Any) -> T:
             with Pool(1) as pool:
                 work, left = asyncio.wrap_future(pool.submit(counted, arguments)), asyncio.create_task(_left(request))
-                await asyncio.wait([work, left], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+                either: list[asyncio.Future[Any]] = [work, left]
+                await asyncio.wait(either, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
                 left.cancel()
                 if work.done():
                     return work.result()

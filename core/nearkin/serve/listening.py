@@ -21,7 +21,7 @@ class Listener:
         try:
             self.socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except OSError as error:
-            why = os.strerror(error.errno) if (error.errno or 0) > 0 else "it is no address of this machine"
+            why = os.strerror(error.errno) if error.errno and error.errno > 0 else "it is no address of this machine"
             raise NearkinError(f"Cannot listen on {brief(host)}, port {port}: {why}. See --host and --port.") from None
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each reply may wait 40 ms.
         address, self.port = self.socket.getsockname()[:2]

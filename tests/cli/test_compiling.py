@@ -8,4 +8,4 @@ from nearkin_plugins.strings import kernels as strings
 def test_every_rehearsal_runs(nearkin):
     said = nearkin("compile").err
     assert all(f"Compiling {name}." in said for name in ("levenshtein", "jaccard", "cosine", "dtw", "mcs"))
-    assert all(kernel.signatures for kernel in (tree.search, tree.score_pairs, sets.search, strings.count_kinds))
+    assert all(kernel.signatures for kernel in (tree.search, tree.score_pairs, sets.search, strings.bound_some))

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from numba import types
 from numba.extending import intrinsic
 
 if TYPE_CHECKING:
@@ -12,4 +13,7 @@ else:
 
     @intrinsic
     def count_bits(typing_context: Any, word: Any) -> Any:
-        return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return context.cast(builder, builder.ctpop(arguments[0]), word, types.int64)
+
+        return types.int64(word), generate

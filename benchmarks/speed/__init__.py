@@ -18,6 +18,7 @@ FAMILIES = ["plain", "mixed", "vectors", "strings", "sparse", "series", "transpo
 
 
 def races(patterns):
+    nk.Stack({"x": "numeric"}).fit({"x": range(100)}).top_k(0, method="blocks")  # Loading numba is in no figure.
     for family in FAMILIES:
 
         def wanted(name, family=family):

@@ -37,10 +37,10 @@ class Result(NamedTuple):
         return f"{self.ratio:8.2f}  {self.name:<36}{self.rows:>10,} rows {times}  {self.peer}{self.remark}"
 
 
-def best(work, seconds=0.06):
-    """The best of as many runs as fit in the time. Only a long run goes without a second, which finds all loaded."""
+def best(work, seconds=0.06, long=10):
+    """The best of as many runs as fit in the time. Only a `long` run goes without a second, which finds all loaded."""
     first = timed(work, 1)
-    if first.seconds > 20 * seconds:
+    if first.seconds > long:
         return first
     again = timed(work, max(1, min(5, int(seconds / first.seconds))))
     return Timed(min(first.seconds, again.seconds), again.answer)
@@ -87,7 +87,7 @@ class _Track:
     def __init__(self, case, count, time_the_fit):
         cells = case.cells(count if case.seen else count + case.queries)
         self.case, self.count, self.queries = case, count, cells[-case.queries :]
-        rows, once = cells[:count], best if time_the_fit else partial(timed, repeats=1)
+        rows, once = cells[:count], partial(best, long=1) if time_the_fit else partial(timed, repeats=1)
         spec = case.metric(rows) if callable(case.metric) else case.metric
 
         def from_cells():
@@ -193,7 +193,7 @@ class Job:
         for size, count in zip(SIZES, self.sizes, strict=True):
             if wanted(name := f"{self.name}/{size}"):
                 sides = self.sides(count)
-                ours, theirs = best(sides.ours), best(sides.theirs, 0.03)
+                ours, theirs = best(sides.ours), best(sides.theirs, long=1)
                 assert sides.agree(ours.answer, theirs.answer), f"{name}: {sides.peer} disagrees"
                 tenfold = before and round(count / self.sizes[0]) == 10
                 growth = f"; ten times the rows take {ours.seconds / before:.1f} times as long" if tenfold else ""

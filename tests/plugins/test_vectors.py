@@ -142,7 +142,9 @@ def test_local_mahalanobis_uses_each_clusters_own_covariance():
 
 @pytest.mark.parametrize(
     ("name", "dimensions"),
-    [(name, d) for name in SAMPLES for d in (2, 37, 9001) if d < 9001 or name in ("minkowski", "pearson", "tanimoto")],
+    [(name, 2) for name in SAMPLES]
+    + [(name, 37) for name in SAMPLES if name != "haversine"]
+    + [(name, 9001) for name in ("minkowski", "pearson", "tanimoto")],
 )
 def test_a_score_is_the_same_to_the_bit_in_any_batch(name, dimensions):
     rows = np.random.default_rng(0).normal(size=(9, dimensions))

@@ -136,6 +136,8 @@ def _from_cells(cells: list[Any]) -> Column:
     types = set(map(type, cells)) - {type(None)}
     if types and all(issubclass(kind, datetime) for kind in types) and (zone := _common_zone(cells)):
         return replace(_from_array(_time_array([plain_cell(cell) for cell in cells], "M")), zone=zone)
+    if types == {float} and not np.isnan(floats := np.array(cells, np.float64)).all():
+        return _from_array(floats)
     if not types <= {str, int, bool}:
         cells = [plain_cell(cell) for cell in cells]
         types = set(map(type, cells)) - {type(None)}

@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.kit import SLACK, Array, Floats, Ints, Mask, jit
 
 _MARGIN = 2 * SLACK
-_SLOTS, BLOCK = 4096, 32
+_SLOTS, BLOCK = 4096, 64
 _QUERIES_TO_A_RETRY = 32
 # Costs are in entries of a list that could be added up in the same time.
 _COST_OF_A_LOOK = 3
@@ -203,9 +203,10 @@ def _sweep(
     base = np.float32(min(_overlap_needed(form, max(floor, 0.0), size, 0.0), 1e38))
     slope = np.float32(min(_overlap_needed(form, max(floor, 0.0), size if form.over_norms else 0.0, 1.0), 1e38))
     count, block = 0, np.uint64(start)
-    while block < len(overlaps) and count < BLOCK // 2:
-        hopeful = False
-        for at in range(np.uint64(BLOCK)):
+    while block < len(overlaps) and count < BLOCK // 4:
+        # A loop of a known length would be unrolled, and then not vectorised.
+        hopeful, length = False, np.uint64(min(BLOCK, len(overlaps) - np.intp(block)))
+        for at in range(length):
             hopeful |= overlaps[block + at] > base + slope * spans[block + at]
         if hopeful:
             for row in range(block, block + np.uint64(BLOCK)):
@@ -213,7 +214,7 @@ def _sweep(
                 met[count], overlaps[row] = row, overlaps[row] * np.float32(passes)
                 count += passes
         else:
-            for at in range(np.uint64(BLOCK)):
+            for at in range(length):
                 overlaps[block + at] = 0
         block += np.uint64(BLOCK)
     return count, np.intp(block)

@@ -5,7 +5,7 @@ import numpy as np
 from pydantic import field_validator
 
 import nearkin as nk
-from nearkin.kit import AnyMetric, Array, Bundle, CandidateIndex, Column, Floats, Stats
+from nearkin.kit import AnyMetric, Array, Bundle, CandidateIndex, Column, Floats, Stats, objects
 from nearkin_plugins.common.cells import is_blank, lacks_a_column
 from nearkin_plugins.common.sieves import ManhattanSieve
 from nearkin_plugins.distributions.cells import Masses, points_and_weights
@@ -83,6 +83,19 @@ class Emd(nk.Distance):
         if not len(weights := masses.weights[held]):
             return None
         return Masses(masses.points[held], weights if self.partial else weights / weights.sum())
+
+    def read(self, column: Column) -> Column:
+        """Histograms that come as a matrix share their bins, which are then checked once."""
+        counts = column.values
+        plain = type(self).parse is Emd.parse and self.ground is None and self.positions is None and not self.partial
+        if not (plain and counts.ndim == 2 and counts.dtype.kind in "iuf" and counts.size):
+            return super().read(column)
+        if not ((counts >= 0) & (counts < 1e300)).all() or not (held := counts > 0).any(axis=1).all():
+            return super().read(column)
+        bins = np.arange(counts.shape[1], dtype=np.float64)[:, None]
+        weights = (row[some] for row, some in zip(counts.astype(np.float64), held, strict=True))
+        parsed = [Masses(bins[some], row / row.sum()) for row, some in zip(weights, held, strict=True)]
+        return Column(objects(parsed), column.codes)
 
     def learn(self, column: Column) -> Stats:
         return self._space.learn(column.values[column.codes])

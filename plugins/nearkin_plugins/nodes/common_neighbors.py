@@ -3,7 +3,8 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import Floats, Ints
+from nearkin.kit import Bundle, CandidateIndex, Floats, Ints, Mask, Pairs
+from nearkin_plugins.common.sparse import SETS
 from nearkin_plugins.nodes.base import NodeMetric
 
 
@@ -22,7 +23,7 @@ class CommonNeighbors(NodeMetric):
     symmetric = True
     identity = True
     triangle = True
-    effort = 0.02
+    effort = 0.05
 
     def from_node(self, node: int) -> Floats:
         network, degrees = self.network, self._degrees
@@ -32,6 +33,19 @@ class CommonNeighbors(NodeMetric):
         similarities[node] = 1.0
         return similarities
 
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return SETS.paired_similarities(self._neighborhoods[firsts], self._neighborhoods[seconds])
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        return _ByNeighbors(self._neighborhoods, encoded)
+
+    @cached_property
+    def _neighborhoods(self) -> Bundle:
+        """Each node's as a set. One with no neighbours gets an item of its own."""
+        network, lone = self.network, np.flatnonzero(self._degrees == 0)
+        owners, keys = np.append(network.tails, lone), np.append(network.heads, network.size + lone)
+        return SETS.assemble(network.size, owners, keys, np.ones(len(keys)))
+
     @cached_property
     def _degrees(self) -> Ints:
         return np.bincount(self.network.tails, minlength=self.network.size)
@@ -39,3 +53,16 @@ class CommonNeighbors(NodeMetric):
     @cached_property
     def _incoming(self) -> Any:
         return self.network.matrix(np.ones(len(self.network.tails))).T.tocsr()
+
+
+class _ByNeighbors(CandidateIndex):
+    def __init__(self, neighborhoods: Bundle, nodes: Ints) -> None:
+        from nearkin_plugins.common.sparse_index import InvertedLists
+
+        self._neighborhoods, self._lists = neighborhoods, InvertedLists(SETS, neighborhoods[nodes])
+
+    def above(self, queries: Any, floor: float) -> Pairs | None:
+        return self._lists.above(self._neighborhoods[queries], floor)
+
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
+        return self._lists.nearest(self._neighborhoods[queries], k, allowed)

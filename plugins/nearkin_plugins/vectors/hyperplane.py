@@ -1,4 +1,4 @@
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -57,10 +57,7 @@ class Hyperplane(AngleMetric):
     def encode(self, values: Array) -> Array:
         """The bits, packed into 64-bit words."""
         rows = self.matrix(values)
-        if self.planes is None:
-            normals = _random_normals(self.bits, rows.shape[1], self.seed)
-        else:
-            normals = directions(np.array(self.planes), center=False)
+        normals = _random_normals(self.bits, rows.shape[1], self.seed) if self.planes is None else self._given_normals
         if rows.shape[1] != normals.shape[1]:
             raise CellError(f"The vector has length {rows.shape[1]}, but `planes` are for length {normals.shape[1]}.")
         coarse = normals.astype(np.float32)
@@ -85,6 +82,10 @@ class Hyperplane(AngleMetric):
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         return SignatureSieve(self, encoded, self._by_count)
+
+    @cached_property
+    def _given_normals(self) -> Floats:
+        return directions(np.array(self.planes), center=False)
 
     @property
     def _by_count(self) -> Floats:

@@ -37,3 +37,11 @@ def test_histograms_read_alike_as_a_matrix_and_as_lists():
     counts = RNG.integers(3, size=(30, 9)) + np.eye(30, 9, dtype=int)
     matrices = (nk.Stack({"x": "emd"}).fit({"x": cells}).matrix() for cells in (counts, counts.tolist()))
     np.testing.assert_array_equal(*matrices)
+
+
+def test_too_few_matches_are_filled_up_with_the_earliest_rows():
+    index = nk.Stack({"x": "jaccard"}).fit({"x": [None, *([n // 2] for n in range(2, 3000))]})
+    index.remove([2])
+    found = index.top_k_many(of=[3, 2997], k=3, method="shortlist")
+    assert found.ids.tolist() == [4, 1, 5, 2998, 1, 3]
+    assert sum(stage.rows for stage in index.plan({"x": ["new"]}, k=3, method="shortlist").stages) < 20

@@ -10,7 +10,7 @@ from nearkin.scoring.field import EncodedField
 from nearkin.scoring.rows import Rows
 from nearkin.scoring.scoring import Scoring
 
-_SMALL_BATCH = 16
+_SMALL_BATCH = 64
 """With fewer pairs to a query, the calls cost more than the comparisons."""
 
 

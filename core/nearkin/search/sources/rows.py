@@ -33,14 +33,30 @@ class EveryRow:
     """Leaves all the work to the refiner."""
 
     def candidates(self, batch: Batch) -> Iterator[Candidates]:
-        askers, parts, count, last = [], [], 0, batch.open[-1]
+        yield from _earliest_rows(batch)
+        askers, parts, count, last = [], [], 0, batch.open[-1:]
         for asker, rows in _rows_in_scope(batch):
             askers.append(asker)
             parts.append(rows)
-            if (count := count + len(rows)) >= _PAIRS_AT_ONCE or asker == last:
+            if (count := count + len(rows)) >= _PAIRS_AT_ONCE or asker in last:
                 yield Candidates(np.repeat(askers, list(map(len, parts))), np.concatenate(parts))
                 askers, parts, count = [], [], 0
         batch.close(batch.open)
+
+
+def _earliest_rows(batch: Batch) -> Iterator[Candidates]:
+    """Where a lone field's index has left only rows that score 0, ties go by row, so just the first few can place."""
+    view, query = batch.view, batch.view.query
+    if not query.k or batch.rests is None or len(query.scoring.shares) > 1 or batch.conditions or query.examples:
+        return
+    if len(askers := batch.open[batch.rests[batch.open] <= 0]):
+        view.scope.settle()
+        present = view.rows.fields[next(iter(query.scoring.shares))].present
+        first = np.flatnonzero(present if batch.mask is None else present & batch.mask)[: query.k + 1]
+        pairs = askers.repeat(len(first)), np.tile(first, len(askers))
+        passing = batch.passes(*pairs)
+        yield Candidates(*(pairs if passing is None else (pairs[0][passing], pairs[1][passing])))
+        batch.close(askers)
 
 
 def _rows_in_scope(batch: Batch) -> Iterator[tuple[int, Ints]]:

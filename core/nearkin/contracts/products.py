@@ -9,7 +9,7 @@ from nearkin.contracts.candidates import MOST_PAIRS, MOST_TIES, CandidateIndex, 
 from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask
 from nearkin.runtime.interrupts import checkpoint
 
-_PAIRS_PER_QUERY = 128
+_PAIRS_PER_QUERY, _FEWEST_PAIRS = 128, 4096
 """A scan hands over its pairs once it has so many, to learn how far the floors have risen."""
 _MULTIPLICATIONS_AT_ONCE = 1 << 32
 _QUERIES_AT_ONCE = 512
@@ -142,6 +142,7 @@ class _Batch:
         """The pairs that may reach their limits, some rows at a time. With `k`, the limits follow the k-th figures."""
         best, start = np.full((len(self.live), k), -np.inf), 0
         room, step = len(self.live) * (_PAIRS_PER_QUERY + 8 * k), 1 + _MULTIPLICATIONS_AT_ONCE // self.directions.size
+        room = max(room, _FEWEST_PAIRS)
         while start < len(allowed):
             checkpoint()
             self._limits[~self.live] = np.inf

@@ -8,7 +8,7 @@ from nearkin.search.view import View
 
 REFINING = 500.0
 """The least that a search through the refiner takes. A scan that costs less cannot be beaten."""
-_SCAN_PER_FIELD, _SCAN_PER_CELL = 15.0, 0.005
+_SCAN_PER_FIELD, _SCAN_PER_CELL = 25.0, 0.012
 
 
 def of_scoring(view: View, rows: float) -> float:
@@ -22,7 +22,7 @@ def of_scan(view: View, rows: float) -> float:
 
 def of_numpy(cells: int, fields: int) -> float:
     """A scan of plain fields."""
-    return _SCAN_PER_FIELD * fields + 2 * _SCAN_PER_CELL * cells
+    return _SCAN_PER_FIELD * fields + _SCAN_PER_CELL * cells
 
 
 def expected_rows(view: View) -> float:

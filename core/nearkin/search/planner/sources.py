@@ -12,7 +12,7 @@ from nearkin.search.view import Source, View
 
 _ASKERS_FOR_KERNELS, _ASKERS_FOR_THE_REFINER = 8192, 512
 _MICROSECONDS_PER_BATCH = 100_000
-_FEW_ROWS = 600
+_FEW_ROWS, _BATCH = 600, 8
 _LEADERS, _SMALL_SWEEP = 128, 4096
 _MOST_EXAMPLES_FOR_INDEXES = 8
 _ROWS_FOR_SEVERAL_INDEXES = 30_000
@@ -32,7 +32,7 @@ def for_plain_fields(view: View, askers: int, passing: float) -> None:
     """Where the kernels can score every field."""
     query = view.query
     view.method, view.most_askers = "blocks", _ASKERS_FOR_KERNELS
-    if query.method == "auto" and costs.few_pass(view, passing):
+    if query.method == "auto" and costs.few_pass(view, passing) and not _tree_beats_listing(view, askers):
         view.sources = [EveryRow()]
     elif query.k and (query.examples or (view.scope.pending and askers * query.k * 256 < view.size)):
         first = 4 * query.k + 16 + query.copies  # The refiner may turn some away.
@@ -49,13 +49,16 @@ def for_the_refiner(view: View, askers: int, passing: float) -> None:
     assert view.bounds is not None
     query, method, scan = view.query, view.query.method, costs.of_scan(view, passing)
     free = method == "auto" and not query.recall
-    small = passing <= _FEW_ROWS and costs.of_scoring(view, passing) < costs.REFINING
-    few = free and (small or costs.few_pass(view, passing))
+    small = (
+        passing <= (_FEW_ROWS if askers < _BATCH else _FEW_ROWS / 6)
+        and costs.of_scoring(view, passing) < costs.REFINING
+    )
+    few = free and (small or costs.few_pass(view, passing)) and not _tree_beats_listing(view, askers)
     on_the_tree = view.prober is not None and not few and (not free or _tree_helps(view))
     last: Source = TreeSweep() if on_the_tree else EveryRow()
     by_field = list(_from_indexes(view, passing, last)) if method in ("auto", "shortlist") and not few else []
 
-    rounds = 1 + len(view.costly) / 2 if on_the_tree or by_field else 1
+    rounds = (1 + len(view.costly)) / 2 if on_the_tree or by_field else 1
     cheap = all(view.rows.fields[number].effort <= CHEAP for number in query.scoring.shares)
     nothing_to_spare = cheap and not (view.prober or by_field) and scan > costs.REFINING
     all_scored = not (on_the_tree or by_field) and all(view.rows.fields[n].metric.abstains for n in view.costly)
@@ -63,12 +66,17 @@ def for_the_refiner(view: View, askers: int, passing: float) -> None:
         view.prober, view.sources = None, [Scan()]
     elif on_the_tree:
         view.method, view.most_askers = "blocks", _ASKERS_FOR_THE_REFINER
-        view.sources = [*_from_the_tree(view, by_field), last]
+        view.sources = [*_from_the_tree(view, askers, by_field), last]
     elif by_field or (method == "shortlist" and any(map(view.bounds.index, query.scoring.shares))):
         view.method, view.most_askers, view.sources = "shortlist", _ASKERS_FOR_THE_REFINER, [*by_field, last]
     else:
         view.method, view.sources = "cascade", [last]
         view.most_askers = max(1, min(_ASKERS_FOR_THE_REFINER, int(_MICROSECONDS_PER_BATCH / scan)))
+
+
+def _tree_beats_listing(view: View, askers: int) -> bool:
+    """The kernels go through a small tree in less time than it takes to list each asker's rows."""
+    return view.prober is not None and askers >= _BATCH and view.size <= _SMALL_SWEEP
 
 
 def _tree_helps(view: View) -> bool:
@@ -78,7 +86,7 @@ def _tree_helps(view: View) -> bool:
     return scoring.compiles or sum(scoring.shares[n] for n in outside if n not in view.prober.program.axes) <= 0.5
 
 
-def _from_the_tree(view: View, by_field: Sequence[FieldSource]) -> Iterator[Source]:
+def _from_the_tree(view: View, askers: int, by_field: Sequence[FieldSource]) -> Iterator[Source]:
     """Leaders set a bar, and a sweep at that bar is often all that it takes. Where not, the fields' indexes help."""
     assert view.prober is not None
     query, program = view.query, view.prober.program
@@ -92,14 +100,18 @@ def _from_the_tree(view: View, by_field: Sequence[FieldSource]) -> Iterator[Sour
             yield TreeSweep(max(_SMALL_SWEEP, view.size // (8 if query.scoring.linear else 24)))
             yield TreeLeaders(16 * max(_LEADERS, query.k), again=True)
     for source in by_field:
-        yield from (TreeSweep(256 + view.size // _values_per_candidate(view, source)), source)
+        yield from (TreeSweep(256 + view.size // _values_per_candidate(view, askers, source)), source)
 
 
-def _values_per_candidate(view: View, source: FieldSource) -> int:
+def _values_per_candidate(view: View, askers: int, source: FieldSource) -> int:
     """Refining one candidate from the tree takes as long as this source takes over so many values."""
     if not view.query.k and view.query.scoring.floors(source.number, view.query.threshold) >= _SHARP_FLOOR:
         return 1000
-    return 24 if offers(source.index, "sweep") else 8
+    if askers < _BATCH or not offers(source.index, "sweep"):
+        return 6
+    return int(
+        min(max(60 * view.query.scoring.shares[source.number], 6), 24)
+    )  # A light field's floors rule out little.
 
 
 def _from_indexes(view: View, passing: float, last: Source) -> Iterator[FieldSource]:

@@ -10,7 +10,7 @@ import nearkin as nk
 from benchmarks.data import jittered, misspelt, names, real_table
 from benchmarks.harness import duration, heading, note, report
 
-K, SIZES, BATCH, SECONDS = 10, (500, 10_000, 200_000), 64, 0.01
+K, SIZES, BATCH, SECONDS = 10, (500, 10_000, 100_000), 64, 0.01
 METHODS = ("auto", "blocks", "shortlist", "cascade", "scan")
 PLAIN = {"carat": "numeric", "depth": "numeric", "price": "numeric", "cut": "nominal", "color": "nominal"}
 COSTLY = {"name": "levenshtein", "town": "jaro_winkler", "tags": "jaccard", "look": "cosine"}

@@ -53,8 +53,9 @@ def for_the_refiner(view: View, askers: int, passing: float) -> None:
         passing <= (_FEW_ROWS if askers < _BATCH else _FEW_ROWS / 6)
         and costs.of_scoring(view, passing) < costs.REFINING
     )
-    few = free and (small or costs.few_pass(view, passing)) and not _tree_beats_listing(view, askers)
-    on_the_tree = view.prober is not None and not few and (not free or _tree_helps(view))
+    few = free and (small or costs.few_pass(view, passing))
+    listed = few and not _tree_beats_listing(view, askers)
+    on_the_tree = view.prober is not None and not listed and (not free or _tree_helps(view))
     last: Source = TreeSweep() if on_the_tree else EveryRow()
     by_field = list(_from_indexes(view, passing, last)) if method in ("auto", "shortlist") and not few else []
 

@@ -62,7 +62,7 @@ def die(url):
             if sum(seen) == count:
                 os.kill(os.getpid(), signal.SIGKILL)
 
-        db.save_index("lot", index)
+        db.save_index("lot", index, whole=True)
 
     moments = [("CREATE", 1), ("CREATE", 4), ("INSERT INTO nearkin_versions", 1), ("INSERT INTO nearkin_chunks", 4)]
     for weight, moment in enumerate(moments, start=1):

@@ -1,6 +1,5 @@
 """The nodes of one graph, and whole graphs."""
 
-import json
 from collections import Counter
 from functools import cache, partial
 from itertools import combinations, product
@@ -12,7 +11,6 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from benchmarks.data import seeded
-from benchmarks.harness import public_data
 from benchmarks.speed.peer import K, Peer, best_of, each, pruning
 from benchmarks.speed.racing import Search
 from benchmarks.speed.sparse import counted, overlaps
@@ -165,12 +163,12 @@ def cliques(rows):
     sizes, shared = np.array([len(cell["node_labels"]) for cell in rows]), shared_labels(rows)
 
     def largest(a, b):
-        first, second = (dict(zip(map(frozenset, g["edges"]), g["edge_labels"], strict=True)) for g in (a, b))
+        first, second = (set(map(frozenset, g["edges"])) for g in (a, b))
         pairings = [(u, s) for (u, x), (s, y) in product(*(enumerate(g["node_labels"]) for g in (a, b))) if x == y]
         agreeing = nx.Graph(
             ((u, s), (v, t))
             for (u, s), (v, t) in combinations(pairings, 2)
-            if u != v and s != t and first.get(frozenset((u, v))) == second.get(frozenset((s, t)))
+            if u != v and s != t and ({u, v} in first) == ({s, t} in second)
         )
         return nx.max_weight_clique(agreeing, weight=None)[1] / max(len(g["node_labels"]) for g in (a, b))
 
@@ -179,14 +177,6 @@ def cliques(rows):
         lambda query: shared(query) / np.maximum(sizes, len(query["node_labels"])),
         lambda query, some, _: np.array([largest(query, rows[row]) for row in some]),
     )
-
-
-def mutag(count):
-    """MUTAG's molecules, with those nearest the median size last, as the queries."""
-    cells = [json.loads(line) for line in public_data("graphs/MUTAG.jsonl").read_text().splitlines()]
-    sizes = np.array([len(cell["node_labels"]) for cell in cells])
-    typical = np.argsort(np.abs(sizes - np.median(sizes)), kind="stable")[:1]
-    return [cells[at] for at in [*np.delete(np.arange(len(cells)), typical)[: count - 1], *typical]]
 
 
 def edits(rows):
@@ -223,8 +213,7 @@ CASES = [
     kernel("shortest_path_kernel", path_lengths),
     kernel("substructure", pieces),
     Search("random_walk_kernel", "random_walk_kernel", molecules, [random_walks], (50, 500), 16, seen=True),
-    # networkx takes hours over whole molecules.
+    # These two are far smaller than real molecules, on which networkx is too slow for this report.
     Search("graph_edit", "graph_edit", partial(molecules, atoms=6), [edits], (100, 1_000), 4, ("fit", "batch")),
+    Search("mcs", "mcs", partial(molecules, atoms=9), [cliques], (100, 1_000), 4, ("fit", "batch")),
 ]
-if public_data("graphs/MUTAG.jsonl"):
-    CASES.append(Search("mcs", "mcs", mutag, [cliques], (20, 187), 1, ("fit", "batch")))

@@ -2,7 +2,6 @@
 
 import io
 import sqlite3
-import subprocess
 import sys
 import tempfile
 from contextlib import closing
@@ -20,6 +19,7 @@ from benchmarks.speed.peer import K
 from benchmarks.speed.plain import gower
 from benchmarks.speed.racing import Job, Sides
 from benchmarks.speed.tasks import fitted, guessing, points, stones
+from benchmarks.startup import output
 from nearkin.sklearn import StackClassifier, StackRegressor, StackTransformer
 
 FOLDER = tempfile.TemporaryDirectory()
@@ -59,14 +59,15 @@ def command(count, options):
     table.to_csv(path, index=False)
     gower(table).save(stack)
 
-    def output(*words):
-        return lambda: subprocess.run(words, capture_output=True, check=True).stdout
-
     def agree(*outputs):
-        return np.allclose(*(pd.read_csv(io.BytesIO(text), usecols=["score"]) for text in outputs), atol=1e-4)
+        return np.allclose(*(pd.read_csv(io.StringIO(text), usecols=["score"]) for text in outputs), atol=1e-4)
 
-    ours = output(Path(sys.executable).with_name("nearkin"), "top", path, "--stack", stack, "--format", "csv", *options)
-    return Sides(ours, "a script on polars and scipy", output(sys.executable, "-c", SCRIPT, path, *options), agree)
+    ours = partial(
+        output, Path(sys.executable).with_name("nearkin"), "top", path, "--stack", stack, "--format", "csv", *options
+    )
+    return Sides(
+        ours, "a script on polars and scipy", partial(output, sys.executable, "-c", SCRIPT, path, *options), agree
+    )
 
 
 def database(count, saved):

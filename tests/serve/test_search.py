@@ -1,6 +1,6 @@
 import csv
 import io
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
@@ -78,6 +78,12 @@ def test_dates_and_long_ids(serve):
     assert scores(client, query={"day": "2024-01-07"}, k=1) == [(2**53 + 1, 0.9)]
     late = [{"column": "day", "op": ">", "value": "2024-01-06"}]
     assert scores(client, like=str(2**53 + 1), where=late) == [(7, 0.5)]
+
+
+def test_durations_are_typed_in_days(serve):
+    client = serve(nk.Stack({"wait": "numeric"}).fit({"wait": [timedelta(days=0), timedelta(days=10)]}))
+    assert scores(client, query={"wait": "9"}, k=1) == [(1, 0.9)]
+    assert "too many days" in client.post("/api/top", json={"query": {"wait": "1e300"}}).json()["detail"]
 
 
 def test_later_changes_to_the_index_do_not_reach_the_server(client, index):

@@ -105,7 +105,7 @@ def _reader(column: Column) -> Callable[[str], Any]:
         bool: _truth,
         int | float | Decimal: typed_number,
         date: _moment,
-        timedelta: lambda written: timedelta(days=typed_number(written)),
+        timedelta: _duration,
     }
     if any(issubclass(kind, list | tuple | set | frozenset | dict | np.ndarray) for kind in kinds):
         return _container
@@ -131,6 +131,13 @@ def _moment(written: str) -> date:
     except ValueError:
         raise NearkinError(f"{brief(written)} is not a date, written like 2024-03-01 or 2024-03-01T09:30.") from None
     return moment
+
+
+def _duration(written: str) -> timedelta:
+    try:
+        return timedelta(days=typed_number(written))
+    except OverflowError:
+        raise NearkinError(f"{brief(written)} is too many days.") from None
 
 
 def _container(written: str) -> Any:

@@ -255,3 +255,11 @@ def test_names_that_changed_places_do_not_pass_for_housemates(crowd):
     swapped = np.arange(len(truth)) % 15 == 0
     table = table | {"given": np.where(swapped, family, given), "family": np.where(swapped, given, family)}
     assert f1(pairs_of(nk.duplicates(table).labels), pairs_of(truth)) > 0.97
+
+
+def test_a_threshold_changes_the_groups_and_not_what_is_learned(crowd):
+    table, _, found = crowd
+    strict = nk.duplicates(table, 0.999999)
+    assert strict.stack == found.stack
+    assert listed(strict.pairs) < listed(found.pairs)
+    assert listed(nk.link(OURS, THEIRS, id="id", threshold=1, similar=[("b", 8)]).pairs) == {("b", 8)}

@@ -8,7 +8,9 @@ To follow it, read `judging`. The steps, in turn:
     sample, levels        some of them, and what they say of each field
     mixture, verdict      a first verdict on those, by EM
     curves                each field's evidence, fitted to that verdict and to the user's `answers`
-    grouping, rivals      from each pair's own probability to groups or links, to which the curves are fitted again
+    settling              by `grouping` or `rivals`, from each pair's own probability to groups or links
+
+The curves are then fitted once more, to what was settled.
 """
 
 from collections.abc import Mapping

@@ -7,6 +7,7 @@ from typing import Any, Self, TypedDict
 
 import numpy as np
 
+from nearkin.data.arrays import SLACK
 from nearkin.data.column import Column
 from nearkin.data.ids import Ids
 from nearkin.data.table import Table, require_rows
@@ -105,7 +106,7 @@ class Job:
         options: MatchOptions,
         one_to_one: bool,
     ) -> Self:
-        least = float(checked_share("threshold", threshold, 0.5))
+        least = min(float(checked_share("threshold", threshold, 0.5)), 1 - SLACK)  # An answer passes any threshold.
         answers = Answers.of(ids, options.get("similar"), options.get("dissimilar"), options.get("answers"), one_to_one)
         guess = guess_fields(Table.concat(tables) if len(tables) > 1 else tables[0], options.get("fields"))
         return cls(sources, tables, ids, guess, answers, least, options, one_to_one)

@@ -1,47 +1,28 @@
 """From a job to a verdict on each pair that is worth one."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.contracts.abilities import HasTokens
-from nearkin.data.arrays import Floats, Ints, Mask
-from nearkin.data.column import Column
+from nearkin.data.arrays import Floats, Ints
 from nearkin.data.table import Table
 from nearkin.index.stack import Stack
 from nearkin.runtime.workers import one_blas_thread, reporter
 from nearkin.tasks.copies import first_copies
 from nearkin.tasks.groups import renumbered
-from nearkin.tasks.matching import rivals
 from nearkin.tasks.matching.candidates import Candidates, find_candidates
 from nearkin.tasks.matching.comparing import Comparisons, Records
 from nearkin.tasks.matching.crew import Crew
-from nearkin.tasks.matching.curves import Model, fit_model, probability, terms_of
-from nearkin.tasks.matching.grouping import grouped
+from nearkin.tasks.matching.curves import Model, fit_model, terms_of
 from nearkin.tasks.matching.job import Job
-from nearkin.tasks.matching.mixture import CONVINCING
 from nearkin.tasks.matching.sample import Sample, other_pairs
-from nearkin.tasks.matching.verdict import Verdict, first_verdict
+from nearkin.tasks.matching.settling import Settle, Settled, between, within
+from nearkin.tasks.matching.verdict import Verdict
 
-_ROUNDS = 2
 _NEAREST = 10
-_CERTAIN = 1000.0
 _MOST_WEIGHT_OF_A_DRAW = 5
 _ANSWERS_THAT_SUFFICE, _MOST_WEIGHT_OF_AN_ANSWER = 200, 10
-_FEW_MATCHES, _FEW_REPEATS = 0.2, 0.2
-_CLEARLY_CONVINCING = CONVINCING + 0.03
-_VARIED, _MANY_VALUES, _FEW_TYPOS, _NEARLY_EQUAL = 0.25, 400, 3, 0.95
-
-
-class Settled(NamedTuple):
-    """For each candidate, once its rivals or its group have had their say."""
-
-    chances: Floats
-    accepted: Mask
-    labels: Ints
-    """Of the rows, where there is one table."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +57,9 @@ def judge(job: Job) -> Judgement:
         pairs = compared.take(slice(len(first)))
         sample = Sample.of(compared, cosines, answers, total, records.variety)
         report(3)
-        start = _within if job.left is None else _between
+        start = within if job.left is None else between
         verdict, settle = start(job, candidates, answers, sample)
-        model, odds, settled = _learned(sample, pairs, verdict, settle)
+        model, odds, settled = _learned(sample, pairs, verdict, settle, job.threshold)
         report(4)
     if job.left is None:
         settled = settled._replace(labels=_with_copies(settled, first, second, originals))
@@ -86,7 +67,7 @@ def judge(job: Job) -> Judgement:
 
 
 def _learned(
-    sample: Sample, pairs: Comparisons, verdict: Verdict, settle: Callable[[Floats], Settled]
+    sample: Sample, pairs: Comparisons, verdict: Verdict, settle: Settle, least: float
 ) -> tuple[Model, Floats, Settled]:
     """Curves fitted to the first verdict, and then to what their own groups or links say, which knows more."""
     answered = ~np.isnan(sample.answers)
@@ -94,71 +75,11 @@ def _learned(
     weights = np.where(sample.drawn, np.minimum(sample.counts, _MOST_WEIGHT_OF_A_DRAW), 1) / (1 + enough**2)
     weights[answered] = np.clip(1 / max(enough, 1e-9), 1, _MOST_WEIGHT_OF_AN_ANSWER)
     terms, model, matches = terms_of(sample.pairs), verdict.model, verdict.matches
-    for _ in range(_ROUNDS):
+    for bar in (0.5, least):
         model = fit_model(terms, np.where(answered, sample.answers, matches), weights, model, verdict.model).rounded()
-        settled = settle(odds := model.log_odds(pairs))
+        settled = settle(odds := model.log_odds(pairs), bar)
         matches = sample.of_candidates(settled.accepted.astype(float) if len(settled.labels) else settled.chances)
     return model, odds, settled
-
-
-def _within(
-    job: Job, candidates: Candidates, answers: Floats, sample: Sample
-) -> tuple[Verdict, Callable[[Floats], Settled]]:
-    first, second, _ = candidates
-
-    def settle(odds: Floats) -> Settled:
-        chances = np.where(np.isnan(answers), probability(odds), answers)
-        labels = grouped(job.size, first, second, chances, answers, job.threshold)
-        return Settled(
-            chances, np.where(first == second, chances > job.threshold, labels[first] == labels[second]), labels
-        )
-
-    possible = ~sample.drawn
-    if not any(_may_identify(column) for column in job.tables[0].columns.values()):
-        # Labels and measurements alone describe kinds of things. Two cars with another gearbox are no misspelling.
-        possible &= ~(sample.pairs.similarities < _NEARLY_EQUAL).any(axis=0)
-    return first_verdict(sample, possible, job.guess.names), settle
-
-
-def _may_identify(column: Column) -> bool:
-    """Whether it has many values, or is text with many spellings that occur once, as typos do."""
-    counts = column.distinct().counts
-    mistyped = column.values.dtype == object and (counts == 1).sum() > max(_VARIED * len(counts), _FEW_TYPOS)
-    return bool(mistyped or len(counts) >= min(_VARIED * len(column), _MANY_VALUES))
-
-
-def _between(
-    job: Job, candidates: Candidates, answers: Floats, sample: Sample
-) -> tuple[Verdict, Callable[[Floats], Settled]]:
-    """Two sources word one thing differently, so being each other's best counts for much, if many pairs are that."""
-    (first, second, cosines), sizes = candidates, (job.tables[0].size, job.tables[1].size)
-    best = (rivals.margins(first, cosines) >= 0) & (rivals.margins(second, cosines) >= 0) & (cosines > 0)
-    verdict = first_verdict(sample, sample.of_candidates(best), job.guess.names, hopeful=True)
-    if verdict.agreement < CONVINCING and verdict.found < _FEW_MATCHES * min(sizes):
-        verdict = first_verdict(sample, sample.of_candidates(best), job.guess.names)
-    repeats = False
-    if not job.one_to_one:  # Further partners have to be convincing on their own.
-        further = first_verdict(sample, sample.of_candidates(~best), job.guess.names)
-        if further.agreement > _CLEARLY_CONVINCING and further.found >= 1:
-            repeats = further.found > _FEW_REPEATS * verdict.found
-            every = first_verdict(sample, ~sample.drawn, job.guess.names)
-            verdict = every._replace(matches=np.maximum(verdict.matches, every.matches))
-
-    def settle(odds: Floats) -> Settled:
-        if not job.one_to_one and rivals.can_teach(answers):
-            odds = rivals.as_answers_teach(first, second, odds, answers)
-        elif not job.one_to_one and not repeats:
-            odds = rivals.unless_beaten(first, second, odds)
-        odds = np.where(np.isnan(answers), odds, (2 * answers - 1) * _CERTAIN)
-        if not job.one_to_one:
-            return Settled(chances := probability(odds), chances > job.threshold, np.empty(0, np.int64))
-        taken = np.isin(np.array([first, second]), np.array([first, second])[:, answers == 1]).any(axis=0)
-        chances = rivals.one_partner(
-            first, second, np.where(taken & (answers != 1), -_CERTAIN, odds), sizes, verdict.found
-        )
-        return Settled(chances, rivals.assigned(first, second, chances, job.threshold), np.empty(0, np.int64))
-
-    return verdict, settle
 
 
 def _originals(job: Job) -> Ints:

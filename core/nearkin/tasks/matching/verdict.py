@@ -71,9 +71,13 @@ def _without_kin(mixture: Mixture, name: list[int], names: Sequence[list[int]]) 
     trial = mixture.with_kin(name, _ANOTHER_NAME if len(name) == 1 and not mixture.hopeful else _ANOTHER_TITLE)
     (matches, kin), levels = trial.agreement[[MATCH, -1]], mixture.levels
     others = levels.identifying & (levels.repeats[name[0]] < _INDEPENDENT) & (matches > CONVINCING) & (kin < _UNLIKE)
-    others[np.concatenate(names)] = False  # Two names that both differ may have changed places.
-    enough = 1 if len(names) > 1 else _FEW_KIN if kin[name].max() < _UNLIKE else _SOME_KIN
-    real = kin[name].max() < _ANOTHER_TITLE and (trial.sizes[-1] > enough * trial.sizes[MATCH] or others.any())
+    if np.delete(others, np.concatenate(names)).any():
+        enough = 0.0
+    elif others.any():  # Both names differ, as they also do where a few have changed places.
+        enough = _SOME_KIN / 2
+    else:
+        enough = 1 if len(names) > 1 else _FEW_KIN if kin[name].max() < _UNLIKE else _SOME_KIN
+    real = kin[name].max() < _ANOTHER_TITLE and trial.sizes[-1] > enough * trial.sizes[MATCH]
     return trial if real else mixture
 
 

@@ -29,7 +29,9 @@ _ROUND_THRESHOLDS = np.arange(20, 0, -1) / 20
 
 
 @overload
-def duplicates(index: Index, threshold: float | None = None, **options: Unpack[TaskOptions]) -> Duplicates: ...
+def duplicates(  # type: ignore[overload-overlap]
+    index: Index, threshold: float | None = None, **options: Unpack[TaskOptions]
+) -> Duplicates: ...
 
 
 @overload

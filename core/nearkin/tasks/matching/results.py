@@ -72,7 +72,7 @@ class _Found:
         for side in (pairs[above], pairs[~above]):
             sides.append(side[np.argsort(abs(chances[side] - judged.job.threshold), kind="stable")[: 20 * count]])
         turns = np.argsort(np.concatenate([np.arange(len(side)) for side in sides]), kind="stable")
-        chosen, seen = [], set[int]()
+        chosen, seen = list[int](), set[int]()
         for pair in np.concatenate(sides)[turns]:
             if len(chosen) < count and seen.isdisjoint(rows := (judged.first[pair], judged.second[pair])):
                 chosen.append(pair)

@@ -71,8 +71,8 @@ def assigned(first: Ints, second: Ints, chances: Floats, least: float) -> Mask:
     pairs = np.flatnonzero((chances > least) | (best & (shared > least)))
     pairs = pairs[np.argsort(-np.where(chances > least, chances, 0)[pairs], kind="stable")]
     while len(pairs):
-        firsts = [np.unique(rows[pairs], return_index=True)[1] for rows in (first, second)]
-        taken = pairs[np.intersect1d(*firsts, assume_unique=True)]
+        ours, theirs = (np.unique(rows[pairs], return_index=True)[1] for rows in (first, second))
+        taken = pairs[np.intersect1d(ours, theirs, assume_unique=True)]
         chosen[taken] = used[first[taken]] = used[second[taken]] = True
         pairs = pairs[~used[first[pairs]] & ~used[second[pairs]]]
     return chosen

@@ -123,7 +123,7 @@ def _is_measurement(name: str, values: list[Any]) -> bool:
     )
 
 
-def _order(cells: list[str]) -> dict[str, str]:
+def _order(cells: list[str]) -> dict[str, Any]:
     parts = [(int(date[1]), int(date[2])) for date in map(_DATE.fullmatch, cells) if date and date[1]]
     return {"order": "mdy"} if sum((second > 12) - (first > 12) for first, second in parts) > 0 else {}
 

@@ -45,4 +45,4 @@ class Ratio(Lenient):
 def _ratios(firsts: Floats, seconds: Floats) -> Floats:
     smaller, larger = np.minimum(abs(firsts), abs(seconds)), np.maximum(abs(firsts), abs(seconds))
     ratios: Floats = np.divide(smaller, larger, out=np.ones(len(larger)), where=larger > 0)
-    return ratios * (np.sign(firsts) == np.sign(seconds))
+    return np.where(np.sign(firsts) == np.sign(seconds), ratios, 0.0)

@@ -76,7 +76,9 @@ def _passes(search: _Search, seeds: Ints) -> tuple[Ints, Array]:
             kernels.meet(search.rows, order, order, np.arange(1, count + 1), window, spread, best)
             continue
         for side in (order < search.left, order >= search.left):
-            kernels.meet(search.rows, order[side], order[~side], np.cumsum(~side, dtype=np.int64)[side], window, spread, best)
+            kernels.meet(
+                search.rows, order[side], order[~side], np.cumsum(~side, dtype=np.int64)[side], window, spread, best
+            )
     return best
 
 

@@ -82,7 +82,7 @@ class Mixture:
         barred[0, name] = alike <= KNOTS
         kinds[MATCH] = (kinds[MATCH] + self.levels.expected) / 2
         kinds[MATCH, name] = self.levels.expected[name]
-        kinds[-1, name] = (self.levels.chance[name] + normalized(1.0 * (alike > KNOTS))) / 2
+        kinds[-1, name] = (self.levels.chance[name] + normalized(np.where(alike > KNOTS, 1.0, 0.0))) / 2
         sizes = np.append(self.sizes, self.sizes[MATCH])
         return replace(self, kinds=kinds, sizes=sizes, barred=np.vstack([self.barred, barred])).refined()
 

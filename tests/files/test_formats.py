@@ -93,9 +93,7 @@ def test_one_accent_far_down_a_windows_file_counts(read):
 )
 def test_another_code_page_is_not_read_as_western(read, encoding, towns):
     content = "\n".join(["town", *towns]).encode(encoding)
-    with pytest.raises(nk.NearkinError, match=f"{towns[0]}.*--encoding"):
-        read(content)
-    assert read(content, encoding=encoding) == {"town": towns}
+    assert read(content) == read(content, encoding=encoding) == {"town": towns}
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,6 @@ import os
 import random
 
 import nearkin as nk
-from nearkin.files.plain import read_plain
-from nearkin.files.source import File
 
 SEEDS = range(int(os.environ.get("NEARKIN_FUZZ", 30)))
 SCRAPS = [*',,;;\t|  \n\n\n\r"""\\019.-%=#:/()é€a\0\xa0٣', "NA", "Total", "1,234", "31/01/24", " kg", "true", "\ufeff"]
@@ -47,10 +45,10 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path):
         assert nk.read(tmp_path / "a.csv", text=["a", "b", "c"], as_is=True).rows() == rows
 
 
-def test_the_shortcut_for_large_files_changes_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr("nearkin.files.plain._HEAD", 256)
-    monkeypatch.setattr("nearkin.files.plain.BLOCK", 64)
-    shortened = 0
+def test_polars_casts_give_what_the_distinct_values_do(tmp_path, monkeypatch):
+    monkeypatch.setattr("nearkin.files.meaning._SAMPLE", 5)
+    monkeypatch.setattr("nearkin.files.delimited.BLOCK", 64)
+    tables = 0
     for draw in map(random.Random, SEEDS):
         mark, point = draw.choice([",.", ";,", "\t."])
         rows = [[str(n), f"{n}{point}5", draw.choice(["a", "b c", "01 x"]), "2024-01-31", "true"] for n in range(20)]
@@ -63,7 +61,9 @@ def test_the_shortcut_for_large_files_changes_nothing(tmp_path, monkeypatch):
             lines.insert(draw.randint(15, 21), draw.choice(odd))
         (tmp_path / "a.csv").write_bytes((draw.choice(["\n", "\r\n"]).join(lines) + draw.choice(["", "\n"])).encode())
         options = draw.choice([{}, {}, {"id": "abcde"[order[0]]}, {"text": "abcde"[order[0]]}])
-        if (table := read_plain(File(tmp_path / "a.csv", **options), tmp_path / "a.csv")) is not None:
-            assert (table.schema, table.rows()) == outcome(tmp_path / "a.csv", **options), lines
-            shortened += 1
-    assert shortened > len(SEEDS) / 10
+        found = outcome(tmp_path / "a.csv", **options)
+        with monkeypatch.context() as patch:
+            patch.setattr("nearkin.files.meaning._CASTS", [])
+            assert found == outcome(tmp_path / "a.csv", **options), lines
+        tables += not isinstance(found, str)
+    assert tables > len(SEEDS) / 2

@@ -1,6 +1,6 @@
 """Reads tables from files, as people save them.
 
-Each format yields columns as they are `Written`. `layout` finds the table in a grid, and `meaning` gives it types.
+CSV and workbooks yield a grid of text, in which `layout` finds the table. `meaning` gives its columns their types.
 """
 
 from __future__ import annotations
@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from nearkin.files.source import File
@@ -50,43 +49,24 @@ def read(
     - `as_is`: take doubtful rows for records, such as a short one or a total.
     - `delimiter`, `encoding`, `sheet`: in place of the ones found.
     """
-    file = File(**locals())
-    if (large := file.large_path()) and (table := with_polars(_plain_table, file, large)) is not None:
-        return table
-    columns = with_polars(_columns_in, file, file.content())
+    columns = with_polars(_columns_in, File(**locals()))
     import polars as pl
 
     objects = {name: pl.Series(cells, dtype=pl.Object) for name, cells in columns.items() if isinstance(cells, list)}
     return pl.DataFrame(columns | objects)
 
 
-def _columns_in(file: File, content: bytes) -> dict[str, pl.Series | list[Any]]:
-    """Columns of Python objects come as lists, which can be sent to a forked process."""
-    return {cells.name: cells.to_list() if cells.dtype.is_object() else cells for cells in _table_in(file, content)}
+def _columns_in(file: File) -> dict[str, Any]:
+    """Each column as a series, or if it holds Python objects as a list, which can be sent to a forked process."""
+    from nearkin.files import delimited, parquet, records, workbook
 
-
-def _plain_table(file: File, path: Path) -> pl.DataFrame | None:
-    from nearkin.files.plain import read_plain
-
-    return read_plain(file, path)
-
-
-def _table_in(file: File, content: bytes) -> pl.DataFrame:
-    if not content or content.isspace():
+    content = file.content()
+    if not re.search(rb"\S", content):
         raise file.error("The file is empty. Export it again.")
     if file.suffix in (".parquet", ".pq") or content[:4] == content[-4:] == b"PAR1":
-        from nearkin.files.parquet import read_parquet
-
-        return read_parquet(file, content)
-    if file.suffix in (".xlsx", ".xlsm") or content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from nearkin.files.workbook import read_workbook
-
-        return read_workbook(file, content)
+        return parquet.read(file, bytes(content)).to_dict()
+    if file.suffix in (".xlsx", ".xlsm") or content[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return workbook.read(file, bytes(content))
     content = file.as_utf8(content)
-    if file.suffix in (".jsonl", ".ndjson", ".json") or re.match(rb'\s*(\[\s*)?\{\s*"', content):
-        from nearkin.files.records import read_json
-
-        return read_json(file, content)
-    from nearkin.files.delimited import read_delimited
-
-    return read_delimited(file, content)
+    is_json = file.suffix in (".jsonl", ".ndjson", ".json") or re.match(rb'\s*(\[\s*)?\{\s*"', content)
+    return records.read(file, content) if is_json else delimited.read(file, content)

@@ -2,57 +2,46 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from functools import cache
-from mmap import mmap
+from contextlib import suppress
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
 
-from nearkin.data.arrays import Array, Ints
+from nearkin.data.arrays import Ints
 from nearkin.data.numerals import to_number
 from nearkin.files.grid import Grid
-from nearkin.files.layout import columns_in
-from nearkin.files.meaning import interpret
-from nearkin.files.source import File, option
+from nearkin.files.layout import table_in
+from nearkin.files.source import BLOCK, Content, File, option
 
-BLOCK, _HEAD_LINES, _ENOUGH = 1 << 18, 50, 1000
+_HEAD_LINES, _ENOUGH = 50, 1000
 _LINE_END = re.compile(rb"\r\n?|\n")
 _QUOTED = re.compile(r'(?<![^,;\t|\n ])("[^"]*")+')
 _DECIMAL_COMMA = re.compile(r"-?[0-9.]+(,[0-9]+)?\s*")
 
 
-def read_delimited(file: File, content: bytes) -> pl.DataFrame:
+def read(file: File, content: Content) -> dict[str, pl.Series]:
     if file.header and file.header > 1:  # Whatever is above the header need not be CSV.
         *above, rest = _LINE_END.split(content, min(file.header - 1, len(content)))
         content = b"\n" * len(above) + rest
-    delimiter = file.delimiter or likely_delimiter(file, content)
-    mark = delimiter.encode()
-    if len(mark) > 1:  # Polars splits at one byte, and there is no NUL in the text.
-        content, mark = content.replace(mark, b"\0"), b"\0"
-    marks = max((line.count(mark.decode()) for line in _first_lines(content)), default=0)
-    grid = _split(file, content, mark, 1 if mark == b" " else 1 + marks)
-    # Semicolons are what spreadsheets use where the comma is the decimal mark.
-    columns = columns_in(grid, row_names=delimiter not in ",;" or content.startswith(b'"'))
-    del content, grid
-    return pl.DataFrame(interpret(file, columns, expect_commas=delimiter == ";"))
-
-
-def _first_lines(content: bytes) -> list[str]:
-    """With one quote in place of each quoted cell, whose text says nothing about the delimiter."""
+    # The text of a quoted cell says nothing about the delimiter.
     head = b"\n".join(_LINE_END.split(content[:BLOCK], _ENOUGH)[:_ENOUGH]).decode(errors="replace")
-    return [line for line in _QUOTED.sub('"', head).split("\n") if line.strip()][:_HEAD_LINES]
+    lines = [line for line in _QUOTED.sub('"', head).split("\n") if line.strip()][:_HEAD_LINES] or [""]
+    delimiter = file.delimiter or _likely_delimiter(file, lines)
+    if len(mark := delimiter.encode()) > 1:  # Polars splits at one byte, and there is no NUL in the text.
+        content, mark = bytes(content).replace(mark, b"\0"), b"\0"
+    grid = _split(file, content, mark, 1 if mark == b" " else 1 + max(line.count(delimiter) for line in lines))
+    # Semicolons are what spreadsheets use where the comma is the decimal mark.
+    return table_in(grid, expect_commas=mark == b";", row_names=mark not in b",;" or content[:1] == b'"')
 
 
-def likely_delimiter(file: File, content: bytes) -> str:
+def _likely_delimiter(file: File, lines: list[str]) -> str:
     """The mark that is on the most lines, and then the most evenly. NUL stands for none: a single column."""
 
     def evidence(mark: str) -> tuple[int, int, int]:
         counts = Counter(line.count(mark) for line in lines if mark in line)
         return counts.total(), mark == "\t" and file.suffix == ".tsv", max(counts.values(), default=0)
 
-    if not (lines := _first_lines(content)):
-        return "\0"
     mark = max("\t;,|", key=evidence)
     if mark in lines[0] or (2 * evidence(mark)[0] >= len(lines) and not all(map(_DECIMAL_COMMA.fullmatch, lines[1:]))):
         return mark
@@ -64,64 +53,50 @@ def likely_delimiter(file: File, content: bytes) -> str:
     return " " if set(names) == {'"'} and any(line.startswith('" ') for line in lines) else "\0"
 
 
-def _split(file: File, content: bytes, mark: bytes, width: int) -> Grid:
-    if mark == b" " or not is_regular(content, mark):
-        content = _mended(file, content, mark)
-    quotes, breaks = _places(content, b'"'), _places(content, b"\n")
-    last = np.flatnonzero(_unquoted(breaks, quotes)) if len(quotes) else np.arange(len(breaks))
+def _split(file: File, content: Content, mark: bytes, width: int) -> Grid:
+    quotes = _places(content, b'"')
+    if mark == b" " or not _is_regular(content, mark, quotes):
+        quotes = _places(content := _mended(file, content, mark), b'"')
+
+    def unquoted(places: Ints) -> Ints:
+        return np.flatnonzero(np.searchsorted(quotes, places) & 1 == 0) if len(quotes) else np.arange(len(places))
 
     @cache
     def widths() -> Ints:
         marks = _places(content, mark)
-        marks = marks[_unquoted(marks, quotes)] if len(quotes) else marks
-        return np.diff(np.searchsorted(marks, np.r_[0, breaks[last], len(content)])) + 1
+        return np.diff(np.searchsorted(marks[unquoted(marks)], np.r_[0, breaks[last], len(content)])) + 1
 
-    def cells(width: int) -> pl.DataFrame:
+    last = unquoted(breaks := _places(content, b"\n"))  # The last line of each row.
+    source, quote = content if isinstance(content, bytes) else file.source, '"' if len(quotes) else None
+    scan = partial(pl.scan_csv, source, has_header=False, separator=mark.decode(), quote_char=quote, glob=False)
+    for _ in range(2):
         file.limit_cells(len(last) + 1, width, len(content), "Check the delimiter, and the longest line.")
-        schema = dict.fromkeys(map(str, range(width)), pl.String)
-        return pl.read_csv(content, has_header=False, separator=mark.decode(), schema=schema, missing_columns="insert")
-
-    try:
-        frame = cells(width)
-    except pl.exceptions.PolarsError:  # Some line is longer than the first few.
-        try:
-            frame = cells(int(widths().max()))
-        except pl.exceptions.PolarsError:
-            raise file.not_text() from None
-    grid = Grid(file, frame, np.r_[1, last + 2][: len(frame)], "line", widths)
+        with suppress(pl.exceptions.PolarsError):
+            cells = scan(schema=dict.fromkeys(map(str, range(width)), pl.String), missing_columns="insert").collect()
+            break
+        width = int(widths().max())  # Some line is longer than the first few.
+    else:
+        raise file.not_text()
+    grid = Grid(file, cells, np.r_[1, last + 2][: len(cells)], "line", widths)
     if len(last) < len(breaks) and not file.as_is:
         _refuse_swallowed_rows(grid, np.diff(last, prepend=-1, append=len(breaks)), mark.decode())
     return grid
 
 
-def _blockwise(content: bytes | mmap, byte: bytes) -> Iterator[Ints]:
-    """Where a byte stands. Blocks keep the work in the processor's cache."""
+def _places(content: Content, byte: bytes) -> Ints:
     data = np.frombuffer(content, np.uint8)
-    for at in range(0, len(data), BLOCK):
-        if content.find(byte, at, at + BLOCK) >= 0:
-            yield np.flatnonzero(data[at : at + BLOCK] == ord(byte)) + at
+    blocks = [at for at in range(0, len(data), BLOCK) if content.find(byte, at, at + BLOCK) >= 0]
+    return np.concatenate([np.empty(0, int), *(np.flatnonzero(data[at : at + BLOCK] == byte[0]) + at for at in blocks)])
 
 
-def _places(content: bytes, byte: bytes) -> Ints:
-    return np.concatenate([np.empty(0, int), *_blockwise(content, byte)])
-
-
-def _unquoted(positions: Ints, quotes: Ints) -> Array:
-    return np.asarray(np.searchsorted(quotes, positions) & 1 == 0)
-
-
-def is_regular(content: bytes | mmap, mark: bytes) -> bool:
+def _is_regular(content: Content, mark: bytes, quotes: Ints) -> bool:
     """Whether quotes enclose whole cells and no line ends in a bare CR. Polars may misread anything else."""
-    data, edge, inside = np.frombuffer(content, np.uint8), np.isin(np.arange(256), [*mark, *b'"\n\r']), 0
-    for quotes in _blockwise(content, b'"'):
-        beside = np.r_[quotes[inside::2] - 1, quotes[1 - inside :: 2] + 1]
-        if not edge.take(data.take(beside, mode="clip")).all():
-            return False
-        inside = (inside + len(quotes)) % 2
-    return not inside and all((data.take(at + 1, mode="clip") == ord("\n")).all() for at in _blockwise(content, b"\r"))
+    at = partial(np.frombuffer(content, np.uint8).take, mode="clip")
+    enclosing = np.isin(np.r_[at(quotes[::2] - 1), at(quotes[1::2] + 1)], [*mark, *b'"\n\r']).all()
+    return bool(enclosing and len(quotes) % 2 == 0 and (at(_places(content, b"\r") + 1) == ord("\n")).all())
 
 
-def _mended(file: File, content: bytes, mark: bytes) -> bytes:
+def _mended(file: File, content: Content, mark: bytes) -> bytes:
     """The same lines with regular quotes. One that does not enclose a whole cell is text."""
     ends, spaces = re.escape(mark) + rb"\r\n", b"" if mark == b" " else b" *+"
     cell = rb'(?<![^%b])(?:%b"(?:((?:[^"]++|"")*+)"|((?:[^"\\\n]++|\\.)*+)")%b(?![^%b])|([^"%b]*+"[^%b]*))'

@@ -5,7 +5,7 @@ from itertools import chain, count, takewhile
 
 import numpy as np
 
-from nearkin.data.arrays import Ints, Mask
+from nearkin.data.arrays import Ints
 from nearkin.errors import brief
 from nearkin.files.grid import VALUES, WORDS, Grid, kinds
 from nearkin.files.numbers import UNIT
@@ -18,17 +18,17 @@ _PERIOD = re.compile(r"(19|20)\d\d(-\d\d){0,2}|\d\d?\W\d\d?\W\d{2,4}|\d+[-–]\d
 _MOST_EXTRA_HEADERS, _ROWS_THAT_MAKE_A_RULE = 3, 10
 
 
-def find_header(grid: Grid, kept: Mask, row_names: bool) -> tuple[int, list[str]]:
+def find_header(grid: Grid, kept: Ints, row_names: bool) -> tuple[int, list[str]]:
     """The header's row, or -1, and its cells. R may have written `row_names`, for which the header has none."""
     file = grid.file
-    head = grid.head(kept & (grid.lines >= file.header) if file.header else kept)
-    if file.header and file.header not in grid.lines[head]:
+    rows = grid.head(kept := kept[grid.lines[kept] >= file.header] if file.header else kept)
+    if file.header and file.header not in grid.lines[kept[:1]]:
         raise file.error(f"{grid.unit.title()} {file.header} is empty, so it cannot be the header. Count from 1.")
-    if not len(head):
+    if not rows:
         raise file.error("There is no table in it. Export it again.")
     if file.header == 0:
         return -1, [f"column_{at + 1}" for at in range(grid.cells.width)]
-    rows = [grid.row(row) for row in head]
+    head = kept[: len(rows)]
     if row_names and _lacks_one_name(grid, head, rows):
         return head[0], ["", *rows[0][:-1]]
     at = 0 if file.header else _below_the_title(grid, head, rows)
@@ -69,10 +69,9 @@ def _names_values(rows: list[list[str]]) -> bool:
     return any(kinds(cells[:1]) == WORDS and kinds(cells[1:]) == VALUES for cells in zip(*rows, strict=True))
 
 
-def check_header(grid: Grid, at: int, names: list[str], head: Ints) -> None:
+def check_header(grid: Grid, at: int, names: list[str], kept: Ints) -> None:
     """Refuse a header that may be a record, and a first record that may be a second header."""
-    rows = [grid.row(row) for row in head]
-    columns = list(zip(*rows, strict=True))
+    columns = list(zip(*(rows := grid.head(kept)), strict=True))
     tops = [(name, cells[0]) for name, cells in zip(names, columns, strict=False) if kinds(cells) == VALUES]
     above, below = [name for name, _ in tops], [cell for _, cell in tops]
     valued = above and all(kinds([name]) == VALUES for name in above)
@@ -92,8 +91,8 @@ def check_header(grid: Grid, at: int, names: list[str], head: Ints) -> None:
         or (first.endswith("?") and "?" not in "".join(rest))
     ]
     if len(captions) > 1 or (few and any(_CAPTION.fullmatch(cell) or (many and cell != "None") for cell in captions)):
-        names_here = f"For its names, give --header {grid.lines[head[0]]}"
-        raise grid.doubt(head[0], f"looks like a second header, with {brief(captions[0])}. {names_here}")
+        names_here = f"For its names, give --header {grid.lines[kept[0]]}"
+        raise grid.doubt(kept[0], f"looks like a second header, with {brief(captions[0])}. {names_here}")
 
 
 def _is_scale(cells: list[str]) -> bool:

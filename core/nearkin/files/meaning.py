@@ -1,154 +1,126 @@
 """Decides what each column of text holds. A column with a typo stays text, for `Stack.infer` to report."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from nearkin.errors import brief, unknown
-from nearkin.files.dates import Dates, quick_dates, to_dates
-from nearkin.files.numbers import Numbers, quick_numbers, to_numbers
+from nearkin.files.column import GAP, STORED, Column, Reading, tidied
+from nearkin.files.dates import DATE_CASTS, read_dates, whole_days
+from nearkin.files.numbers import NUMBER_CASTS, read_numbers
 from nearkin.files.source import File, option
-from nearkin.files.written import GAP, Written, tidied
 
-_SAMPLE, _ROWS_WORTH_THREADS = 1000, 50_000
-_NO_WORD = r"^\W*(\d|(?i:true|false|inf))|\d\d$|\d:\d"
+_SAMPLE = 100
+_TRUTHS = "true|false", "", pl.when(pl.first() == "true").then(True).when(pl.first() == "false").then(False)
+_CASTS = [(re.compile(f"(?m)^(?:{sign})$"), mark, cast) for sign, mark, cast in [*NUMBER_CASTS, *DATE_CASTS, _TRUTHS]]
+"""The spellings that polars casts: a cell that shows one, the mark that this proves, and the cast."""
+_NO_WORD = re.compile(r"^\W*(\d|(?i:true|false|inf))|\d\d$|\d:\d")
 """What every number, date and truth has, and little else."""
-_GUARDED = r'^="([^"]*)"$'
-"""How exports keep a spreadsheet from turning 0041 into 41."""
+_UNTIDY = r'\x00(\s|="|\x00)|\s\x00|\xa0|^(\s|="|\x00|$)|[\s\x00]$'
+"""What calls for tidying, in cells that are joined by NULs."""
 _FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-.,/:%"}
 """As East Asian keyboards type them."""
 _PLACES = re.compile(r"(?i)country|countries|iso|nation|continent|region")
 
 
-@dataclass
-class _Reading:
-    """What a column shows by itself. Its numbers or dates may be `pending` on what the other columns show."""
+def interpret(
+    file: File, columns: dict[str, pl.Series], place: Callable[[int], str], expect_commas: bool = False
+) -> dict[str, pl.Series]:
+    """The columns with their types. `place` says where a row is in the file."""
+    kept, id = {_named(file, name, columns) for name in file.text}, file.id and _named(file, file.id, columns)
 
-    column: Written
-    values: pl.Series
-    """The column's cells, or while it is pending, the distinct ones that were written as text."""
-    gaps: list[str] = field(default_factory=list)
-    hint: str | None = None
-    """The decimal mark or the order of dates that it proves."""
-    pending: Numbers | Dates | None = None
+    def place_and_id(row: int) -> str:
+        return f"{place(row)} (id {brief(columns[id][row])})" if id else place(row)
 
-
-def interpret(file: File, columns: list[Written], expect_commas: bool = False) -> dict[str, pl.Series]:
-    names = [column.name for column in columns]
-    kept, id = {_column_named(file, name, names) for name in file.text}, file.id and _column_named(file, file.id, names)
-    if id:
-        ids, place = columns[names.index(id)].cells, columns[0].place
-        columns = [replace(column, place=lambda row: f"{place(row)} (id {brief(ids[row])})") for column in columns]
-
-    def read(column: Written) -> _Reading:
-        if column.cells.dtype != pl.String:
-            return _Reading(column, column.cells)
-        if file.missing:
-            column = replace(column, cells=_without(column.cells, file.missing, column.cells.str.strip_chars()))
-        if column.name in kept:
-            return _Reading(column, _without(column.cells, [""], column.cells.str.strip_chars()))
-        return _Reading(column, _as_ids(column.cells)) if column.name == id else _examined(file, column)
+    def read(name: str) -> tuple[Column, Reading]:
+        cells = _without(columns[name], file.missing + [""] * (name in kept))
+        column = Column(file, name, cells, place_and_id)
+        if name in kept or name == id:
+            return column, Reading({"": cells.str.strip_suffix(STORED) if name in kept else _as_ids(cells)})
+        return column, _read(column, expect_commas)
 
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        each = pool.map if any(len(column.cells) > _ROWS_WORTH_THREADS for column in columns) else map
-        readings = list(each(read, columns))
-        # One column's 12,5 or 31/01 settles another's 1,234 or 02/01.
-        hints = {reading.hint for reading in readings if reading.hint}
-        values = list(each(lambda reading: _settled(file, reading, hints, expect_commas), readings))
-    gaps = {mark for reading in readings for mark in reading.gaps} - {""}
-    return {
-        column.name: cells if column.name in kept or column.name == id else _labels(file, column, cells, gaps)
-        for column, cells in zip(columns, values, strict=True)
-    }
+        readings = list(pool.map(read, [name for name, cells in columns.items() if cells.dtype == pl.String]))
+    # One column's 12,5 or 31/01 settles another's 1,234 or 02/01.
+    proven = {way for _, reading in readings if len(reading.ways) == 1 for way in reading.ways} - {""}
+    gaps, table = {mark for _, reading in readings for mark in reading.gaps} - {""}, dict(columns)
+    for column, reading in readings:
+        ways = reading.ways.keys()
+        if len(likely := ways & proven or ways & {""} or ways) > 1:
+            raise column.error(*reading.doubt)
+        cells = reading.ways[min(likely)]
+        table[column.name] = cells if column.name in {*kept, id} else _with_gaps(column, cells, gaps)
+    return table
 
 
-def _column_named(file: File, name: str, names: list[str]) -> str:
-    alike = [found for found in names if found.casefold() == name.casefold()]
-    if name not in names and len(alike) != 1:
-        raise file.error(str(unknown("column", name, names)))
-    return name if name in names else alike[0]
+def _named(file: File, name: str, columns: dict[str, pl.Series]) -> str:
+    alike = [name] if name in columns else [found for found in columns if found.casefold() == name.casefold()]
+    if len(alike) != 1:
+        raise file.error(str(unknown("column", name, columns)))
+    return alike[0]
 
 
-def _without(cells: pl.Series, marks: Sequence[str], keys: pl.Series | None = None) -> pl.Series:
-    """The cells with gaps where they, or else their `keys`, are among these marks."""
-    # A column of decimals spells the mark -999 as -999.0.
-    decimals = [mark + end for mark in marks if mark.lstrip("-").isdecimal() for end in (".0", ".00", ",0", ",00")]
-    found = (cells if keys is None else keys).is_in([*marks, *decimals])
-    return cells.set(found.fill_null(False), None) if found.any() else cells
+def _read(column: Column, expect_commas: bool) -> Reading:
+    """A sample suggests a cast. If some cell does not bear that out, the distinct values decide."""
+    cells = column.cells
+    sample = cells.drop_nulls().gather_every(1 + cells.count() // _SAMPLE).to_list()
+    joined = "\n".join(sample)
+    mark, cast = next(((mark, cast) for sign, mark, cast in _CASTS if sign.search(joined)), ("", None))
+    if cast is not None and (not mark or column.file.decimal in (None, mark)):
+        values = cells.to_frame().select(cast).to_series()
+        others = cells.filter(values.is_null()).drop_nulls().unique() if values.count() < cells.count() else []
+        if all(map(GAP.match, others)):
+            return Reading({mark: whole_days(values)}, gaps=list(others))
+    sample = [cell for cell in map(str.strip, sample) if not GAP.match(cell)]
+    if 4 * sum(bool(_NO_WORD.search(cell)) for cell in sample) < len(sample):
+        return Reading({"": _as_text(cells)})
+    distinct = cells.drop_nulls().unique(maintain_order=True)
+    texts = tidied(distinct)
+    gaps = texts.filter(texts.str.contains(GAP.pattern)).to_list()
+    texts = _without(texts, gaps).str.replace_many(_FULL_WIDTH)
+    if not texts.count():
+        return Reading({"": cells.clear(len(cells))})
+    if texts.str.contains("^(?i:true|false)$").all():
+        reading: Reading | None = Reading({"": texts.str.to_lowercase() == "true"})
+    else:
+        reading = read_numbers(column, texts, distinct.str.ends_with(STORED), expect_commas) or read_dates(
+            column, texts
+        )
+    if not reading:
+        return Reading({"": _as_text(cells)})
+    ways = {way: cells.replace_strict(distinct, values, default=None) for way, values in reading.ways.items()}
+    return Reading(ways, reading.doubt, gaps)
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """The cells tidied. Exports write ="0041" to keep a spreadsheet from making it 41."""
+    if not cells.str.join("\0").str.contains(_UNTIDY).any():
+        return cells
+    return _without(tidied(cells).str.replace(r'^="([^"]*)"$', "${1}"), [""])
 
 
 def _as_ids(cells: pl.Series) -> pl.Series:
     """Integers only where they would be written again in the same way."""
-    cells = _unguarded(_without(cells.str.strip_chars(), [""]))
-    integers = cells.cast(pl.Int64, strict=False)
+    integers = (cells := _as_text(cells)).cast(pl.Int64, strict=False)
     return integers if integers.cast(pl.String).equals(cells) else cells
 
 
-def _unguarded(cells: pl.Series) -> pl.Series:
-    return _without(cells.str.replace(_GUARDED, "${1}"), [""]) if cells.str.starts_with('="').any() else cells
+def _without(cells: pl.Series, marks: Sequence[str]) -> pl.Series:
+    """The cells with gaps in place of these marks. A column of decimals spells the mark -999 as -999.0."""
+    decimals = [mark + end for mark in marks if mark.lstrip("-").isdecimal() for end in (".0", ".00", ",0", ",00")]
+    return cells.set(cells.str.strip_chars().is_in([*marks, *decimals]).fill_null(False), None) if marks else cells
 
 
-def _examined(file: File, column: Written) -> _Reading:
-    """A sample suggests how to cast a column. If some cell does not bear that out, its distinct values decide."""
-    cells = column.cells
-    sample = cells.drop_nulls().gather_every(1 + cells.count() // _SAMPLE).str.strip_chars()
-    sample = sample.filter(~sample.str.contains(GAP))
-    if len(sample) and 4 * sample.str.contains(_NO_WORD).sum() < len(sample):
-        return _Reading(column, _as_text(column))
-    values, mark = quick_numbers(file, column, sample)
-    if (values := quick_dates(cells, sample) if values is None else values) is not None:
-        others = cells.filter(values.is_null() & cells.is_not_null()).unique()
-        if others.str.contains(GAP).all():
-            return _Reading(column, values, others.to_list(), mark)
-
-    parts = (cells.clear(), cells) if column.stored is None else map(cells.filter, (column.stored, ~column.stored))
-    stored, distinct = (part.drop_nulls().unique(maintain_order=True) for part in parts)
-    texts = tidied(distinct)
-    gaps = texts.filter(texts.str.contains(GAP)).to_list()
-    texts = _without(texts, gaps).str.replace_many(_FULL_WIDTH)
-    if not texts.count() + len(stored):
-        return _Reading(column, cells.clear(len(cells)))
-    if not len(stored) and texts.str.contains("^(?i:true|false)$").all():
-        return _Reading(column, cells.replace_strict(distinct, texts.str.to_lowercase() == "true", default=None), gaps)
-    if pending := Numbers.of(file, column, texts, stored) or Dates.of(file, column, texts, len(stored)):
-        return _Reading(column, distinct, gaps, pending.hint, pending)
-    return _Reading(column, _as_text(column))
-
-
-def _as_text(column: Written) -> pl.Series:
-    cells = column.cells
-    if column.tidy:
-        return _unguarded(_without(cells, [""]))
-    few = len(cells) > _SAMPLE and cells.to_frame().select(pl.first().approx_n_unique()).item() < len(cells) / 10
-    values = cells.unique() if few else cells
-    clean = _unguarded(_without(tidied(values), [""]))
-    return clean if not few else cells if clean.equals(values) else cells.replace(values, clean)
-
-
-def _settled(file: File, reading: _Reading, hints: set[str], expect_commas: bool) -> pl.Series:
-    column, pending = reading.column, reading.pending
-    if pending is None:
-        return reading.values
-    plain = pending.plain(file, hints, expect_commas) if isinstance(pending, Numbers) else pending.plain(file, hints)
-    both = plain if column.stored is None else pl.concat([plain, column.cells.set(~column.stored, None)])
-    typed = to_numbers(both) if isinstance(pending, Numbers) else to_dates(both)
-    values = column.cells.replace_strict(reading.values, typed[: len(plain)], default=None, return_dtype=typed.dtype)
-    return values if column.stored is None else typed[len(plain) :].zip_with(column.stored, values)
-
-
-def _labels(file: File, column: Written, cells: pl.Series, gaps: set[str]) -> pl.Series:
+def _with_gaps(column: Column, cells: pl.Series, gaps: set[str]) -> pl.Series:
     """What marks a gap among a file's numbers marks one among its labels too, unless it belongs with them."""
     if cells.dtype != pl.String or not (marks := {mark for mark in gaps if (cells == mark).any()}):
         return cells
     others = _without(cells, list(marks)).unique()
     if "NA" in marks and others.count() and others.str.contains("^[A-Z]{2}$").all():
         if not _PLACES.search(column.name):
-            raise file.error(
-                f"{column.locate('NA')} may be a code like the others there, or a gap as it is among the numbers. "
-                f"Give {option('text', column.name)} or {option('missing', 'NA')}."
-            )
+            remedy = f"Give {option('text', column.name)} or {option('missing', 'NA')}."
+            raise column.error("NA", f"may be a code like the others, or a gap as it is among the numbers. {remedy}")
         marks.remove("NA")  # Namibia, or North America.
     return _without(cells, list(marks - {"-"} if "+" in others else marks))

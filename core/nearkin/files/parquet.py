@@ -13,7 +13,7 @@ from nearkin.files.source import File
 _CLIPPED = [2**63 - 1, -(2**63)]
 
 
-def read_parquet(file: File, content: bytes) -> pl.DataFrame:
+def read(file: File, content: bytes) -> pl.DataFrame:
     try:
         notes = pl.read_parquet_metadata(content)
         pandas = json.loads(notes.get("pandas", "{}"))

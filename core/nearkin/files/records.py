@@ -9,15 +9,15 @@ from typing import Any
 import polars as pl
 
 from nearkin.errors import brief, unknown
+from nearkin.files.column import as_text
 from nearkin.files.meaning import interpret
-from nearkin.files.source import File, option
-from nearkin.files.written import Written, as_text
+from nearkin.files.source import Content, File, option
 
 _DEEPEST_WRAPPER = 4
 _SPACE = re.compile(r"\s*")
 
 
-def read_json(file: File, content: bytes) -> pl.DataFrame:
+def read(file: File, content: Content) -> dict[str, Any]:
     documents = list(_documents(file, file.decoded(content)))
     if len(documents) == 1 and file.suffix not in (".jsonl", ".ndjson") and isinstance(documents[0][1], dict):
         documents = [(1, _rows_in(file, documents[0][1]))]
@@ -34,20 +34,14 @@ def read_json(file: File, content: bytes) -> pl.DataFrame:
     def place(row: int) -> str:
         return f"line {lines[row]}" if len(lines) == len(documents) > 1 else f"record {row + 1}"
 
-    def column(name: str) -> Written:
-        cells = [record.get(name) for record in records]
-        if (kinds := set(map(type, cells)) - {type(None)}) & {list, dict}:
-            return Written(name, _containers(cells, kinds), place)
-        texts, stored = as_text(cells)
-        return Written(name, texts, place, stored)
-
     names = dict.fromkeys(chain.from_iterable(records))
     advice = "Keys that vary from row to row belong in a mapping under one key."
     file.limit_cells(len(records), len(names), sum(map(len, records)), advice)
     try:
-        return pl.DataFrame(interpret(file, list(map(column, names))))
+        table = interpret(file, {name: _column([record.get(name) for record in records]) for name in names}, place)
     except UnicodeError:
         raise file.error("Some text holds half of a surrogate pair, such as \\ud83d alone. Remove it.") from None
+    return {name: cells.to_list() if cells.dtype.is_object() else cells for name, cells in table.items()}
 
 
 def _documents(file: File, text: str) -> Iterator[tuple[int, Any]]:
@@ -119,8 +113,10 @@ def _flat_feature(feature: dict[str, Any]) -> dict[str, Any]:
     return properties | {f"feature_{name}" if name in properties else name: cell for name, cell in own.items()}
 
 
-def _containers(cells: list[Any], kinds: set[type]) -> pl.Series:
+def _column(cells: list[Any]) -> pl.Series:
     """Flat lists of one type get a list column. Any other layout would lose keys or change items."""
+    if not (kinds := set(map(type, cells)) - {type(None)}) & {list, dict}:
+        return as_text(cells)
     if kinds == {list}:
         items = list(chain.from_iterable(filter(None, cells)))
         inner = set(map(type, items))

@@ -4,8 +4,8 @@ import gzip
 import io
 import re
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass
+from mmap import ACCESS_READ, mmap
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,12 @@ from typing import Any
 from nearkin.errors import NearkinError, brief
 from nearkin.runtime.workers import require_memory
 
-_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp932 cp949 gb18030".split()  # noqa: SIM905
-_ENCODINGS += [f"cp{page}" for page in range(1250, 1258)]
-_ODDS = {"Windows-1252": 1.5}
-"""On a few words, the detector takes Spanish for Polish as often as not."""
+Content = bytes | mmap
+BLOCK = 1 << 18
+"""So many bytes stay in the processor's cache."""
+_LONE_SIGN = re.compile(rb"(?<![^\t-@])[\x80-\xff](?![^\t-@])")
+"""It tells nothing of the language, and the £ of a price would pass for a Polish Ł."""
 _URL = re.compile(r"[\w+:]{2,}:/")  # A `Path` has merged its two slashes.
-_BLOCK, _LARGE = 1 << 16, 1 << 22
 _MOST_COLUMNS = 100_000
 _FREE_CELLS, _FREE_BYTES, _MOST_GROWTH = 5_000_000, 100_000_000, 300
 """Past this many cells or unpacked bytes, a table may be only so many times what its file holds."""
@@ -60,26 +60,24 @@ class File:
         ]:
             if not valid and (given := vars(self)[name]) is not None:
                 raise NearkinError(f"`{name}` is {wanted}, not {brief(given)}.")
+        try:  # A forked child hands the work to another process, which has neither its pipes nor its folder.
+            path = Path(self.path).expanduser()
+            with path.open("rb") as stream:
+                self.source = path.resolve() if path.resolve().is_file() and path.stat().st_size else stream.read()
+        except (OSError, ValueError, RuntimeError) as error:
+            raise NearkinError(f"Cannot read {self.path}: {getattr(error, 'strerror', error)}.") from None
 
     @property
     def suffix(self) -> str:
         """What the name says of the format."""
         return Path(Path(self.path).name.lower().removesuffix(".gz")).suffix
 
-    def large_path(self) -> Path | None:
-        """The whole path, if it leads to a large CSV file on a disk."""
-        with suppress(OSError, ValueError, RuntimeError):
-            path = Path(self.path).expanduser().resolve()
-            if path.suffix.lower() in (".csv", ".tsv", ".txt") and path.stat().st_size > _LARGE:
-                return path
-        return None
-
-    def content(self) -> bytes:
-        try:
-            content = Path(self.path).expanduser().read_bytes()
-        except (OSError, ValueError, RuntimeError) as error:
-            raise NearkinError(f"Cannot read {self.path}: {getattr(error, 'strerror', error)}.") from None
-        if not content.startswith(b"\x1f\x8b"):
+    def content(self) -> Content:
+        """The bytes, unpacked. A file on a disk is mapped, since a copy would take half as long as all the rest."""
+        if isinstance(content := self.source, Path):
+            with content.open("rb") as stream:
+                content = mmap(stream.fileno(), 0, access=ACCESS_READ)
+        if content[:2] != b"\x1f\x8b":
             return content
         packed, unpacked = io.BytesIO(content), io.BytesIO()
         try:
@@ -90,43 +88,29 @@ class File:
             raise self.error(f"The compressed file is damaged or cut short ({error}). Get a fresh copy.") from None
         return unpacked.getvalue()
 
-    def as_utf8(self, content: bytes) -> bytes:
+    def as_utf8(self, content: Content) -> Content:
         """The text without byte order marks or padding NULs. Whoever parses it reports what is `not_text`."""
+        blocks = (content[at : at + BLOCK] for at in range(0, len(content), BLOCK))
+        telling = next((block for block in blocks if not block.isascii() or b"\0" in block), None)
+        if not (telling or self.encoding):
+            return content
         try:
-            if (encoding := self.encoding or self._likely_encoding(content)) not in ("ascii", "utf-8"):
-                content = content.decode(encoding).encode()
+            if not (encoding := self.encoding or _encoding_of(telling)).startswith("utf-8"):
+                content = str(content, encoding).encode()
         except LookupError:
             raise NearkinError(f"Unknown encoding {brief(encoding)}. Give a name such as utf-8 or cp1250.") from None
         except UnicodeError:
             raise self.not_text() from None
-        for junk in (b"\xef\xbb\xbf", b"\0"):
-            content = content.replace(junk, b"") if junk[:1] in content else content  # One byte is found far faster.
+        for junk in (b"\xef\xbb\xbf", b"\0"):  # One byte is found far faster than three.
+            content = bytes(content).replace(junk, b"") if content.find(junk[:1]) >= 0 else content
         return content
 
-    def decoded(self, utf8: bytes) -> str:
+    def decoded(self, utf8: Content) -> str:
         """The text, with one kind of line end."""
         try:
-            return utf8.decode().replace("\r\n", "\n").replace("\r", "\n")
+            return str(utf8, "utf-8").replace("\r\n", "\n").replace("\r", "\n")
         except UnicodeError:
             raise self.not_text() from None
-
-    def _likely_encoding(self, content: bytes) -> str:
-        import chardet
-
-        # Only words beyond ASCII tell encodings apart. UTF-16 has NULs, and cannot be cut into words.
-        start = next((at for at in range(0, len(content), _BLOCK) if not content[at : at + _BLOCK].isascii()), 0)
-        sample = content[start : start + 2 * _BLOCK]
-        words = [word for word in re.findall(rb"[A-Za-z\x80-\xff]+", sample) if not word.isascii()]
-        sample = b" ".join(words) if words and b"\0" not in sample else sample
-        guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
-        best = max(guesses, key=lambda guess: guess["confidence"] * _ODDS.get(str(guess["encoding"]), 1))
-        found = (best["encoding"] or "utf-8").lower()
-        if found.startswith("utf") or (text := sample.decode(found, "replace")) == sample.decode("cp1252", "replace"):
-            return found if found.startswith("utf") else "cp1252" if words else "ascii"
-        raise self.error(
-            f"The text is not Unicode. It may be {found}, which gives {brief(text[:30])}. If so, give "
-            f"{option('encoding', found)}. If not, name another, such as cp1252, or save the file as UTF-8."
-        )
 
     def limit_bytes(self, unpacked: int, packed: int) -> None:
         if unpacked > _FREE_BYTES:
@@ -145,11 +129,19 @@ class File:
             require_memory(cell_bytes * rows * columns, f"Reading {size} from {self.path}", "Split the file.")
 
     def not_text(self) -> NearkinError:
-        kind = self.encoding or "UTF-8, UTF-16 or Windows-1252"
+        kind = self.encoding or "UTF-8"
         return self.error(f"This is not all {kind} text. Save it as UTF-8, or give {option('encoding', 'cp1250')}.")
 
     def error(self, message: str) -> NearkinError:
         return NearkinError(f"{self.path}: {message}")
+
+
+def _encoding_of(sample: bytes) -> str:
+    from chardet import EncodingEra, detect
+
+    sample = _LONE_SIGN.sub(b" ", sample)
+    found = detect(sample, encoding_era=EncodingEra.MODERN_WEB, max_bytes=BLOCK, prefer_superset=True)
+    return (found["encoding"] or "utf-8").lower()
 
 
 def option(name: str, value: str | int) -> str:

@@ -12,18 +12,17 @@ import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from nearkin.errors import brief, unknown
+from nearkin.files.column import as_text
 from nearkin.files.grid import Grid
-from nearkin.files.layout import columns_in
-from nearkin.files.meaning import interpret
+from nearkin.files.layout import table_in
 from nearkin.files.source import File, option
-from nearkin.files.written import as_text
 
 _CELL = r"""<(?:\w+:)?c\s(?=[^<>]*\br=["']([A-Z]{1,9})([0-9]{1,18})["'])%s[^<>]*(?<!/)>"""
 """The start of a cell that has content, with its column and row."""
 _FORMULA = r"<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</[\w:]+>)(?:<(?:\w+:)?v\b[^<>]*>([^<]*))?"
 
 
-def read_workbook(file: File, content: bytes) -> pl.DataFrame:
+def read(file: File, content: bytes) -> dict[str, pl.Series]:
     try:
         parts = _Parts(file, content)
         sheet = _chosen_sheet(file, content, parts)
@@ -37,10 +36,10 @@ def read_workbook(file: File, content: bytes) -> pl.DataFrame:
         if right == left:
             for cells in rows[top + 1 : bottom + 1]:
                 cells[left : left + 1] = rows[top][left : left + 1]
-    texts, stored = (pl.DataFrame(list(part)) for part in zip(*map(as_text, zip(*rows, strict=True)), strict=True))
-    grid = Grid(file, texts, np.arange(len(rows)) + 1, "row", lambda: np.full(len(rows), texts.width), stored)
+    texts = pl.DataFrame(list(map(as_text, zip(*rows, strict=True))))
+    grid = Grid(file, texts, np.arange(len(rows)) + 1, "row", lambda: np.full(len(rows), texts.width))
     # A spreadsheet that took the point for its decimal mark would have stored 9.300 as a number, not as text.
-    return pl.DataFrame(interpret(file, columns_in(grid), expect_commas=True))
+    return table_in(grid, expect_commas=True)
 
 
 def _chosen_sheet(file: File, content: bytes, parts: "_Parts") -> CalamineSheet:

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,24 @@ def million(folder: Path, table: pl.DataFrame) -> None:
     report("the same with 1.234,5, times as long as clean", ours(folder / "grouped.csv", table) / clean, at_most=3)
 
 
+def shapes(folder: Path, table: pl.DataFrame) -> None:
+    heading("Files with one kind of column, against pandas with its defaults")
+    draw, text = np.random.default_rng(1), table["name"] + " of house " + table["id"].cast(pl.String)
+    for name, columns in {
+        "numbers": [table[name] for name in ("id", "age", "spend", "score") * 2],
+        "labels": [table["city"]] * 8,
+        "unique text": [text] * 3,
+        "dates": [table["joined"]] * 4,
+        "wide": [pl.Series(draw.normal(size=20_000).round(3)) for _ in range(400)],
+    }.items():
+        shape = pl.DataFrame({f"c{at}": cells for at, cells in enumerate(columns)})
+        shape.write_csv(path := folder / f"{name}.csv")
+        seconds, peer = ours(path, shape), timed(partial(pd.read_csv, path), repeats=5)
+        assert peer.answer.shape == shape.shape
+        report(f"{name}, times as long as pandas", seconds / peer.seconds, at_most=1)
+        path.unlink()
+
+
 def ten_million(folder: Path) -> None:
     heading("Ten million rows against one million, each in a new process")
     header, rows = (folder / "clean.csv").read_bytes().split(b"\n", 1)
@@ -101,6 +120,7 @@ def command(folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        million(folder := Path(name), customers())
+        million(folder := Path(name), table := customers())
+        shapes(folder, table)
         ten_million(folder)
         command(folder)

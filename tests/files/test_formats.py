@@ -78,9 +78,27 @@ def test_the_name_does_not_matter(read, name):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
-@pytest.mark.parametrize("cell", ["£3 each", "at 20°", "Crème brûlée", "Straße", "it’s", "Škoda", "café", "a €"])
+@pytest.mark.parametrize(
+    "cell", ["£3 each", "at 20°", "Crème brûlée", "Straße", "it’s", "Škoda", "café", "a €", "in m²"]
+)
 def test_short_files_are_not_taken_for_another_language(read, cell, encoding):
     assert read(f"a\n{cell}\n".encode(encoding)) == {"a": [cell]}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1250", ["Jiří Dvořák", "Tomáš Černý", "Petr Novák"]),
+        ("cp1250", ["Szőke Ernő", "Kovács Győző", "Nagy Péter"]),
+        ("cp1254", ["Ayşe Yılmaz", "Mehmet Doğan", "Ali Kaya"]),
+        ("cp1257", ["Jānis Bērziņš", "Līga Kalniņa", "Anna Ozola"]),
+        ("cp1252", ["Ana Muñoz", "José Peña", "Luis Ruiz"]),
+        ("cp1252", ["Tea at £3.50", "£2.10 for jam"]),
+    ],
+)
+def test_latin_code_pages_are_told_apart(read, encoding, names):
+    content = "id,name\n" + "".join(f"{n},{name}\n" for n, name in enumerate(names))
+    assert read(content.encode(encoding))["name"] == names
 
 
 def test_one_accent_far_down_a_windows_file_counts(read):
@@ -141,6 +159,8 @@ def test_a_file_without_a_header_is_refused_and_can_be_read(read):
         ("a.csv", 'a,b\n1,"x\n2,"y"\n3,z\n', {}, "quote opens on line 2"),
         ("a.csv", " \n", {}, "empty"),
         ("a.csv", ",,\n,,\n", {}, "no table"),
+        ("a.csv", "\ufeff", {}, "no table"),
+        ("a.csv", b"n,caf\xe9s\n1,2\n", {"encoding": "utf-8"}, "not all utf-8"),
         ("a.csv", bytes(range(256)), {}, "--encoding"),
         ("a.csv", CLEAN, {"encoding": "klingon"}, "Unknown encoding"),
         ("a.csv", CLEAN, {"header": 9}, "Line 9 is empty"),

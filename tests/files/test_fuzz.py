@@ -48,6 +48,7 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path):
 def test_polars_casts_give_what_the_distinct_values_do(tmp_path, monkeypatch):
     monkeypatch.setattr("nearkin.files.meaning._SAMPLE", 5)
     monkeypatch.setattr("nearkin.files.delimited.BLOCK", 64)
+    monkeypatch.setattr("nearkin.files.delimited._HEAD_LINES", 8)
     tables = 0
     for draw in map(random.Random, SEEDS):
         mark, point = draw.choice([",.", ";,", "\t."])
@@ -64,6 +65,7 @@ def test_polars_casts_give_what_the_distinct_values_do(tmp_path, monkeypatch):
         found = outcome(tmp_path / "a.csv", **options)
         with monkeypatch.context() as patch:
             patch.setattr("nearkin.files.meaning._CASTS", [])
+            patch.setattr("nearkin.files.delimited._has_codes", lambda *_: True)
             assert found == outcome(tmp_path / "a.csv", **options), lines
         tables += not isinstance(found, str)
     assert tables > len(SEEDS) / 2

@@ -83,3 +83,14 @@ def test_doubtful_layouts_name_the_option(read, content, message, options, expec
     with pytest.raises(nk.NearkinError, match=message):
         read(content)
     assert read(content, **options) == expected
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "Total", "{} Total", "Total {}"])
+@pytest.mark.parametrize("end", ["", "Grand Total,,40\n"])
+def test_subtotals_are_refused_until_they_are_skipped(read, label, end):
+    north, south = label.format("North"), label.format("South")
+    content = f"area,shop,sold\nNorth,a,10\nNorth,b,20\n{north},,30\nSouth,c,4\nSouth,d,6\n{south},,10\n{end}"
+    with pytest.raises(nk.NearkinError, match=r"Line 4 is a subtotal.*--skip 4"):
+        read(content)
+    assert read(content, skip=[4, 7])["sold"] == [10, 20, 4, 6]
+    assert read(content, as_is=True)["sold"][:6] == [10, 20, 30, 4, 6, 10]

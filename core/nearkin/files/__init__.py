@@ -58,7 +58,7 @@ def read(
 
 def _columns_in(file: File) -> dict[str, Any]:
     """Each column as a series, or if it holds Python objects as a list, which can be sent to a forked process."""
-    from nearkin.files import delimited, parquet, records, workbook
+    from nearkin.files import delimited, parquet, records
 
     content = file.content()
     if not re.search(rb"\S", content):
@@ -66,6 +66,8 @@ def _columns_in(file: File) -> dict[str, Any]:
     if file.suffix in (".parquet", ".pq") or content[:4] == content[-4:] == b"PAR1":
         return parquet.read(file, bytes(content)).to_dict()
     if file.suffix in (".xlsx", ".xlsm") or content[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from nearkin.files import workbook
+
         return workbook.read(file, bytes(content))
     content = file.as_utf8(content)
     is_json = file.suffix in (".jsonl", ".ndjson", ".json") or re.match(rb'\s*(\[\s*)?\{\s*"', content)

@@ -42,7 +42,8 @@ class Reading:
 
 def tidied(cells: pl.Series) -> pl.Series:
     """The cells without spaces around them, and with plain ones inside."""
-    return cells.str.strip_chars().str.replace_all("\u00a0", " ", literal=True)
+    cells = cells.str.strip_chars()
+    return cells.str.replace_all("\u00a0", " ") if cells.str.join().str.contains("\u00a0").any() else cells
 
 
 def as_text(cells: Sequence[Any]) -> pl.Series:

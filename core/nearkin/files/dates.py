@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from itertools import product
 from operator import itemgetter
 
 import polars as pl
@@ -23,24 +22,17 @@ _LAST_YEAR, _YEARS_PLANNED_AHEAD = 2068, 10
 """As in POSIX, 69 means 1969."""
 
 
-def _cast(layout: str) -> pl.Expr:
+def _cast(layout: str, dtype: pl.Date | pl.Datetime) -> pl.Expr:
     """Polars would take 24-01-15 for the year 24."""
-    moments = pl.first().str.strptime(
-        pl.Datetime("us") if "%H" in layout else pl.Date, layout, strict=False, cache=False
-    )
-    return pl.when(moments.dt.date() >= date(1000, 1, 1)).then(
-        moments.dt.replace_time_zone(None) if "%H" in layout else moments
-    )
+    whole = (pl.first().str.len_bytes() >= (19 if "%H" in layout else 10)) & (pl.first() > "1")
+    return pl.when(whole).then(pl.first().str.strptime(dtype, layout, strict=False, cache=False).cast(dtype))
 
 
-_ENDS = {r"(\.\d+)?(Z|[-+]\d\d:\d\d)": "%.f%#z", r"\.\d+": "%.f", "": ""}
 DATE_CASTS = [
-    *(
-        (rf"\d{{4}}-\d\d-\d\d{at}[\d:]{{8}}{end}", "", _cast(f"%Y-%m-%d{at}%H:%M:%S{_ENDS[end]}"))
-        for end, at in product(_ENDS, "T ")
-    ),
-    (r"\d{4}-\d\d-\d\d", "", _cast("%Y-%m-%d")),
-]
+    (rf"[\d-]{{10}}{between}[\d:]{{8}}{end}", "", _cast(f"%Y-%m-%d{between}%H:%M:%S{layout}", pl.Datetime("us")))
+    for end, layout in [(r"[.\d]*[-+Z][\d:]*", "%.f%#z"), (r"\.\d+", "%.f"), ("", "")]
+    for between in "T "
+] + [(r"\d{4}-\d\d-\d\d", "", _cast("%Y-%m-%d", pl.Date()))]
 
 
 def whole_days(values: pl.Series) -> pl.Series:
@@ -49,7 +41,7 @@ def whole_days(values: pl.Series) -> pl.Series:
 
 
 def read_dates(column: Column, texts: pl.Series) -> Reading | None:
-    """None unless at least half of the distinct `texts` are dates. Apart, days and times repeat, so few need parsing."""
+    """None unless at least half of the distinct `texts` are dates. Days and times are parsed apart, as they repeat."""
     spelt = texts.str.to_lowercase().str.replace(r"^([0-9]{4})([0-9]{2})([0-9]{2})t", "${1}-${2}-${3}t")
     day, clock = (re.sub(r"\((?!\?)", "(?:", pattern) for pattern in (_DAY, _CLOCK))
     days, clocks = spelt.str.extract_groups(f"^({day})({clock})?$").struct.unnest()

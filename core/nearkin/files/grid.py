@@ -1,7 +1,7 @@
 """The cells of a CSV file or a sheet, before it is known where the table is among them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,23 +25,25 @@ class Grid:
     unit: str
     widths: Callable[[], Ints]
     """How many cells each row has in the file. That is slow to count, and seldom needed."""
+    names: Sequence[str] = ()
+    """The header, if it was plain enough to be taken off already. Some columns may then be numbers."""
 
     def head(self, rows: Ints) -> list[list[str]]:
         """Enough of the first of these rows to judge them by."""
-        enough = self.cells[rows[: min(100, 12 + 4000 // self.cells.width)]]
-        return [[(cell or "").strip() for cell in row] for row in enough.rows()]
+        enough = self.cells[rows[: min(100, 11 + 2000 // self.cells.width)]]
+        return [["" if cell is None else str(cell).strip() for cell in row] for row in enough.rows()]
 
     def row(self, row: int) -> list[str]:
-        return [(cell or "").strip() for cell in self.cells.row(row)]
+        return self.head(np.array([row]))[0]
 
     def unlike(self, rows: Ints, cells: list[str]) -> Ints:
-        """Those of the rows that do not hold just these cells."""
-        first = self.cells.to_series()  # A quick look at one column leaves few rows to compare in full.
-        likely = first.str.starts_with(cells[0]) if cells[0] else (first < "!") | (first > "~")
-        equal = likely.fill_null(not cells[0]).arg_true()
-        equal = equal.filter(equal >= rows[:1].sum())
+        """Those of the rows that do not hold just these cells. A quick look at one column leaves few to compare."""
+        if (first := self.cells.to_series()).dtype == pl.String:
+            first = first.str.starts_with(cells[0]) if cells[0] else (first < "!") | (first > "~")
+        equal = (first.fill_null(not cells[0]) if first.dtype == pl.Boolean else first.is_null()).arg_true()
         for column, cell in zip(self.cells, cells, strict=True):
-            equal = equal.filter(column[equal].str.strip_chars().fill_null("") == cell) if len(equal) else equal
+            if len(equal):
+                equal = equal.filter(column[equal].cast(pl.String).str.strip_chars().fill_null("") == cell)
         return rows[~np.isin(rows, equal)] if len(equal) else rows
 
     def doubt(self, row: int, what: str) -> NearkinError:

@@ -20,6 +20,8 @@ _MOST_EXTRA_HEADERS, _ROWS_THAT_MAKE_A_RULE = 3, 10
 
 def find_header(grid: Grid, kept: Ints, row_names: bool) -> tuple[int, list[str]]:
     """The header's row, or -1, and its cells. R may have written `row_names`, for which the header has none."""
+    if grid.names:
+        return -1, [" ".join(name.split()) for name in grid.names]
     file = grid.file
     rows = grid.head(kept := kept[grid.lines[kept] >= file.header] if file.header else kept)
     if file.header and file.header not in grid.lines[kept[:1]]:
@@ -78,7 +80,7 @@ def check_header(grid: Grid, at: int, names: list[str], kept: Ints) -> None:
     if grid.file.header is None and valued and (_is_scale(below) or not _is_scale(above)):
         raise grid.file.error(
             f"The header looks like a row of values, such as {brief(above[0])}. If the file has no header, give "
-            f"{option('header', 0)}. If it has, give --header {grid.lines[at]}."
+            f"{option('header', 0)}. If it has, give --header {1 if grid.names else grid.lines[at]}."
         )
     wordy = len(list(takewhile(lambda row: kinds(row) <= WORDS, rows)))
     if grid.file.as_is or not wordy or len(rows) < 3:

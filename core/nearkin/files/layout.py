@@ -21,15 +21,16 @@ _TOTAL = re.compile(
 _LAST_ROWS, _MOST_SUBTOTALS_TRIED = 3, 10
 
 
-def table_in(grid: Grid, expect_commas: bool, row_names: bool = False) -> dict[str, pl.Series]:
+def table_in(grid: Grid, row_names: bool = False) -> dict[str, pl.Series]:
     file, kept = grid.file, grid.unlike(np.arange(len(grid.cells)), [""] * grid.cells.width)
     kept = kept[~np.isin(grid.lines[kept], file.skip)] if file.skip else kept
     header, names = find_header(grid, kept, row_names)
     kept = kept[np.searchsorted(kept, header, "right") :]
     _refuse_long_rows(grid, kept, len(names))
     if not file.as_is and len(names) > 1:
-        # Files that were joined end to end have their header again.
-        kept = _without_notes(grid, grid.unlike(kept, grid.row(header)) if header >= 0 else kept, len(names))
+        if header >= 0:  # Files that were joined end to end have their header again.
+            kept = grid.unlike(kept, grid.row(header))
+        kept = _without_notes(grid, kept, len(names))
         _refuse_shifted_rows(grid, kept, max((at + 1 for at, name in enumerate(names) if name), default=1))
         _refuse_subtotals(grid, kept)
         kept = _without_total(grid, kept)
@@ -38,11 +39,11 @@ def table_in(grid: Grid, expect_commas: bool, row_names: bool = False) -> dict[s
     cells = (grid.cells.slice(kept[0], len(kept)) if unbroken else grid.cells[kept]).get_columns()
     used = {at: name for at, name in enumerate(names) if name or _filled(cells[at]).any()}
     columns = {name: cells[at] for name, at in distinct_names(used).items()}
-    return interpret(file, columns, lambda row: f"{grid.unit} {grid.lines[kept[row]]}", expect_commas)
+    return interpret(file, columns, lambda row: f"{grid.unit} {grid.lines[kept[row]]}")
 
 
 def _filled(cells: pl.Series) -> pl.Series:
-    return (cells.str.strip_chars() != "").fill_null(False)
+    return (cells.cast(pl.String).str.strip_chars() != "").fill_null(False)
 
 
 def _refuse_long_rows(grid: Grid, kept: Ints, width: int) -> None:
@@ -84,13 +85,13 @@ def _sums(grid: Grid, row: int, others: Ints) -> list[bool]:
     cells = grid.row(row)
     label = next((at for at, cell in enumerate(cells) if _TOTAL.match(cell)), 0)
     numeric = [at for at in range(label + 1, len(cells)) if re.match(r"\W*\d", cells[at])]
-    return [last_is_sum(grid.cells[np.r_[others, row], at]) for at in numeric]
+    return [last_is_sum(grid.cells[np.r_[others, row], at].cast(pl.String)) for at in numeric]
 
 
 def _refuse_subtotals(grid: Grid, kept: Ints) -> None:
     """A table with subtotals ends with one, or with a total, so no other needs searching."""
     if any(_TOTAL.match(cell) for row in grid.head(kept[-_LAST_ROWS:]) for cell in row):
-        labelled = pl.any_horizontal(pl.all().str.strip_chars().str.contains(_TOTAL.pattern))
+        labelled = pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars().str.contains(_TOTAL.pattern))
         places = grid.cells[kept].select(labelled).to_series().arg_true().to_list()
         for since, place in pairwise([-1, *places[:-1][:_MOST_SUBTOTALS_TRIED]]):
             if (sums := _sums(grid, kept[place], kept[since + 1 : place])) and all(sums):

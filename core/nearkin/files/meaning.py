@@ -18,16 +18,12 @@ _CASTS = [(re.compile(f"(?m)^(?:{sign})$"), mark, cast) for sign, mark, cast in 
 """The spellings that polars casts: a cell that shows one, the mark that this proves, and the cast."""
 _NO_WORD = re.compile(r"^\W*(\d|(?i:true|false|inf))|\d\d$|\d:\d")
 """What every number, date and truth has, and little else."""
-_UNTIDY = r'\x00(\s|="|\x00)|\s\x00|\xa0|^(\s|="|\x00|$)|[\s\x00]$'
-"""What calls for tidying, in cells that are joined by NULs."""
 _FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-.,/:%"}
 """As East Asian keyboards type them."""
 _PLACES = re.compile(r"(?i)country|countries|iso|nation|continent|region")
 
 
-def interpret(
-    file: File, columns: dict[str, pl.Series], place: Callable[[int], str], expect_commas: bool = False
-) -> dict[str, pl.Series]:
+def interpret(file: File, columns: dict[str, pl.Series], place: Callable[[int], str]) -> dict[str, pl.Series]:
     """The columns with their types. `place` says where a row is in the file."""
     kept, id = {_named(file, name, columns) for name in file.text}, file.id and _named(file, file.id, columns)
 
@@ -38,13 +34,14 @@ def interpret(
         cells = _without(columns[name], file.missing + [""] * (name in kept))
         column = Column(file, name, cells, place_and_id)
         if name in kept or name == id:
-            return column, Reading({"": cells.str.strip_suffix(STORED) if name in kept else _as_ids(cells)})
-        return column, _read(column, expect_commas)
+            return column, Reading({"": cells.str.strip_suffix(STORED) if name in kept else _as_ids(column)})
+        return column, _read(column)
 
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         readings = list(pool.map(read, [name for name, cells in columns.items() if cells.dtype == pl.String]))
     # One column's 12,5 or 31/01 settles another's 1,234 or 02/01.
     proven = {way for _, reading in readings if len(reading.ways) == 1 for way in reading.ways} - {""}
+    proven |= {"." for cells in columns.values() if cells.dtype == pl.Float64}
     gaps, table = {mark for _, reading in readings for mark in reading.gaps} - {""}, dict(columns)
     for column, reading in readings:
         ways = reading.ways.keys()
@@ -62,7 +59,7 @@ def _named(file: File, name: str, columns: dict[str, pl.Series]) -> str:
     return alike[0]
 
 
-def _read(column: Column, expect_commas: bool) -> Reading:
+def _read(column: Column) -> Reading:
     """A sample suggests a cast. If some cell does not bear that out, the distinct values decide."""
     cells = column.cells
     sample = cells.drop_nulls().gather_every(1 + cells.count() // _SAMPLE).to_list()
@@ -75,7 +72,7 @@ def _read(column: Column, expect_commas: bool) -> Reading:
             return Reading({mark: whole_days(values)}, gaps=list(others))
     sample = [cell for cell in map(str.strip, sample) if not GAP.match(cell)]
     if 4 * sum(bool(_NO_WORD.search(cell)) for cell in sample) < len(sample):
-        return Reading({"": _as_text(cells)})
+        return Reading({"": _as_text(column)})
     distinct = cells.drop_nulls().unique(maintain_order=True)
     texts = tidied(distinct)
     gaps = texts.filter(texts.str.contains(GAP.pattern)).to_list()
@@ -85,25 +82,26 @@ def _read(column: Column, expect_commas: bool) -> Reading:
     if texts.str.contains("^(?i:true|false)$").all():
         reading: Reading | None = Reading({"": texts.str.to_lowercase() == "true"})
     else:
-        reading = read_numbers(column, texts, distinct.str.ends_with(STORED), expect_commas) or read_dates(
-            column, texts
-        )
+        reading = read_numbers(column, texts, distinct.str.ends_with(STORED)) or read_dates(column, texts)
     if not reading:
-        return Reading({"": _as_text(cells)})
+        return Reading({"": _as_text(column)})
     ways = {way: cells.replace_strict(distinct, values, default=None) for way, values in reading.ways.items()}
     return Reading(ways, reading.doubt, gaps)
 
 
-def _as_text(cells: pl.Series) -> pl.Series:
+def _as_text(column: Column) -> pl.Series:
     """The cells tidied. Exports write ="0041" to keep a spreadsheet from making it 41."""
-    if not cells.str.join("\0").str.contains(_UNTIDY).any():
+    cells = column.cells
+    if not (column.file.odd_cells or (cells < "!").any() or cells.str.ends_with(" ").any()):
         return cells
-    return _without(tidied(cells).str.replace(r'^="([^"]*)"$', "${1}"), [""])
+    if (cells := tidied(cells)).str.starts_with('="').any():
+        cells = cells.str.replace(r'^="([^"]*)"$', "${1}")
+    return cells.set((cells == "").fill_null(False), None)
 
 
-def _as_ids(cells: pl.Series) -> pl.Series:
+def _as_ids(column: Column) -> pl.Series:
     """Integers only where they would be written again in the same way."""
-    integers = (cells := _as_text(cells)).cast(pl.Int64, strict=False)
+    integers = (cells := _as_text(column)).cast(pl.Int64, strict=False)
     return integers if integers.cast(pl.String).equals(cells) else cells
 
 

@@ -29,18 +29,22 @@ def _plain(mark: str) -> pl.Expr:
     return pl.when(fits).then(_CELL.str.replace_many(dict.fromkeys(_OTHER[mark] + _SPACERS, "") | {mark: "."}))
 
 
-def _cast(plain: pl.Expr, dtype: type[pl.DataType] = pl.Float64) -> pl.Expr:
-    """A cell that starts as a `CODE` does, or as "nan" does, is not cast."""
-    no_code = _CELL.is_between(pl.lit("-"), pl.lit("00"), "left") | (_CELL > "0:")
-    return pl.when(no_code).then(plain.cast(dtype, strict=False)).fill_nan(None)
+def _cast(plain: pl.Expr, fits: pl.Expr | bool = True, dtype: type[pl.DataType] = pl.Float64) -> pl.Expr:
+    """A cell that starts as a `CODE` does, or with a letter, is not cast."""
+    starts = (_CELL.is_between(pl.lit(low), pl.lit(high), "left") for low, high in [("-", "00"), ("0:", ":")])
+    return pl.when(pl.any_horizontal(starts) & fits).then(plain.cast(dtype, strict=False))
 
 
+POINTED = r"-?([0-9]+\.([0-9]{1,2}|[0-9]{4,})|(0|[0-9]{4,})\.[0-9]+)"
+"""A number whose point cannot be one that groups thousands."""
+_NO_POINT = ~_CELL.str.contains(".", literal=True)
 NUMBER_CASTS = [
-    (NUMBER + STORED, "", pl.when(~_CELL.str.contains(r"\.[0-9]*$")).then(_cast(_CELL.str.strip_suffix(STORED)))),
-    (r"-?[0-9.]+,([0-9]{1,2}|[0-9]{4,})|-?0,[0-9]+", ",", _cast(_plain(","))),
+    (NUMBER + STORED, "", _cast(_CELL.str.strip_suffix(STORED), _NO_POINT | _CELL.str.ends_with(STORED))),
+    (r"-?[0-9]+\.[0-9.]+,[0-9]+", ",", _cast(_plain(","))),
     (r"-?[0-9]+,[0-9,]+\.[0-9]+", ".", _cast(_plain("."))),
-    (r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})|-?(0|[0-9]{4,})\.[0-9]+", ".", _cast(_CELL)),
-    (r"-?[0-9]+", "", _cast(_CELL, pl.Int64)),
+    (POINTED.replace(r"\.", ","), ",", _cast(_CELL.str.replace(",", ".", literal=True), _NO_POINT)),
+    (POINTED, ".", _cast(_CELL)),
+    (r"-?[0-9]+", "", _cast(_CELL, dtype=pl.Int64)),
 ]
 
 
@@ -59,7 +63,7 @@ def last_is_sum(cells: pl.Series) -> bool:
     )
 
 
-def read_numbers(column: Column, texts: pl.Series, stored: pl.Series, expect_commas: bool) -> Reading | None:
+def read_numbers(column: Column, texts: pl.Series, stored: pl.Series) -> Reading | None:
     """None unless at least half of the distinct `texts` are numbers, in one unit, and none is a code or a list."""
     written, decimal = texts.set(stored, None), column.file.decimal
     plain, unit = _without_unit(column, texts, _under_each_mark(written))
@@ -82,7 +86,7 @@ def read_numbers(column: Column, texts: pl.Series, stored: pl.Series, expect_com
         return Reading(ways)
     if not len(doubtful := texts.filter(points != commas)):
         return Reading({"": ways[","]})  # A stray 2.5 is still read, since it is plain.
-    if not (expect_commas or doubtful.str.contains(",").any()):
+    if not (column.file.expect_commas or doubtful.str.contains(",").any()):
         ways[""] = ways["."]
     remedy = f"Name the decimal mark: {option('decimal', '.')} or {option('decimal', ',')}."
     return Reading(ways, (doubtful[0], f"may have decimals or thousands. {remedy}"))

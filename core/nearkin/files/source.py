@@ -16,8 +16,8 @@ from nearkin.runtime.workers import require_memory
 Content = bytes | mmap
 BLOCK = 1 << 18
 """So many bytes stay in the processor's cache."""
-_LONE_SIGN = re.compile(rb"(?<![^\t-@])[\x80-\xff](?![^\t-@])")
-"""It tells nothing of the language, and the £ of a price would pass for a Polish Ł."""
+_SIGN = re.compile(rb"[\x80-\xff](?:(?<![^\t-@].)[A-Za-z]?|(?<=[\t-@][a-z].))(?![^\t-@])")
+"""A sign alone or with one letter, such as £ or m², tells nothing of the language. The £ would pass for a Polish Ł."""
 _URL = re.compile(r"[\w+:]{2,}:/")  # A `Path` has merged its two slashes.
 _MOST_COLUMNS = 100_000
 _FREE_CELLS, _FREE_BYTES, _MOST_GROWTH = 5_000_000, 100_000_000, 300
@@ -41,6 +41,10 @@ class File:
     delimiter: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    expect_commas: bool = False
+    """Whether the format suggests decimal commas. Its reader sets this and the next."""
+    odd_cells: bool = True
+    """Whether a cell may need more tidying than the removal of plain spaces around it."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.path, str | PathLike):
@@ -73,10 +77,14 @@ class File:
         return Path(Path(self.path).name.lower().removesuffix(".gz")).suffix
 
     def content(self) -> Content:
-        """The bytes, unpacked. A file on a disk is mapped, since a copy would take half as long as all the rest."""
-        if isinstance(content := self.source, Path):
+        """The bytes, unpacked. A file on a disk is mapped, since a copy is slow."""
+        content: Content | Path = self.source
+        if isinstance(content, Path):
             with content.open("rb") as stream:
-                content = mmap(stream.fileno(), 0, access=ACCESS_READ)
+                try:
+                    content = mmap(stream.fileno(), 0, access=ACCESS_READ)
+                except OSError:  # Some network drives cannot.
+                    content = stream.read()
         if content[:2] != b"\x1f\x8b":
             return content
         packed, unpacked = io.BytesIO(content), io.BytesIO()
@@ -90,12 +98,12 @@ class File:
 
     def as_utf8(self, content: Content) -> Content:
         """The text without byte order marks or padding NULs. Whoever parses it reports what is `not_text`."""
-        blocks = (content[at : at + BLOCK] for at in range(0, len(content), BLOCK))
-        telling = next((block for block in blocks if not block.isascii() or b"\0" in block), None)
-        if not (telling or self.encoding):
+        blocks = ((at, content[at : at + BLOCK // 4]) for at in range(0, len(content), BLOCK // 4))
+        start = next((at for at, block in blocks if not block.isascii() or b"\0" in block), len(content))
+        if start == len(content) and not self.encoding:  # ASCII is UTF-8 already.
             return content
         try:
-            if not (encoding := self.encoding or _encoding_of(telling)).startswith("utf-8"):
+            if not (encoding := self.encoding or _encoding_of(content[start : start + BLOCK])).startswith("utf-8"):
                 content = str(content, encoding).encode()
         except LookupError:
             raise NearkinError(f"Unknown encoding {brief(encoding)}. Give a name such as utf-8 or cp1250.") from None
@@ -139,8 +147,7 @@ class File:
 def _encoding_of(sample: bytes) -> str:
     from chardet import EncodingEra, detect
 
-    sample = _LONE_SIGN.sub(b" ", sample)
-    found = detect(sample, encoding_era=EncodingEra.MODERN_WEB, max_bytes=BLOCK, prefer_superset=True)
+    found = detect(_SIGN.sub(b" ", sample), encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)
     return (found["encoding"] or "utf-8").lower()
 
 

@@ -39,7 +39,8 @@ def read(file: File, content: bytes) -> dict[str, pl.Series]:
     texts = pl.DataFrame(list(map(as_text, zip(*rows, strict=True))))
     grid = Grid(file, texts, np.arange(len(rows)) + 1, "row", lambda: np.full(len(rows), texts.width))
     # A spreadsheet that took the point for its decimal mark would have stored 9.300 as a number, not as text.
-    return table_in(grid, expect_commas=True)
+    file.expect_commas = True
+    return table_in(grid)
 
 
 def _chosen_sheet(file: File, content: bytes, parts: "_Parts") -> CalamineSheet:

@@ -272,3 +272,8 @@ def test_cars93_keeps_rotary_and_none(public_data):
     reasons = index.explain("Mazda RX-7", "Acura Integra")
     assert (reasons["Cylinders"].a, reasons["AirBags"].b, reasons["AirBags"].similarity) == ("rotary", "None", 0)
     assert cars.shape == (93, 27)
+
+
+def test_long_columns_that_only_start_with_digits_stay_text(table):
+    columns = {"street": [f"{n} High Street" for n in range(10_001)], "mass": [f"{n} kg" for n in range(10_001)]}
+    assert table(columns).row(-1) == ("x", "10000 High Street", 10_000)

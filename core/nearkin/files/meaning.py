@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 
 import polars as pl
 
-from nearkin.errors import brief, unknown
+from nearkin.errors import NearkinError, brief, unknown
 from nearkin.files.column import GAP, STORED, Column, Reading, tidied
 from nearkin.files.dates import DATE_CASTS, read_dates, whole_days
 from nearkin.files.numbers import NUMBER_CASTS, read_numbers
@@ -73,7 +75,15 @@ def _read(column: Column) -> Reading:
     sample = [cell for cell in map(str.strip, sample) if not GAP.match(cell)]
     if 4 * sum(bool(_NO_WORD.search(cell)) for cell in sample) < len(sample):
         return Reading({"": _as_text(column)})
-    distinct = cells.drop_nulls().unique(maintain_order=True)
+    if sample and len(cells) > _SAMPLE**2:  # Addresses and keys have digits too, and are slow to rule out in full.
+        with suppress(NearkinError):
+            if not _by_distinct_values(replace(column, cells=pl.Series(sample))):
+                return Reading({"": _as_text(column)})
+    return _by_distinct_values(column) or Reading({"": _as_text(column)})
+
+
+def _by_distinct_values(column: Column) -> Reading | None:
+    distinct = (cells := column.cells).drop_nulls().unique(maintain_order=True)
     texts = tidied(distinct)
     gaps = texts.filter(texts.str.contains(GAP.pattern)).to_list()
     texts = _without(texts, gaps).str.replace_many(_FULL_WIDTH)
@@ -84,7 +94,7 @@ def _read(column: Column) -> Reading:
     else:
         reading = read_numbers(column, texts, distinct.str.ends_with(STORED)) or read_dates(column, texts)
     if not reading:
-        return Reading({"": _as_text(column)})
+        return None
     ways = {way: cells.replace_strict(distinct, values, default=None) for way, values in reading.ways.items()}
     return Reading(ways, reading.doubt, gaps)
 

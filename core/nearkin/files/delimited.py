@@ -160,7 +160,7 @@ def _places(content: Content, byte: bytes) -> Ints:
 
 def _unquoted(content: Content, byte: bytes) -> Ints:
     places = _places(content, byte)
-    return places[np.searchsorted(_places(content, b'"'), places) & 1 == 0]
+    return places.compress(np.searchsorted(_places(content, b'"'), places) & 1 == 0)
 
 
 def _is_regular(content: Content, mark: bytes) -> bool:

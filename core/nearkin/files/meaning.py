@@ -69,7 +69,7 @@ def _read(column: Column) -> Reading:
     mark, cast = next(((mark, cast) for sign, mark, cast in _CASTS if sign.search(joined)), ("", None))
     if cast is not None and (not mark or column.file.decimal in (None, mark)):
         values = cells.to_frame().select(cast).to_series()
-        others = cells.filter(values.is_null()).drop_nulls().unique() if values.count() < cells.count() else []
+        others = (cells.filter(values.is_null()) if values.count() < cells.count() else cells[:0]).drop_nulls().unique()
         if all(map(GAP.match, others)):
             return Reading({mark: whole_days(values)}, gaps=list(others))
     sample = [cell for cell in map(str.strip, sample) if not GAP.match(cell)]

@@ -7,6 +7,7 @@ library breaks ties in its own way.
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -114,7 +115,9 @@ def kd_tree(points, p=2, figure=np.negative, radius=np.negative, **options):
         return figure(tree.query(queries, K, p=p, workers=CORES if len(queries) > 64 else 1)[0])
 
     def pairs(queries, floor):
-        return figure(cKDTree(queries).sparse_distance_matrix(tree, radius(floor), p, output_type="ndarray")["v"])
+        balls = tree.query_ball_point(queries, radius(floor), p, workers=CORES, return_sorted=False)
+        found = points[np.fromiter(chain.from_iterable(balls), np.intp)]
+        return figure(np.linalg.norm(found - queries.repeat(list(map(len, balls)), axis=0), p, axis=1))
 
     return Peer("scipy cKDTree", None, nearest, pairs, **options)
 

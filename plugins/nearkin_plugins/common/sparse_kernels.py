@@ -205,7 +205,7 @@ def _sweep(
     count, block = 0, np.uint64(start)
     while block < len(overlaps) and count < BLOCK // 4:
         # A loop of a known length would be unrolled, and then not vectorised.
-        hopeful, length = False, np.uint64(min(BLOCK, len(overlaps) - np.intp(block)))
+        hopeful, length = False, np.uint64(min(BLOCK, len(overlaps) - np.intp(block)))  # type: ignore[arg-type]
         for at in range(length):
             hopeful |= overlaps[block + at] > base + slope * spans[block + at]
         if hopeful:

@@ -5,14 +5,14 @@ succeed. A block whose fence carries `title="name"` is saved as that file.
 """
 
 import doctest
-import os
 import re
+import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+
+from nearkin.cli.app import main
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
@@ -21,11 +21,10 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_snippets_run(page, tmp_path, monkeypatch):
+def test_snippets_run(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples" / "data", tmp_path, dirs_exist_ok=True)
     shutil.copytree(ROOT / "examples" / "data", tmp_path / "examples" / "data")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("MPLBACKEND", "agg")
     names = {"__name__": "snippets"}
     for language, title, code in BLOCK.findall(page.read_text()):
@@ -40,5 +39,15 @@ def test_snippets_run(page, tmp_path, monkeypatch):
             names = test.globs
         elif language == "console":
             for command in re.findall(r"^\$ (nearkin(?:.*\\\n)*.*)", code, re.MULTILINE):
-                run = subprocess.run(command, shell=True, capture_output=True, text=True)
-                assert run.returncode == 0, f"{command}\n{run.stderr}"
+                run_in_this_process(command, capsys)
+
+
+def run_in_this_process(command, capsys):
+    words, *file = command.rsplit(" > ", 1) if re.search(r" > \S+$", command) else [command]
+    capsys.readouterr()
+    with pytest.raises(SystemExit) as stop:
+        main(shlex.split(words.replace("\\\n", " "), comments=True)[1:])
+    out, err = capsys.readouterr()
+    assert not stop.value.code, f"{command}\n{err}"
+    if file:
+        Path(file[0]).write_text(out)

@@ -3,6 +3,7 @@
 import sqlite3
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -49,9 +50,8 @@ def test_a_query_command_writes_nothing_to_the_teams_database(tmp_path, monkeypa
     before = team.read_bytes()
     (tmp_path / "mine.csv").write_text("who,tags\n1,red;new\n2,red\n3,old\n")
     monkeypatch.setenv("NEARKIN_DB", str(team))
-    subprocess.run(
-        ["nearkin", "top", tmp_path / "mine.csv", "--id", "who", "--like", "1", "--stack", "tags"], check=True
-    )
+    command = Path(sys.executable).with_name("nearkin")
+    subprocess.run([command, "top", tmp_path / "mine.csv", "--id", "who", "--like", "1", "--stack", "tags"], check=True)
     assert team.read_bytes() == before
 
 

@@ -46,8 +46,9 @@ def every_metric():
     """One index with a field for each metric, after rows were added and removed."""
     assert set(SAMPLES) >= {entry.cls.name for entry in installed().metrics.entries if entry.package == "nearkin"}
     stack = nk.Stack({name: nk.metric(name, **options) for name, (options, _) in SAMPLES.items()})
-    index = stack.fit({name: [*cells[:10], None] for name, (_, cells) in SAMPLES.items()})
-    index.add({name: cells[10:12] for name, (_, cells) in SAMPLES.items()}).remove(0)
+    table = {name: [*cells, *cells] for name, (_, cells) in SAMPLES.items()}
+    index = stack.fit({name: [*cells[:10], None] for name, cells in table.items()})
+    index.add({name: cells[10:12] for name, cells in table.items()}).remove(0)
     return index, scores_by_metric(index)
 
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
@@ -26,7 +27,15 @@ def interruptibly(microseconds: float, function: Callable[..., T], *arguments: A
     if microseconds < _NOTICEABLE_MICROSECONDS or threading.current_thread() is not threading.main_thread():
         return function(*arguments, **options)
     with Pool(1) as pool:
-        return pool.submit(lambda: function(*arguments, **options)).result()
+        return result_of(pool.submit(lambda: function(*arguments, **options)))
+
+
+def result_of(future: Future[T]) -> T:
+    """Waits in short spells, since a signal that comes just before a wait begins does not end it."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(_NOTICEABLE_MICROSECONDS / 1e6)
+    return future.result()
 
 
 class Pool:

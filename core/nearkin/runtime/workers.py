@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from nearkin.errors import NearkinError, brief
 from nearkin.runtime.forks import ForkSafeLock, after_fork
-from nearkin.runtime.interrupts import Pool
+from nearkin.runtime.interrupts import Pool, result_of
 from nearkin.runtime.limits import free_memory, usable_cores
 from nearkin.runtime.progress import Progress as Progress
 from nearkin.runtime.progress import reporter as reporter
@@ -86,7 +86,7 @@ def in_chunks(
             running = deque((pool.submit(in_worker, *span), span[1]) for span in islice(spans, 2 * threads))
             while running:
                 future, stop = running.popleft()
-                result, reached = future.result()
+                result, reached = result_of(future)
                 if reached < stop:
                     running.appendleft((pool.submit(in_worker, reached, stop), stop))
                 elif span := next(spans, None):

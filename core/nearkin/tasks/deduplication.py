@@ -14,6 +14,7 @@ from nearkin.index.searchable import Searchable
 from nearkin.results.display import Tabular, score_text
 from nearkin.results.matches import Matches
 from nearkin.search.options import checked_share
+from nearkin.stack.spec import StackSpec
 from nearkin.tasks.chains import linked
 from nearkin.tasks.copies import originals
 from nearkin.tasks.duplicated import Duplicates
@@ -56,7 +57,7 @@ def duplicates(index: Any, threshold: float | None = None, **options: Any) -> Du
     >>> nk.duplicates(index, threshold=0.95).labels.tolist()
     [0, 1, 0, 2]
     """
-    if not isinstance(index, Searchable):
+    if not isinstance(index, Searchable | StackSpec):
         return find_duplicates(index, threshold, cast(MatchOptions, options))
     space = Space.of(cast(Index, index), cast(TaskOptions, options))
     if threshold is None:

@@ -29,6 +29,8 @@ LARGE_TABLE = 100_000
 _TREE_PER_CELL, _INDEX_PER_ROW, _LEAST_BUILDING, _LOADING_KERNELS = 0.03, 1.0, 3_000.0, 300_000.0
 _PASSING_OVER_A_ROW, _COPYING_A_CELL = 0.1, 0.015
 _MOST_CODES, _MOST_AXES = 4096, 8
+_MOST_EFFORT_IN_ADVANCE = 100
+"""Microseconds a pair. A slower metric scores only the values that can win, and may well refuse some of the others."""
 _FEWEST_ROWS_TO_INDEX, _FEWEST_ROWS_FOR_TRAITS = 1000, 20_000
 _SMALL_VALUE = 256
 """Bytes. Reading a larger value costs the same wherever it is."""
@@ -129,6 +131,8 @@ def _plain_fields(corpus: Corpus, base: Corpus | None) -> list[int]:
     def qualifies(number: int, field: EncodedField) -> bool:
         if field.metric.axes and len(field.values):
             return bool(field.values.shape[1] <= _MOST_AXES)
+        if field.metric.effort > _MOST_EFFORT_IN_ADVANCE:
+            return False
         most = _MOST_CODES if base is not None and number in _plain_fields(base, None) else max(len(corpus) // 16, 16)
         return bool(field.metric.difference) or len(field.values) <= min(most, _MOST_CODES)
 

@@ -192,7 +192,10 @@ def embedding(table):
         report("with a price and a label: times that", seconds[1] / seconds[0], at_most=2)
 
 
-def main(tables=TABLES, steps=(costly_fields, filters, changes, gaps, embedding, groups)):
+STEPS = costly_fields, filters, changes, gaps, embedding, groups
+
+
+def main(tables=TABLES, steps=STEPS):
     for name in tables:
         heading(f"A million rows of {name}")
         table = Table(name)
@@ -202,4 +205,4 @@ def main(tables=TABLES, steps=(costly_fields, filters, changes, gaps, embedding,
 
 
 if __name__ == "__main__":
-    main(sys.argv[1].split(","), [globals()[step] for step in sys.argv[2:]])
+    main(sys.argv[1].split(","), [globals()[step] for step in sys.argv[2:]] or STEPS)

@@ -154,12 +154,12 @@ def rough_products(rows: Rows, directions: Array, length: float) -> Floats:
 
 @jit
 def scan(
-    rows: Rows, queries: Queries, allowed: Mask, start: int, stop: int, best: Floats, room: int
+    rows: Rows, queries: Queries, allowed: Mask, start: int, stop: int, best: Floats, room: int, rough: bool
 ) -> tuple[Ints, Floats, int]:
     """The pairs whose figures may reach their limits, their products, and the row that was reached.
 
     That is `stop`, unless the pairs fill their `room` first. If `best` has a heap of k figures for each query, its
-    limit rises to just below the k-th.
+    limit rises to just below the k-th. If `rough`, a product need only be no less than the true one.
     """
     vectors, origin, unit, error, squares, blocks, coarse = rows
     placed, directions, lengths, weights, limits = queries
@@ -179,7 +179,11 @@ def scan(
                 hopeful |= figures[at] >= limit
             for row in range(start, min(start + STRIP, len(squares)) if hopeful else start):
                 if figures[row - start] >= limit and allowed[row]:
-                    product, less = _product(placed, query, vectors, row, origin, rate), weights[query] * squares[row]
+                    if rough and not weights[query]:  # A distance is a small difference of products, so needs more.
+                        product = figures[row - start] + _FLOAT32 * length * np.sqrt(squares[row]) + 2 * tiny
+                    else:
+                        product = _product(placed, query, vectors, row, origin, rate)
+                    less = weights[query] * squares[row]
                     figure, margin = product - less, error * (length * np.sqrt(squares[row]) + less) + tiny
                     pairs[0, count], pairs[1, count] = query, row
                     found[0, count], found[1, count] = product, figure + margin

@@ -69,7 +69,7 @@ class ProductIndex(CandidateIndex):
 
     def sweep(self, queries: Any, floors: Callable[[], Floats]) -> Iterator[tuple[Pairs, Floats]] | None:
         def batches() -> Iterator[tuple[Pairs, Floats]]:
-            for hits in batch.scan(self._everything):
+            for hits in batch.scan(self._everything, rough=True):
                 yield Pairs(hits.queries, hits.values), hits.most
                 batch.raise_floors(floors() - SLACK)
 
@@ -138,8 +138,11 @@ class _Batch:
         self.floors = np.maximum(self.floors, floors)
         self._weights, self._limits = self._boundaries(self.floors)
 
-    def scan(self, allowed: Mask, k: int = 0) -> Iterator[_Hits]:
-        """The pairs that may reach their limits, some rows at a time. With `k`, the limits follow the k-th figures."""
+    def scan(self, allowed: Mask, k: int = 0, rough: bool = False) -> Iterator[_Hits]:
+        """The pairs that may reach their limits, some rows at a time. With `k`, the limits follow the k-th figures.
+
+        Of `rough` hits, only the most is known.
+        """
         best, start = np.full((len(self.live), k), -np.inf), 0
         room, step = len(self.live) * (_PAIRS_PER_QUERY + 8 * k), 1 + _MULTIPLICATIONS_AT_ONCE // self.directions.size
         room = max(room, _FEWEST_PAIRS)
@@ -148,7 +151,8 @@ class _Batch:
             self._limits[~self.live] = np.inf
             queries = self._kernels.Queries(self.placed, self.directions, self.lengths, self._weights, self._limits)
             stop = min(start + step, len(allowed))
-            (asked, values), products, start = self._kernels.scan(self._rows, queries, allowed, start, stop, best, room)
+            found = self._kernels.scan(self._rows, queries, allowed, start, stop, best, room, rough)
+            (asked, values), products, start = found
             yield _Hits(asked, values, *(self.similarities(asked, values, products, side) for side in (-1, 1)))
 
     def by_figure(self, allowed: Mask, k: int) -> tuple[_Hits, Mask]:

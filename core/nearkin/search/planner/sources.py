@@ -21,6 +21,8 @@ _QUICK_FIELD = 1.0
 """Microseconds a pair. A slower field's index costs more than letting the other fields narrow the race for it."""
 _DOMINANT_SHARE = 0.7
 """With more of the weight, a field's own nearest are better leaders than the tree's."""
+_HEAVY_SHARE = 0.3
+"""With less, a field's floors rule out little."""
 _SHARP_FLOOR = 0.5
 """From here up, an index answers a join at once."""
 _MOST_DEPTH = 4096
@@ -110,9 +112,7 @@ def _values_per_candidate(view: View, askers: int, source: FieldSource) -> int:
         return 1000
     if askers < _BATCH or not offers(source.index, "sweep"):
         return 6
-    return int(
-        min(max(60 * view.query.scoring.shares[source.number], 6), 24)
-    )  # A light field's floors rule out little.
+    return 200 if view.query.scoring.shares[source.number] >= _HEAVY_SHARE else 10
 
 
 def _from_indexes(view: View, passing: float, last: Source) -> Iterator[FieldSource]:

@@ -14,6 +14,7 @@ from typing import BinaryIO
 from nearkin.errors import NearkinError
 
 _MOST_LINKS = 40
+_DRAFT = ".nearkin-"
 
 
 @contextmanager
@@ -52,6 +53,8 @@ def whole_folder(path: str | PathLike[str]) -> Iterator[Path]:
             draft.mkdir(parents=True)
             _copy_permissions(target, draft)
             yield draft
+            for stump in draft.glob(f"{_DRAFT}*"):  # From a worker that was killed as it wrote.
+                stump.unlink()
             if target.exists():
                 target.rmdir()  # Windows renames nothing onto a folder.
 
@@ -61,7 +64,7 @@ def _draft(target: Path) -> Iterator[Path]:
     """A hidden name beside the target, since only a rename within one file system is atomic."""
     if target.exists() and not os.access(target, os.W_OK):  # A rename would not ask.
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-    draft = target.with_name(f".nearkin-{secrets.token_hex(8)}")
+    draft = target.with_name(_DRAFT + secrets.token_hex(8))
     try:
         yield draft
         draft.replace(target)

@@ -6,7 +6,17 @@ A simple metric needs none of it. `__all__` lists the names by purpose, with the
 from typing import TYPE_CHECKING, Any
 
 from nearkin.contracts.abilities import Alignment, Aligns, HasCentroid, HasItems, Item
-from nearkin.contracts.candidates import MOST_PAIRS, MOST_TIES, MOST_TRAITS, CandidateIndex, Pairs, Signatures, Traits
+from nearkin.contracts.candidates import (
+    MOST_GROUPS,
+    MOST_PAIRS,
+    MOST_TIES,
+    MOST_TRAITS,
+    CandidateIndex,
+    Pairs,
+    Scored,
+    Signatures,
+    Traits,
+)
 from nearkin.contracts.cleaning import Cleaning
 from nearkin.contracts.component import LocalFile, Stored
 from nearkin.contracts.difference import Difference
@@ -62,8 +72,10 @@ __all__ = [  # noqa: RUF022
     "Difference",
     "CandidateIndex",
     "Pairs",
+    "Scored",
     "Traits",
     "MOST_TRAITS",
+    "MOST_GROUPS",
     "ProductIndex",
     "Signatures",
     "SLACK",

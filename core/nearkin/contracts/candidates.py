@@ -10,6 +10,7 @@ MOST_PAIRS = 1 << 22
 MOST_TIES = 2048
 """How many values beyond its k a query should keep. With more, an index should leave that query out."""
 MOST_TRAITS = 56
+MOST_GROUPS = (1 << 64 - MOST_TRAITS) - 1
 
 
 class Pairs(NamedTuple):
@@ -19,10 +20,18 @@ class Pairs(NamedTuple):
     values: Ints
 
 
+class Scored(NamedTuple):
+    """`Pairs` with the very figures that `similarity_many` gives them, so that the engine need not score them again."""
+
+    queries: Ints
+    values: Ints
+    similarities: Floats
+
+
 class Traits(NamedTuple):
     """For each value, which of `MOST_TRAITS` things it has, as the low bits of a uint64, and a group from 0.
 
-    Groups from 255 on are never looked up.
+    Groups from `MOST_GROUPS` on are never looked up.
     """
 
     bits: Array
@@ -36,18 +45,18 @@ Signatures: TypeAlias = Callable[[Any], Any]
 class CandidateIndex:
     """A structure over a field's encoded values, which says where the good ones are.
 
-    It only shortlists: the engine scores what it returns. Each method may return None for "I cannot
+    It need only shortlist: the engine scores the `Pairs` that it returns. Each method may return None for "I cannot
     help", and the engine then finds another way. Methods are called from several threads at once.
     """
 
-    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | Scored | None:
         """For each query, at least its `k` most similar `allowed` values, and all within 1e-9 of the k-th.
 
         Values of similarity 0 may be left out. So may a whole query, which is then searched another way.
         """
         return None
 
-    def above(self, queries: Any, floor: float) -> Pairs | None:
+    def above(self, queries: Any, floor: float) -> Pairs | Scored | None:
         """At least every pair whose similarity reaches `floor`, which is positive."""
         return None
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.candidates import MOST_TRAITS, CandidateIndex, Pairs
+from nearkin.contracts.candidates import MOST_GROUPS, MOST_TRAITS, CandidateIndex, Pairs, Scored
 from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import SLACK, Floats, Mask
 from nearkin.data.column import objects
@@ -130,7 +130,7 @@ def _traits(trial: Trial, index: CandidateIndex) -> None:
     def bounds(a: Any, _: Any) -> Floats:
         bits, table = index.trait_bounds(a)
         shared = np.bitwise_count(words & np.uint64(bits))
-        return np.where(groups < 255, table[np.minimum(groups, 254), shared], 1.0)
+        return np.where(groups < MOST_GROUPS, table[np.minimum(groups, MOST_GROUPS - 1), shared], 1.0)
 
     if (traits := index.traits()) is not None:
         words, groups = traits
@@ -195,9 +195,11 @@ def _or_ones(bounds: Floats | None, count: int) -> Floats:
     return np.ones(count) if bounds is None else bounds
 
 
-def _listed(pairs: Pairs, scores: Floats) -> Mask:
+def _listed(pairs: Pairs | Scored, scores: Floats) -> Mask:
     listed = np.zeros(scores.shape, bool)
-    listed[pairs] = True
+    listed[pairs[:2]] = True
     if listed.sum() < len(pairs.queries):
         raise AssertionError("An index listed a pair twice.")
+    if isinstance(pairs, Scored) and not np.array_equal(pairs.similarities, scores[pairs[:2]]):
+        raise AssertionError("An index scored a pair otherwise than `similarity_many` does, if only in the last digit.")
     return listed

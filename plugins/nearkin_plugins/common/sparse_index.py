@@ -3,6 +3,7 @@
 import numpy as np
 
 from nearkin.kit import (
+    MOST_GROUPS,
     MOST_PAIRS,
     MOST_TRAITS,
     Array,
@@ -81,7 +82,7 @@ class InvertedLists(CandidateIndex):
         return Traits(np.bitwise_or.reduceat(self._bits(rows.terms), rows.offsets[:-1]), rows.sizes.astype(np.int64))
 
     def trait_bounds(self, a: Bundle) -> tuple[int, Floats]:
-        terms, sizes = self._terms_of(a)[0], np.arange(min(self._largest, 255) + 1.0)[:, None]
+        terms, sizes = self._terms_of(a)[0], np.arange(min(self._largest, MOST_GROUPS) + 1.0)[:, None]
         bits = int(np.bitwise_or.reduce(self._bits(terms)))
         overlaps = np.arange(len(terms) - bits.bit_count(), len(terms) + 1)  # Terms that share a bit may all be there.
         overlaps[0] = 0

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.contracts.candidates import CandidateIndex, Pairs
+from nearkin.contracts.candidates import CandidateIndex, Pairs, Scored
 from nearkin.data.arrays import SLACK, Floats, Ints, Mask
 from nearkin.data.encoded import Ragged
 from nearkin.scoring.pairs import value_similarities
@@ -93,7 +93,8 @@ class FieldNearest(_FieldSource):
         askers, queries = self._asking(batch, batch.open)
         if not len(askers) or (pairs := self.index.nearest(queries, self.depth, self._allowed)) is None:
             return
-        similarities = value_similarities(queries, self.view.rows.fields[self.number], *pairs)
+        field = self.view.rows.fields[self.number]
+        similarities = pairs.similarities if isinstance(pairs, Scored) else value_similarities(queries, field, *pairs)
         order = np.lexsort((-similarities, pairs.queries))
         queries, values, similarities = pairs.queries[order], pairs.values[order], similarities[order]
         yield from self._rows(batch, askers[queries], values, similarities, True, self.rows_per_value)
@@ -126,11 +127,13 @@ class FieldAbove(_FieldSource):
         if not len(askers) or (batches := self._ask(batch, askers, queries)) is None:
             return
         for pairs, bounds in batches:
-            yield from self._rows(batch, askers[pairs.queries], pairs.values, bounds, False)
+            exact = isinstance(pairs, Scored)
+            figures = pairs.similarities if isinstance(pairs, Scored) else bounds
+            yield from self._rows(batch, askers[pairs.queries], pairs.values, figures, exact)
         yield from self._lacking(batch, askers)
         batch.close(askers)
 
-    def _ask(self, batch: Batch, askers: Ints, queries: Any) -> Iterator[tuple[Pairs, Floats | None]] | None:
+    def _ask(self, batch: Batch, askers: Ints, queries: Any) -> Iterator[tuple[Pairs | Scored, Floats | None]] | None:
         def floors() -> Floats:
             return np.minimum(batch.floors(self.number)[askers] - SLACK, 1.0)
 

@@ -5,12 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.contracts.candidates import MOST_TRAITS, CandidateIndex
+from nearkin.contracts.candidates import MOST_GROUPS, MOST_TRAITS, CandidateIndex
 from nearkin.data.arrays import SLACK, Array, Floats, Ints
 from nearkin.scoring.field import EncodedField
 from nearkin.search.tree.program import WIDTH
-
-_MOST_GROUPS = (1 << 64 - MOST_TRAITS) - 1
 
 
 class Sifting(NamedTuple):
@@ -35,7 +33,7 @@ class TraitLanes:
     def over(cls, index: CandidateIndex, field: EncodedField, firsts: Ints) -> Self | None:
         if (traits := index.traits()) is None:
             return None
-        groups = np.where(traits.groups < _MOST_GROUPS, traits.groups + 1, 0).astype(np.uint64)
+        groups = np.where(traits.groups < MOST_GROUPS, traits.groups + 1, 0).astype(np.uint64)
         words = np.append(traits.bits | groups << np.uint64(MOST_TRAITS), np.uint64(0))
         return cls(index, words[field.codes[firsts]], int(groups.max()))
 

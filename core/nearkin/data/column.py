@@ -1,6 +1,5 @@
 """A column of cells, held as its values and a code per row."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +16,7 @@ MISSING = -1
 EXACT_IN_FLOAT = 2**53
 _FEW = 16
 """With this many values to each row that is taken, sorting the rows' codes beats a pass over the values."""
+_WORDS_IN_THE_CACHE = 12_000
 
 
 class Cells(tuple[Any, ...]):
@@ -109,7 +109,7 @@ class Column:
     @cached_property
     def types(self) -> frozenset[type]:
         """The Python types of its cells."""
-        return frozenset(map(type, self.values if self.values.dtype == object else python_values(self.values[:1])))
+        return frozenset(map(type, python_values(self.values if self.values.dtype == object else self.values[:1])))
 
     @cached_property
     def fits_floats(self) -> bool:
@@ -138,7 +138,9 @@ class Column:
 
     def without_blanks(self) -> Self:
         """The column with a gap for each cell of blank text."""
-        if self.values.dtype != object:
+        if self.values.dtype != object or not any(issubclass(kind, str) for kind in self.types):
+            return self
+        if self.types == {str} and all(map(str.strip, self.values.tolist())):
             return self
         return self.keep(np.array([not isinstance(value, str) or bool(value.strip()) for value in self.values], bool))
 
@@ -146,8 +148,15 @@ class Column:
         """The same cells, with no number, date or row of a matrix twice in `values`."""
         if self.values.dtype == object or not self.values.size:
             return self
-        values, codes = np.unique(self.values, axis=0, return_inverse=True)
-        return self._recoded(values, codes)
+        if self.values.ndim == 1:
+            return self._recoded(*np.unique(self.values, return_inverse=True))
+        # Sorting by hashes brings equal rows together, and is ten times quicker than comparing them to sort.
+        rows = self.values.reshape(len(self.values), -1)
+        order = np.argsort(content_keys(rows + np.float64(0) if rows.dtype.kind == "f" else rows.astype(np.int64)))
+        rows, codes = rows.take(order, axis=0), np.empty(len(rows), np.int32)
+        firsts = np.append(True, (rows[1:] != rows[:-1]).any(axis=1))
+        codes[order] = np.cumsum(firsts) - 1
+        return self._recoded(self.values.take(order[firsts], axis=0), codes)
 
     def map(self, function: Callable[[Any], Any]) -> Self:
         """Apply `function` once to each of `values`. Where it returns None, the cell becomes missing."""
@@ -157,8 +166,10 @@ class Column:
 
     def sample(self, size: int, seed: int = 0) -> Ints:
         """A seeded sample of the rows that have a value, which holds the same cells in any row order."""
-        rows = np.flatnonzero(self.present)
-        rows = rows[np.argsort(content_keys(self.values)[self.codes[rows]], kind="stable")]
+        rows, keys = np.flatnonzero(self.present), content_keys(self.values)
+        if keys.dtype.kind == "S":  # As numbers, their first bytes sort the same way, and faster.
+            keys = keys.astype("S8").view(">u8").astype(np.uint64)
+        rows = rows[np.argsort(keys[self.codes[rows]])]
         if len(rows) <= size:
             return rows
         return rows[np.random.default_rng(seed).choice(len(rows), size, replace=False)]
@@ -176,7 +187,7 @@ class Column:
 def content_keys(values: Array) -> Array:
     """Sort keys that depend on each value's content, not on its position."""
     if values.ndim == 2 and values.dtype.itemsize == 8:
-        return np.concatenate([_row_hashes(part) for part in np.array_split(values, 1 + values.size // 100_000)])
+        return _row_hashes(values)
     if values.ndim == 1 and values.dtype != object:
         return values
     try:
@@ -188,15 +199,23 @@ def content_keys(values: Array) -> Array:
 def _row_hashes(matrix: Array) -> Array:
     """Integer arithmetic wraps and never rounds, so equal rows always hash alike."""
     odd = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64) * 2 + 1
-    words = np.ascontiguousarray(matrix).view(np.uint64)
-    # Round floats differ only in their high bits, which the shifts bring down.
-    words = (words ^ (words >> 32)) * odd
-    hashes: Array = (words ^ (words >> 29)).sum(axis=1)
+    step, hashes = 1 + _WORDS_IN_THE_CACHE // max(len(odd), 1), np.empty(len(matrix), np.uint64)
+    odds = np.tile(odd, min(step, len(matrix)))  # Numpy is slow along short rows, so it is given one long one.
+    for start in range(0, len(matrix), step):
+        part = matrix[start : start + step]
+        words = part.ravel().view(np.uint64)
+        # Round floats differ only in their high bits, which the shifts bring down.
+        words = words ^ (words >> 32)
+        words *= odds[: len(words)]
+        words ^= words >> 29
+        np.einsum("ij->i", words.reshape(part.shape), out=hashes[start : start + step])
     return hashes
 
 
 def factorize(cells: Iterable[Any]) -> tuple[list[Any], Ints]:
     """The distinct cells in order of appearance, and each cell's position among them."""
-    seen: defaultdict[Any, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(seen.__getitem__, cells), np.int32)
-    return list(seen), codes
+    seen: dict[Any, int] = {}
+    firsts = np.fromiter(map(seen.setdefault, cells, count()), np.intp)
+    codes = np.empty(len(firsts), np.int32)
+    codes[np.fromiter(seen.values(), np.intp)] = np.arange(len(seen))
+    return list(seen), codes[firsts]

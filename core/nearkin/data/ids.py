@@ -43,12 +43,11 @@ class Ids:
         if cells is None:
             return cls(np.arange(table.size) + offset, issued=offset + table.size)
         where = "the frame's index" if column is None else f"column {brief(column)}"
-        if cells.values.dtype == object:
-            cells = cells.keep(np.array([not isinstance(id, str) or bool(id.strip()) for id in cells.values], bool))
+        cells = cells.without_blanks()
         if not cells.complete:
             row = offset + np.argmin(cells.present)
             raise NearkinError(f"Row {row} has no id in {where}. Fill it in, or use other ids.")
-        if cells.values.ndim != 1 or not all(kind.__hash__ for kind in _types(cells.values)):
+        if cells.values.ndim != 1 or not all(kind.__hash__ for kind in cells.types):
             raise NearkinError(f"The ids in {where} must be single values, such as numbers or text.")
         if has_nanoseconds(cells.values):
             return cls(objects(list(cells)), column)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
-from narwhals.dependencies import is_dask_dataframe
+from narwhals.dependencies import is_dask_dataframe, is_pandas_dataframe
 
 from nearkin.data.arrays import Array, Ints, Mask
 from nearkin.data.cells import digest
@@ -41,6 +41,8 @@ class Table:
         if isinstance(source, Sequence) and all(isinstance(record, Mapping) for record in source):
             names = dict.fromkeys(name for record in source for name in record)
             return cls._of_columns((name, [record.get(name) for record in source]) for name in names)
+        if is_pandas_dataframe(source) and source.columns.is_unique:
+            return cls._of_columns(source.items())._labelled(source.index)
         if is_dask_dataframe(source):
             return cls.of_dask(source.compute() if has_ids(source) else source.compute().reset_index(drop=True))
         try:
@@ -56,8 +58,12 @@ class Table:
                 "a dict of lists, a list of dicts, or nk.read(path)."
             )
         table = cls._of_columns((series.name, series) for series in frame.iter_columns())
-        name = getattr(nw.maybe_get_index(frame), "name", None)
-        return cls(table.columns, table.size, _labels(frame), None if name is None else str(name))
+        return table if (index := nw.maybe_get_index(frame)) is None else table._labelled(index)
+
+    def _labelled(self, index: Any) -> Self:
+        default = index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
+        labels = None if default else to_column(index.to_series())
+        return type(self)(self.columns, self.size, labels, None if index.name is None else str(index.name))
 
     @classmethod
     def of_dask(cls, computed: Any) -> Self:
@@ -174,10 +180,3 @@ def require_rows(count: int) -> None:
 def has_ids(dask_frame: Any) -> bool:
     """Whether a Dask frame's index means something. Otherwise it starts again in each partition."""
     return dask_frame.index.name is not None or bool(dask_frame.known_divisions)
-
-
-def _labels(frame: nw.DataFrame[Any]) -> Column | None:
-    index = nw.maybe_get_index(frame)
-    if index is None or (index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))):
-        return None
-    return to_column(index.to_series())

@@ -34,7 +34,7 @@ from nearkin.data.numerals import is_code, to_number
 from nearkin.errors import CellError, brief, each, require, unknown
 from nearkin.registry import AnyMetric
 from nearkin.runtime.interrupts import checkpoint, interruptibly
-from nearkin.runtime.jit import jit
+from nearkin.runtime.jit import inlined, jit
 
 if TYPE_CHECKING:
     from nearkin.runtime.bits import count_bits
@@ -84,6 +84,7 @@ __all__ = [  # noqa: RUF022
     # To run heavy code
     "count_bits",
     "jit",
+    "inlined",
     "checkpoint",
     "interruptibly",
     "require",

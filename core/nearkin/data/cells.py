@@ -92,6 +92,8 @@ def text(cell: Any) -> str:
 
 def label(cell: Any, exact: bool = False) -> str | None:
     """A scalar as a label, without letter case or surrounding spaces unless `exact`. Blank is None."""
+    if type(cell) is int:
+        return str(cell)
     written = text(cell)
     stripped = written.strip()
     if not stripped:

@@ -16,9 +16,10 @@ from nearkin.data.arrays import Array, Ints
 
 _BYTES_PER_OBJECT = 100
 _FEW = 64
+_INTEGERS = (int, np.integer)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)  # Freezing it would triple the cost of making one, which every query does.
 class Ragged:
     """Arrays of different lengths, end to end: number `i` is `data[offsets[i]:offsets[i + 1]]`."""
 
@@ -34,8 +35,10 @@ class Ragged:
 
     @classmethod
     def of_lengths(cls, data: Any, lengths: Ints | Sequence[int]) -> Self:
+        if len(lengths) == 1:
+            return cls(data, np.array([0, lengths[0]], np.int64))
         offsets = np.zeros(len(lengths) + 1, np.int64)
-        np.cumsum(lengths, out=offsets[1:])
+        np.add.accumulate(np.asarray(lengths, np.int64), out=offsets[1:])
         return cls(data, offsets)
 
     @property
@@ -45,7 +48,7 @@ class Ragged:
     @property
     def owners(self) -> Ints:
         """For each element of `data`, the number of the array that holds it."""
-        return np.repeat(np.arange(len(self)), self.lengths)
+        return np.arange(len(self.offsets) - 1).repeat(self.lengths)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -54,27 +57,34 @@ class Ragged:
         return (self[position] for position in range(len(self)))
 
     def __getitem__(self, at: Any) -> Any:
-        if isinstance(at, int | np.integer):
+        if isinstance(at, _INTEGERS):
             return self.data[self.offsets[at] : self.offsets[at + 1]]
         if isinstance(at, slice) and at.step is None:
             start, stop, _ = at.indices(len(self))
+            if stop - start == len(self):
+                return self
             offsets = self.offsets[start : max(start, stop) + 1]
             return type(self)(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
-        starts = self.offsets[:-1][at]
-        lengths = self.offsets[1:][at] - starts
+        starts, stops = self.offsets[:-1][at], self.offsets[1:][at]
+        if len(starts) == 1:
+            places = np.arange(starts.item(), stops.item())
+            return self.of_lengths(self.data[places], [len(places)])
+        lengths = stops - starts
         if len(starts) > _FEW and isinstance(self.data, np.ndarray) and lengths.min() == lengths.max() > 0:
             # Arrays of one length are copied whole, which is several times faster than element by element.
             runs = np.moveaxis(sliding_window_view(self.data, int(lengths[0]), axis=0), -1, 1)
             return self.of_lengths(runs[starts].reshape(-1, *self.data.shape[1:]), lengths)
-        shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-        return self.of_lengths(self.data[np.arange(len(shifts)) + shifts], lengths)
+        offsets = self.of_lengths(None, lengths).offsets
+        places = (starts - offsets[:-1]).repeat(lengths)
+        places += np.arange(len(places))
+        return type(self)(self.data[places], offsets)
 
 
 class Bundle:
     """Several encodings of the same values, as attributes: `Bundle(points=..., norms=...)`."""
 
     def __init__(self, **parts: Any) -> None:
-        vars(self).update(parts)
+        self.__dict__ = parts
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"this bundle has {list(vars(self))}, not {name!r}")
@@ -86,6 +96,8 @@ class Bundle:
         return (self[position] for position in range(len(self)))
 
     def __getitem__(self, at: Any) -> "Bundle":
+        if type(at) is np.ndarray and at.shape == (1,) and at.dtype.kind == "i" and at[0] == 0 and len(self) == 1:
+            return self  # A lone query.
         return Bundle(**{name: part[at] for name, part in vars(self).items()})
 
 

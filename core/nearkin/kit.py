@@ -3,6 +3,7 @@
 A simple metric needs none of it. `__all__` lists the names by purpose, with the commonest first.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nearkin.contracts.abilities import Alignment, Aligns, HasCentroid, HasItems, Item
@@ -37,6 +38,7 @@ from nearkin.runtime.interrupts import checkpoint, interruptibly
 from nearkin.runtime.jit import inlined, jit
 
 if TYPE_CHECKING:
+    from nearkin.runtime import lanes
     from nearkin.runtime.bits import count_bits
 
 __all__ = [  # noqa: RUF022
@@ -83,6 +85,7 @@ __all__ = [  # noqa: RUF022
     "MOST_TIES",
     # To run heavy code
     "count_bits",
+    "lanes",
     "jit",
     "inlined",
     "checkpoint",
@@ -110,8 +113,9 @@ __all__ = [  # noqa: RUF022
 
 
 def __getattr__(name: str) -> Any:
-    if name == "count_bits":  # It loads numba, which only a module of kernels should wait for.
-        from nearkin.runtime.bits import count_bits
-
-        return count_bits
+    """These load numba, which only a module of kernels should wait for."""
+    if name == "count_bits":
+        return import_module("nearkin.runtime.bits").count_bits
+    if name == "lanes":
+        return import_module("nearkin.runtime.lanes")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

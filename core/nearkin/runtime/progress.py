@@ -20,11 +20,13 @@ class ProgressBar:
     """A bar on a terminal's standard error. It shows inside `with`, once the work has proved long."""
 
     def __init__(self, activity: str) -> None:
-        from rich.console import Console
-
         self._due = time.monotonic() + _SECONDS_BEFORE_A_BAR
         self._bar: Any = None
-        if sys.stderr.isatty() and (console := Console(stderr=True)).is_interactive:
+        if not sys.stderr.isatty():
+            return
+        from rich.console import Console
+
+        if (console := Console(stderr=True)).is_interactive:
             from rich.progress import Progress
 
             self._bar = Progress(console=console, transient=True, redirect_stdout=False)

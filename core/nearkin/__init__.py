@@ -1,5 +1,8 @@
 """Which rows are most like this one, and why? For tables with any kind of column."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from narwhals import col
 
 from nearkin.contracts.combiner import Combiner
@@ -15,7 +18,9 @@ from nearkin.registry import combiner, metric
 from nearkin.results.explanation import Explanation
 from nearkin.results.matches import Matches
 from nearkin.stack.field import Field
-from nearkin.tasks import classify, cluster, duplicates, learn, link, outliers, predict, recommend
+
+if TYPE_CHECKING:
+    from nearkin.tasks import classify, cluster, duplicates, learn, link, outliers, predict, recommend
 
 __all__ = [
     "Combiner",
@@ -43,3 +48,16 @@ __all__ = [
     "read",
     "recommend",
 ]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """The tasks load when one is first named, so that a plain search does not wait for them."""
+        if name != "tasks" and name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        tasks = import_module("nearkin.tasks")
+        return tasks if name == "tasks" else getattr(tasks, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

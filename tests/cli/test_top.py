@@ -246,6 +246,18 @@ def test_a_small_run_imports_nothing_slow():
     assert (run.returncode, run.stderr.strip()) == (0, b"")
 
 
+def test_a_search_with_a_plain_stack_loads_no_task_and_no_other_plugin(tmp_path):
+    (stack := tmp_path / "stack.toml").write_text('fields.year.metric = "numeric"')
+    table = Path(__file__).parents[2] / "examples" / "data" / "cars.csv"
+    program = (
+        "import atexit, sys; from nearkin.cli.app import main; atexit.register(lambda: print(*sys.modules)); main()"
+    )
+    words = [sys.executable, "-c", program, "top", table, "--like=1", "--stack", stack]
+    environment = {name: value for name, value in os.environ.items() if name != "NEARKIN_DB"}
+    modules = set(subprocess.check_output(words, text=True, env=environment).split())
+    assert "nearkin_plugins.plain" in modules and not modules & {"nearkin.tasks", "nearkin_plugins.vectors"}
+
+
 def test_a_misspelt_label_in_a_record_is_reported(nearkin):
     cars = ("top", "cars.csv", "--id", "car", "--record", "year=2017", "--record")
     assert "Did you mean 'Blue'" in nearkin(*cars, "color=Bleu").err

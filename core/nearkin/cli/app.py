@@ -1,5 +1,7 @@
 """Mounts the commands, and turns whatever goes wrong in them into one line on standard error."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -18,17 +20,24 @@ from nearkin.cli import commands
 from nearkin.cli.terminal import tell
 from nearkin.errors import NearkinError
 
+_OBJECTS_BETWEEN_SWEEPS = 100_000
 _URL_WITH_SECRET = re.compile(r"[\w+]+://(.*:.*@|.*(password|pwd)=)", re.IGNORECASE)
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").commands)
+
+def _app(words: Sequence[str]) -> typer.Typer:
+    """With all the commands; or for a search, with only those, since the others take as long to load as it to run."""
+    app = typer.Typer(
+        callback=nearkin,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    searching = words and words[0] in ("top", "join")
+    for name in ["search"] if searching else [module.name for module in pkgutil.iter_modules(commands.__path__)]:
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{name}").commands)
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -37,7 +46,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def nearkin(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
 ) -> None:
@@ -48,6 +56,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 1 for bad input, 2 for bad usage and 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if arguments is None:  # Most objects are those of modules. Sweeping them takes a tenth of a second, for nothing.
+        gc.set_threshold(_OBJECTS_BETWEEN_SWEEPS)
+        atexit.register(gc.freeze)
     words = sys.argv[1:] if arguments is None else arguments
     # Typer would echo a stray argument, password and all.
     if any(_URL_WITH_SECRET.match(word) and before != "--db" for before, word in pairwise(["", *words])):
@@ -56,7 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             try:
-                app(arguments, prog_name="nearkin")
+                _app(words)(arguments, prog_name="nearkin")
             finally:
                 sys.stdout.flush()
     except NearkinError as error:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
@@ -16,7 +16,9 @@ from nearkin.data.intake import to_column
 from nearkin.data.table import Table
 from nearkin.errors import brief, require
 from nearkin.search.options import BatchOptions
-from nearkin.tasks import TaskOptions
+
+if TYPE_CHECKING:
+    from nearkin.tasks import TaskOptions
 
 SECONDS_TO_CONNECT = 10
 _READING, _DATABASE, _STACK, _SEARCH = "Reading files", "Database", "What alike means", "Search"
@@ -188,7 +190,9 @@ class Fitting:
         db = source.db.required("--cache") if self.cache else source.db.optional and source.db.optional.privately()
         bar = Bar("Fitting")
         with bar:
-            return stack.with_weights(weights).fit(source.rows, source.id, db=db, progress=bar.update)
+            index = stack.with_weights(weights).fit(source.rows, source.id, db=db, progress=bar.update)
+        index.corpus.patient = True  # No later search will gain from what this command builds.
+        return index
 
     def _reweighted(self, index: nk.Index) -> nk.Index:
         if self.stack is not None or self.exclude:
@@ -213,9 +217,9 @@ class Running:
     ] = None
 
     @contextmanager
-    def options(self, activity: str | None = None) -> Iterator[TaskOptions]:
+    def options(self, activity: str | None = None) -> Iterator["TaskOptions"]:
         """The keywords for a search or a task, good inside `with`. With an `activity`, it shows its progress."""
-        options = TaskOptions(min_coverage=self.min_coverage, recall=self.recall, threads=self.threads)
+        options: TaskOptions = {"min_coverage": self.min_coverage, "recall": self.recall, "threads": self.threads}
         with ExitStack() as cleanup:
             if self.scheduler is not None:
                 options["client"] = cleanup.enter_context(_dask_client(self.scheduler))

@@ -3,14 +3,15 @@
 import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.text import Text
 
 from nearkin.results.display import printable
 from nearkin.runtime.progress import ProgressBar
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 T = TypeVar("T")
 
@@ -26,7 +27,15 @@ def tell(message: str) -> None:
 
 def show(text: str, style: str = "") -> None:
     """Lines on standard output."""
-    Console(soft_wrap=True).print(Text("\n".join(map(printable, text.splitlines())), style))
+    from rich.text import Text
+
+    _console().print(Text("\n".join(map(printable, text.splitlines())), style))
+
+
+def _console() -> "Console":
+    from rich.console import Console  # Output for programs need not wait for it.
+
+    return Console(soft_wrap=True)
 
 
 class Bar(ProgressBar):
@@ -74,12 +83,14 @@ class Strip:
 
 def room_beside(strips: Iterable[Strip]) -> int:
     """How much of a line these columns leave free."""
-    return Console().width - len(_GAP.join(" " * strip.width for strip in strips))
+    return _console().width - len(_GAP.join(" " * strip.width for strip in strips))
 
 
 def show_table(strips: Sequence[Strip], keys: int = 1) -> None:
     """Print columns side by side. Those that do not fit go on below, beside the first `keys` again."""
-    console = Console(soft_wrap=True)
+    from rich.text import Text
+
+    console = _console()
     panels = [[strip.padded() for strip in panel] for panel in _panels(strips, keys, console.width)]
     count = len(strips[0].cells)
     page = _ROWS_PER_PAGE if len(panels) > 1 else count

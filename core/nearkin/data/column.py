@@ -16,6 +16,7 @@ MISSING = -1
 EXACT_IN_FLOAT = 2**53
 _FEW = 16
 """With this many values to each row that is taken, sorting the rows' codes beats a pass over the values."""
+_A_GAP = np.array([MISSING], np.int32)
 _WORDS_IN_THE_CACHE = 12_000
 
 
@@ -99,7 +100,7 @@ class Column:
 
     @cached_property
     def complete(self) -> bool:
-        return bool(self.present.all())
+        return not len(self.codes) or self.codes.item(self.codes.argmin()) > MISSING
 
     @cached_property
     def counts(self) -> Ints:
@@ -122,17 +123,24 @@ class Column:
     def take(self, rows: Ints | Mask | slice) -> Self:
         """The column of these rows alone."""
         codes = self.codes[rows]
-        if len(codes) * _FEW < len(self.values):
-            kept = np.unique(codes[codes != MISSING])
-            codes = np.where(codes == MISSING, MISSING, kept.searchsorted(codes)).astype(np.int32)
-            return self._with(self.values[kept], codes)
+        if len(codes) * _FEW < max(len(self.values), _FEW**3):
+            ordered = np.concatenate([codes, _A_GAP])
+            ordered.sort()
+            kept = ordered[1:][ordered[1:] != ordered[:-1]]
+            return self._with(self.values[kept], kept.searchsorted(codes, "right").astype(np.int32) - 1)
         used = np.zeros(len(self.values) + 1, bool)
         used[codes] = True
         return self._with(self.values, codes).keep(used[:-1])
 
+    def pick(self, rows: Ints) -> Self:
+        """`take` for showing rows. Plain numbers are copied row by row, which is quicker than finding the repeats."""
+        if self.values.ndim > 1 or self.values.dtype.kind not in "biuf" or self.single or not self.complete:
+            return self.take(rows)
+        return self._with(self.values[self.codes[rows]], np.arange(len(rows), dtype=np.int32))
+
     def keep(self, wanted: Mask) -> Self:
         """The column with only the `wanted` of its values. Rows that held another become missing."""
-        if wanted.all():
+        if np.count_nonzero(wanted) == len(wanted):
             return self
         return self._recoded(self.values[wanted], np.where(wanted, np.cumsum(wanted) - 1, MISSING))
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from nearkin.errors import require
 
 if TYPE_CHECKING:
     import polars as pl
+
+_FEW_ROWS = 1000
 
 
 def giving_way(columns: Mapping[str, Any], taken: Collection[str]) -> dict[str, Any]:
@@ -40,7 +43,25 @@ def to_polars(columns: Mapping[str, Column]) -> pl.DataFrame:
 
 def to_pandas(columns: Mapping[str, Column]) -> Any:
     pandas = require("pandas", "pandas")
-    return pandas.DataFrame({name: _pandas_series(pandas, column) for name, column in columns.items()}, copy=False)
+    arrays = [_pandas_array(pandas, column) for column in columns.values()]
+    if not (arrays and _is_recent(pandas)):
+        return pandas.DataFrame(dict(zip(columns, arrays, strict=True)), copy=False)
+    blocks = [array[None] if isinstance(array, np.ndarray) else array for array in arrays]
+    return pandas.api.internals.create_dataframe_from_blocks(
+        list(zip(blocks, np.arange(len(blocks))[:, None], strict=True)),
+        pandas.RangeIndex(len(arrays[0])),
+        _pandas_headings(pandas, *columns).view(),
+    )
+
+
+def _is_recent(pandas: Any) -> bool:
+    """From version 3, pandas can take arrays without inspecting them, which is most of its time for a few rows."""
+    return hasattr(pandas.api, "internals")
+
+
+@lru_cache(maxsize=16)
+def _pandas_headings(pandas: Any, *names: str) -> Any:
+    return pandas.Index(names)
 
 
 def polars_series(column: Column) -> pl.Series:
@@ -102,17 +123,20 @@ def _is_finite(cell: Any) -> bool:
     return not isinstance(cell, Decimal) or cell.is_finite()
 
 
-def _pandas_series(pandas: Any, column: Column) -> Any:
+def _pandas_array(pandas: Any, column: Column) -> Any:
     values = column.values
+    if values.ndim == 1 and values.dtype.kind in "biuf" and len(values) and column.complete:
+        return values[column.codes].astype(np.float32) if column.single else values[column.codes]
     if values.ndim > 1 or not len(values):
         return pandas.Series([*python_values(values), None], dtype=object).take(column.codes).to_numpy()
     if column.zone and values.dtype.kind == "M":
         return (
             pandas.array(values).tz_localize("UTC").tz_convert(zone_of(column.zone)).take(column.codes, allow_fill=True)
         )
-    if values.dtype.kind in "biuf" and column.complete:
-        return values[column.codes].astype(np.float32 if column.single else values.dtype, copy=False)
+    if column.types == {str} and len(column) < _FEW_ROWS and column.complete and _is_recent(pandas):
+        return pandas.array(values[column.codes], pandas.StringDtype(na_value=np.nan), copy=False)
     # Nullable arrays keep integers exact where there are gaps.
     series = pandas.Series(values.astype(np.float32) if column.single else values).infer_objects()
     array = pandas.array(series.to_numpy()) if series.dtype.kind in "biu" and not column.complete else series.array
-    return array.take(column.codes.astype(np.intp), allow_fill=True)
+    cells = array.take(column.codes.astype(np.intp), allow_fill=True)
+    return np.asarray(cells) if type(cells) is pandas.arrays.NumpyExtensionArray else cells

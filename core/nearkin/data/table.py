@@ -131,7 +131,7 @@ class Table:
         return replace(self, columns=columns, size=len(np.broadcast_to(0, self.size)[rows]), labels=labels)
 
     def select(self, names: Iterable[str], rows: Ints) -> dict[str, Column]:
-        return {name: self[name].take(rows) for name in names}
+        return {name: self[name].pick(rows) for name in names}
 
     @classmethod
     def concat(cls, tables: Sequence[Self]) -> Self:

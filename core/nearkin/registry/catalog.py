@@ -1,9 +1,10 @@
 """The catalogue of what the installed plugins offer."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from importlib.metadata import EntryPoint, entry_points
+from functools import cache
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import Any, Generic, TypeVar
 
 import pluggy
@@ -17,6 +18,9 @@ from nearkin.runtime.forks import ForkSafeLock
 C = TypeVar("C", Metric, Combiner)
 
 _FIELD_KEYS = {"metric", "column", "columns", "weight", "fields", "combine", "on_gap"}
+_OWN_PACKAGE = "nearkin"
+_MOST_USED = ("combiners", "plain")
+"""The built-in entry points in which to look for a name first."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Entry(Generic[C]):
 
     @property
     def built_in(self) -> bool:
-        return self.package == "nearkin"
+        return self.package == _OWN_PACKAGE
 
     def __str__(self) -> str:
         return f"{self.plugin} (package {self.package})"
@@ -39,19 +43,25 @@ class Entry(Generic[C]):
 class Catalog(Generic[C]):
     """The metrics, or the combiners, by name."""
 
-    def __init__(self, kind: str, failures: dict[str, str]) -> None:
+    def __init__(self, kind: str, failures: dict[str, str], load_until: Callable[[Callable[[], bool]], None]) -> None:
         self.kind = kind
-        self.entries: list[Entry[C]] = []
-        self._failures = failures
+        self._entries: list[Entry[C]] = []
+        self._failures, self._load_until = failures, load_until
+
+    @property
+    def entries(self) -> list[Entry[C]]:
+        self._load_until(lambda: False)
+        return self._entries
 
     def add(self, entries: Iterable[Entry[C]]) -> None:
         """An outside plugin replaces a built-in of its name, so that a new built-in never breaks a program."""
-        self.entries += entries
-        taken = {entry.cls.name for entry in self.entries if not entry.built_in}
-        self.entries = [entry for entry in self.entries if not (entry.built_in and entry.cls.name in taken)]
+        every = sorted([*self._entries, *entries], key=lambda entry: entry.plugin)
+        taken = {entry.cls.name for entry in every if not entry.built_in}
+        self._entries = [entry for entry in every if not (entry.built_in and entry.cls.name in taken)]
 
     def __getitem__(self, name: str) -> Entry[C]:
-        claims = {entry.cls: entry for entry in self.entries if entry.cls.name == name}
+        self._load_until(lambda: any(entry.cls.name == name for entry in self._entries))
+        claims = {entry.cls: entry for entry in self._entries if entry.cls.name == name}
         if len(claims) > 1:
             rivals = " and ".join(map(str, claims.values()))
             raise NearkinError(f"The {self.kind} {name!r} is claimed by {rivals}. Uninstall one, or rename it.")
@@ -63,26 +73,41 @@ class Catalog(Generic[C]):
 
 
 class Registry:
-    """Loads each entry point on its own, so that one broken plugin cannot stop the others."""
+    """Loads each entry point on its own, so that one broken plugin cannot stop the others.
+
+    Outside plugins load at once, since they may claim any name. A built-in waits until it may have what is asked for.
+    """
 
     def __init__(self, points: Iterable[EntryPoint]) -> None:
         self.failures: dict[str, str] = {}
-        self.metrics = Catalog[Metric]("metric", self.failures)
-        self.combiners = Catalog[Combiner]("combiner", self.failures)
+        self.metrics = Catalog[Metric]("metric", self.failures, self._load_until)
+        self.combiners = Catalog[Combiner]("combiner", self.failures, self._load_until)
         self._manager = pluggy.PluginManager("nearkin")
         self._manager.add_hookspecs(hooks)
-        for point in sorted(points, key=lambda point: point.value):
-            try:
-                self._load(point)
-            except Exception as error:
-                self.failures[point.value] = why = f"{type(error).__name__}: {error}"
-                warnings.warn(f"The plugin {point.value} failed to load: {why}", NearkinWarning, stacklevel=2)
+        self._waiting = sorted(points, key=lambda point: (_is_own(point), point.name not in _MOST_USED, point.value))
+        self._load_until(lambda: _is_own(self._waiting[0]))
 
     def store(self, target: Any) -> Any:
-        return self._manager.hook.nearkin_store(target=target)
+        return self._hooks().nearkin_store(target=target)
 
     def rehearsals(self) -> list[tuple[Metric, list[Any]]]:
-        return [rehearsal for offer in self._manager.hook.nearkin_rehearsals() for rehearsal in offer]
+        return [rehearsal for offer in self._hooks().nearkin_rehearsals() for rehearsal in offer]
+
+    def _hooks(self) -> pluggy.HookRelay:
+        self._load_until(lambda: False)
+        return self._manager.hook
+
+    def _load_until(self, enough: Callable[[], bool]) -> None:
+        with _lock:
+            while self._waiting and not enough():
+                point = self._waiting[0]
+                try:
+                    self._load(point)
+                except Exception as error:
+                    self.failures[point.value] = why = f"{type(error).__name__}: {error}"
+                    warnings.warn(f"The plugin {point.value} failed to load: {why}", NearkinWarning, stacklevel=2)
+                # Only now, so that Ctrl-C or a fork in the middle loses no plugin.
+                self._waiting.remove(point)
 
     def _load(self, point: EntryPoint) -> None:
         plugin = point.load()
@@ -97,7 +122,7 @@ class Registry:
         except Exception:
             self._manager.unregister(name=point.value)
             raise
-        origin = (point.value, point.dist.name, point.dist.version) if point.dist else (point.value, "", "")
+        origin = point.value, *_package(point.dist)
         self.metrics.add(Entry(cls, *origin) for cls in metrics)
         self.combiners.add(Entry(cls, *origin) for cls in combiners)
 
@@ -109,6 +134,16 @@ class Registry:
             if reserved := _FIELD_KEYS & set(cls.model_fields):
                 raise TypeError(f"{cls.name!r} has an option {min(reserved)!r}, a key that stacks reserve")
         return classes
+
+
+@cache
+def _package(distribution: Distribution | None) -> tuple[str, str]:
+    """Its name and version, which take a millisecond to read."""
+    return (distribution.name, distribution.version) if distribution else ("", "")
+
+
+def _is_own(point: EntryPoint) -> bool:
+    return _package(point.dist)[0] == _OWN_PACKAGE
 
 
 _lock = ForkSafeLock()

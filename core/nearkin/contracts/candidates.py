@@ -68,6 +68,10 @@ class CandidateIndex:
         """
         return None
 
+    def table(self, queries: Any) -> Floats | None:
+        """`Metric.similarity_table` for all the indexed values, where it pays to have prepared those."""
+        return None
+
     def upper_bounds(self, a: Any) -> Floats | None:
         """For every indexed value, a similarity to `a` that it does not exceed."""
         return None

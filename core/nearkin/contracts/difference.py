@@ -3,7 +3,7 @@
 import math
 import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -39,6 +39,8 @@ class Difference:
     """Whether the metric's similarities are those of `between`, and not only bounded by them."""
     wild: float | None = None
     """If given, `nk.outliers` takes a value that lies further than this beyond nearly all the others for wild."""
+    spherical: bool = False
+    """Whether the rows have length 1, and `between` goes by the angle between them. The tree bounds it by the chord."""
 
     @cached_property
     def rate(self) -> float:
@@ -52,9 +54,14 @@ class Difference:
 
     def between(self, a: Floats, others: Floats) -> Floats:
         """`similarities` for rows, added up an axis at a time as the tree does, so that the two round alike."""
-        total = np.zeros(len(others))
         with np.errstate(over="ignore"):
-            for ours, theirs in zip(a.T, others.T, strict=True):
-                gaps = np.abs(theirs - ours) * self.rate
-                total += gaps * gaps if self.power == 2 else gaps
-            return along_curve(self.curve, np.sqrt(total) if self.power == 2 else total)
+            scaled = self._length(others - a)
+            if self.spherical:  # Unlike an arcsine, this keeps its digits for opposite rows too.
+                scaled = 2 * np.arctan2(scaled, self._length(others + a)) * self.rate
+            return along_curve(self.curve, scaled)
+
+    def _length(self, gaps: Floats) -> Floats:
+        """In units of the scale. It overwrites the `gaps`."""
+        gaps *= self.rate
+        total: Floats = reduce(np.add, (np.square if self.power == 2 else np.abs)(gaps, out=gaps).T)
+        return np.sqrt(total) if self.power == 2 else total

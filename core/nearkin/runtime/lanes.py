@@ -114,8 +114,19 @@ def _define(name: str, instruction: str) -> None:
 
 
 for _name, _instruction in {
-    **{"add": "add", "iadd": "add", "sub": "sub", "mul": "mul", "truediv": "div", "and_": "and_", "or_": "or_"},
-    **{"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="},
+    "add": "add",
+    "iadd": "add",
+    "sub": "sub",
+    "mul": "mul",
+    "truediv": "div",
+    "and_": "and_",
+    "or_": "or_",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "eq": "==",
+    "ne": "!=",
 }.items():
     _define(_name, _instruction)
 

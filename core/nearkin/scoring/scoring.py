@@ -18,7 +18,7 @@ from nearkin.stack.field import Field
 from nearkin.stack.gaps import OnGap
 from nearkin.stack.spec import StackSpec
 
-_GRID = np.unique(np.concatenate([np.linspace(0, 1, 513), 1 - np.geomspace(1e-7, 1, 512)]))
+_GRID = np.sort(np.concatenate([np.linspace(0, 1, 513), 1 - np.geomspace(1e-7, 1, 512)[:-1]]))
 """Similarities, finest near 1, where the neighbours in a large table are."""
 _FLOORS = np.append(0.0, _GRID)
 

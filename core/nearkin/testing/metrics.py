@@ -109,6 +109,8 @@ def _index(trial: Trial) -> None:
     _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.upper_bounds(a), len(b))), SLACK)
     backwards = np.arange(len(scores))[::-1]
     _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.bounds_at(a, backwards), len(b))[::-1]), SLACK)
+    if (table := index.table(trial.encoded)) is not None:
+        trial.require_equal(table, scores, "its index's table and the similarities differ")
     _traits(trial, index)
     _sweep(trial, index)
     positive = np.sort(scores[scores > 2 * SLACK])

@@ -1,7 +1,7 @@
-"""Kernels that search the tree.
+"""Kernels that search the tree, and score its rows.
 
-A page is bounded in float32, all of its lanes at once. Lanes are then opened best first, and a row is scored
-in float64, by the very operations of the plain scan, only if its bound can still win.
+A page is bounded in float32, all of its lanes at once. Lanes are then opened best first. The rows whose bounds can
+still win are scored a strip at a time in float64, by the very operations of the plain scan.
 """
 
 import math
@@ -14,12 +14,27 @@ from nearkin.data.arrays import DECIMALS, Array, Floats, Ints, Mask
 from nearkin.runtime.bits import count_bits
 from nearkin.runtime.borrowing import borrowed
 from nearkin.runtime.jit import inlined, jit
+from nearkin.runtime.lanes import (
+    Lanes,
+    as_bits,
+    as_mask,
+    greater,
+    highest,
+    lesser,
+    loader,
+    magnitude,
+    root,
+    rounded,
+    spreader,
+    store,
+    truncated,
+    where,
+)
 from nearkin.search.tree.building import FARTHEST, wide
 from nearkin.search.tree.program import (
     AXIS,
     BEST,
     HEAT,
-    INVERSE,
     LACKING,
     LINEAR,
     LOOKUP,
@@ -30,21 +45,30 @@ from nearkin.search.tree.program import (
     NOISY_OR,
     OUTSIDE,
     POINT,
+    STRIP,
     SWEEP,
     WIDTH,
 )
 
-ZERO, ONE, NONE = np.float32(0), np.float32(1), np.float32(np.nan)
+block, block_of = loader(WIDTH), spreader(np.float32, WIDTH)
+strip, strip_of = loader(STRIP), spreader(np.float64, STRIP)
+
 NOUGHT = wide(0)
 _ROUNDING = 2.5e-7
 """Over twice the relative error of a float32 operation."""
 _GRADES = 1 << 24
 """A key is a lane's bound in this many grades, above the lane's number, so one integer maximum finds both."""
 _LANE_BITS = WIDTH.bit_length() - 1
+_COUNTDOWN = np.arange(WIDTH, dtype=np.int32)[None, ::-1].copy()
 _OPENED_BEST_FIRST = 6
 """After so many children the bar has settled, and the rest go in the order of memory, which streams faster."""
-_LONGEST_LOOKUP = 64
+_LONGEST_LOOKUP, _LONGEST_SORTED_LIST = 64, 200
 _TO_DECIMALS = 10.0**DECIMALS
+
+# The rows of the rooms to work in. Level 0 is no stack, so its place in `stacks` and `sums` is free for other uses.
+_ALIVE, _WAITING, _PATH, _OPENED, _KEYS = range(5)
+_TOTAL, _SEEN, _EVIDENCE, _LACKS = range(4)
+_SCORE, _COVERAGE, _SPARE, _OTHER = range(4)
 
 
 @jit
@@ -73,102 +97,104 @@ def search(
     rows: Ints,
     figures: Floats,
     counts: Ints,
-    lanes: Array,
-    frame: Array,
+    stacks: Array,
+    window: Array,
     marks: Ints,
+    values: Floats,
     sums: Floats,
 ) -> tuple[int, int, int, int]:
     """Write each query's rows to `rows`, their scores or bounds and coverage to `figures`, and how many to `counts`.
 
     A row has to be `allowed`, outside the query's `skipped` stretch, and within its `spans` and `floors`; an empty
     array asks nothing. A sweep sifts rows by their `traits`, and with more than `k` gives up, with a count of -1.
-    Gives how many queries there
-    was room for, how many rows they found, how many blocks were bounded, and how many rows were scored. The last four
-    arguments are zeroed room to work in.
+    Gives how many queries there was room for, how many rows they found, how many blocks were bounded, and how many
+    rows were scored. The last five arguments are zeroed room to work in.
     """
     steps, ranges, firsts, exact, zones, tests, spans = borrowed((steps, ranges, firsts, exact, zones, tests, spans))
     queries, lookups, floors, rows, figures = borrowed((queries, lookups, floors, rows, figures))
-    traits, losses, lanes, frame, marks, sums = borrowed((traits, losses, lanes, frame, marks, sums))
-    window, sure = frame[: len(steps)], frame[len(steps) :]
-    alive, path, opened, keys = marks[:2], marks[2], marks[3], marks[4:]
+    stacks, window, marks, values, sums = borrowed((stacks, window, marks, values, sums))
     filled = blocks = scored = NOUGHT
 
     for number in range(len(queries)):
-        query = queries[number]
-        _frame(steps, query, floors, number, window)
+        _frame(steps, queries, floors, number, window)
         first_skipped, after_skipped = (skipped[number, 0], skipped[number, 1]) if len(skipped) else (0, 0)
-        count, bar, depth, entered = NOUGHT, bars[number], 0, True
-        while depth >= 0:
-            page = wide(path[depth])
-            is_block = not children[page, 1]
-            if entered:
-                if not _admit(firsts[page], zones, page, highs[page], tests, spans, number, alive):
-                    depth, entered = depth - 1, False
-                    continue
-                holes = len(ranges) - 1 if is_block else highs[page] + 1
-                _bound(
-                    steps,
-                    ranges[page],
-                    ranges[highs[page]],
-                    ranges[holes],
-                    window,
-                    query,
-                    lookups,
-                    lanes,
-                    sure,
-                    alive[0],
-                )
-                _grade(lanes[0, 0], alive[0], len(steps), keys[depth])
+        count, bar, depth, page = NOUGHT, bars[number], NOUGHT - 1, NOUGHT
+        worst = filled + (k - 1 if k <= _LONGEST_SORTED_LIST else 0)
+        while True:
+            if filled + count + WIDTH > len(rows) and filled + k + (mode == SWEEP) * WIDTH > len(rows):
+                return number, filled, blocks, scored
+            high, is_block = wide(highs[page]), not children[page, 1]
+            if _admit(firsts, zones, page, high, tests, spans, number, marks):
+                holes = len(ranges) - 1 if is_block else high + 1
+                keys = _bound(steps, ranges, page, high, holes, window, queries, number, lookups, stacks, marks)
                 blocks += is_block
-                entered, opened[depth] = False, 0
-                if filled + min(count + WIDTH, k + (mode == SWEEP) * WIDTH) > len(rows):
-                    return number, filled, blocks, scored
+                if not is_block:
+                    depth += 1
+                    marks[_PATH, depth], marks[_OPENED, depth] = page, 0
+                    store(marks, (_KEYS + depth,), keys)
+                elif mode == SWEEP:
+                    store(marks, (_WAITING,), keys)
+                    reaching = as_bits(keys >= _least_key(bar))
+                    while reaching:
+                        lane, reaching = _lowest_bit(reaching), reaching & (reaching - 1)
+                        row, top = firsts[page, lane], _ungraded(marks[_WAITING, lane])
+                        rows[filled + count], figures[0, filled + count] = row, top
+                        if len(traits):
+                            word = traits[page, lane]
+                            top -= losses[number, word >> np.uint64(MOST_TRAITS), count_bits(word & asking[number])]
+                        passes = (row < first_skipped) | (row >= after_skipped)
+                        count += (top >= bar) & passes & (not len(allowed) or allowed[row])
+                    if count > k:
+                        count = NOUGHT - 1
+                        break
+                else:
+                    key = highest(keys)
+                    while key >= _least_key(bar):
+                        # The best few lanes go together, so that their rows' trips to memory overlap.
+                        taken, wanted = NOUGHT, k - count if 0 < k - count < STRIP else STRIP
+                        while taken < wanted and key >= _least_key(bar):
+                            row = firsts[page, _lane_of(key)]
+                            marks[_WAITING, taken] = row
+                            sums[0, _SCORE, taken], sums[0, _COVERAGE, taken] = _ungraded(key), 1.0
+                            hopeless = bar == 1 and count == k and row > rows[worst]
+                            passes = (row < first_skipped) | (row >= after_skipped)
+                            taken += (not hopeless) & passes & (not len(allowed) or allowed[row])
+                            keys = where(keys == key, -1, keys)
+                            key = highest(keys)
+                        if mode == BEST and taken:
+                            scored += taken
+                            for column in range(exact.shape[1]):
+                                for place in range(taken):
+                                    values[0, column, place] = exact[np.uint32(marks[_WAITING, place]), column]
+                            _score(steps, values, NOUGHT, taken, queries, number, lookups, sums)
+                        for place in range(taken):
+                            score, coverage = sums[0, _SCORE, place], sums[0, _COVERAGE, place]
+                            if score >= bar and coverage >= min_coverage:
+                                row = wide(marks[_WAITING, place])
+                                if count < k or _worse(figures[0, worst], rows[worst], score, row):
+                                    count = _keep(rows, figures, filled, count, k, row, score, coverage)
+                                if count == k:  # Among leaders, ties need no settling.
+                                    bar = figures[0, worst] + (mode != BEST) * 0.5 / _GRADES
 
-            if is_block and mode == SWEEP:
-                reaching = _reaching(keys[depth], _least_key(bar), alive[1])
-                if len(traits):
-                    reaching = _sifted(
-                        traits[page], asking[number], losses[number], keys[depth], bar, alive[1], reaching
-                    )
-                for place in range(reaching):
-                    row, key = firsts[page, alive[1, place]], keys[depth, alive[1, place]]
-                    if not first_skipped <= row < after_skipped and (not len(allowed) or allowed[row]):
-                        rows[filled + count], figures[0, filled + count] = row, _ungraded(key)
-                        count += 1
-                depth, count = (depth - 1, count) if count <= k else (NOUGHT - 1, NOUGHT - 1)
-                continue
-
-            opened[depth] += 1
-            lane = _next_lane(keys[depth], bar, not is_block and (mode == SWEEP or opened[depth] > _OPENED_BEST_FIRST))
-            if lane < 0:
-                depth -= 1
-                continue
-            row, score, coverage = wide(firsts[page, lane]), _ungraded(keys[depth, lane]), 1.0
-            keys[depth, lane] = -1
-            if count == k and mode == BEST and bar == 1 and row > rows[filled]:
-                continue
-            if not is_block:
-                depth, entered = depth + 1, True
-                path[depth] = children[page, 0] + lane
-            elif not first_skipped <= row < after_skipped and (not len(allowed) or allowed[row]):
-                if mode == BEST:
-                    scored += 1
-                    score, coverage = _score(steps, exact, row, query, lookups, figures, NOUGHT, sums)
-                    if not (score >= bar and coverage >= min_coverage):
-                        continue
-                if count < k:
-                    rows[filled + count], figures[0, filled + count], figures[1, filled + count] = row, score, coverage
-                    count += 1
-                    if count == k:
-                        _heapify(rows, figures, filled, count)
-                elif score > bar or row < rows[filled] or mode != BEST:
-                    _sift(rows, figures, filled, count, NOUGHT, row, score, coverage)
-                if count == k:  # Among leaders, ties need no settling.
-                    bar = figures[0, filled] + (mode != BEST) * 0.5 / _GRADES
-        if mode != SWEEP:
+            while depth >= 0:
+                keys, page = block(marks, (_KEYS + depth,)), wide(marks[_PATH, depth])
+                reaching = as_bits(keys >= _least_key(bar))
+                if not reaching:
+                    depth -= 1
+                    continue
+                in_order = mode == SWEEP or marks[_OPENED, depth] >= _OPENED_BEST_FIRST
+                lane = _lowest_bit(reaching) if in_order else _lane_of(highest(keys))
+                marks[_KEYS + depth, lane] = -1
+                marks[_OPENED, depth] += 1
+                if not (bar == 1 and count == k and mode == BEST and firsts[page, lane] > rows[worst]):
+                    page = children[page, 0] + lane
+                    break
+            if depth < 0:
+                break
+        if mode != SWEEP and k > _LONGEST_SORTED_LIST:
             _sort(rows, figures, filled, count)
         counts[number] = count
-        filled += max(count, 0)
+        filled += count if count > 0 else 0
     return len(queries), filled, blocks, scored
 
 
@@ -182,62 +208,50 @@ def score_pairs(
     rows: Ints,
     outside: Floats,
     figures: Floats,
+    values: Floats,
     sums: Floats,
 ) -> None:
     """Write the scores and the coverage of pairs to `figures`, given the similarities of their `outside` fields."""
-    steps, exact, queries, lookups, outside, sums = borrowed((steps, exact, queries, lookups, outside, sums))
-    for pair in range(len(rows)):  # A loop that only reads overlaps its waits for memory.
-        figures[0, pair] = exact[rows[pair], 0] + exact[rows[pair], -1]
-    for pair in range(len(rows)):
-        query = queries[askers[pair]]
-        figures[0, pair], figures[1, pair] = _score(steps, exact, rows[pair], query, lookups, outside, pair, sums)
+    steps, queries, lookups, values, sums = borrowed((steps, queries, lookups, values, sums))
+    start = NOUGHT
+    while start < len(rows):
+        count = NOUGHT
+        while count < STRIP and start + count < len(rows) and askers[start + count] == askers[start]:
+            for column in range(exact.shape[1]):
+                values[0, column, count] = exact[rows[start + count], column]
+            for line in range(len(outside)):
+                values[0, exact.shape[1] + line, count] = outside[line, start + count]
+            count += 1
+        _score(steps, values, NOUGHT, count, queries, askers[start], lookups, sums)
+        for place in range(count):
+            figures[0, start + place], figures[1, start + place] = sums[0, _SCORE, place], sums[0, _COVERAGE, place]
+        start += count
 
 
 @jit
-def score_columns(
-    steps: Array, columns: Floats, queries: Floats, lookups: Floats, scores: Floats, room: Floats, compared: Mask
+def score_all(
+    steps: Array, exact: Floats, queries: Floats, lookups: Floats, scores: Floats, values: Floats, sums: Floats
 ) -> None:
-    """Every row's score for every query, a strip of rows at a time, which `room` and `compared` are as wide as.
-
-    This is `_score` for a flat mean, turned inside out so that it vectorises.
-    """
-    steps, columns, queries, scores, room = borrowed((steps, columns, queries, scores, room))
-    similarities, seen, usual = room[0], room[1], True
-    for place in range(len(steps) - 1):
-        usual &= steps[place].usual and not steps[place].gappy
-    for start in range(0, scores.shape[1], len(compared)):
+    """Every row's score for every query, for as many rows at a time as `values` has room for."""
+    steps, queries, lookups, values, sums, scores = borrowed((steps, queries, lookups, values, sums, scores))
+    for start in range(0, len(exact), len(values) * STRIP):
+        count = min(len(exact) - start, len(values) * STRIP)
+        for place in range(count):
+            for column in range(exact.shape[1]):
+                values[place // STRIP, column, place % STRIP] = exact[np.uint64(start + place), column]
         for number in range(len(queries)):
-            totals, asked = scores[number, start : start + len(compared)], 0.0
-            for lane in range(len(totals)):
-                totals[lane], seen[lane], compared[lane] = 0.0, 0.0, False
-            for place in range(len(steps) - 1):
-                step, a = steps[place], queries[number, place]
-                values, rate, weight, fill = columns[step.column, start:], step.rate, step.weight, step.fill
-                if a != a:
-                    continue
-                asked += weight
-                if usual:
-                    for lane in range(len(totals)):
-                        gap = abs(values[lane] - a) * rate
-                        totals[lane] += weight * (1.0 - gap if gap < 1.0 else 0.0)
-                    continue
-                if step.form == LOOKUP:
-                    for lane in range(len(totals)):
-                        b = values[lane]
-                        similarities[lane] = lookups[np.uint64(a + b)] if b == b else b
+            for first in range(0, count, STRIP):
+                some = min(count - first, STRIP)
+                _score(steps, values, first // STRIP, some, queries, number, lookups, sums)
+                line = scores[number, start + first :]
+                if some == STRIP:
+                    store(line, (), strip(sums, (0, _SCORE)))
                 else:
-                    for lane in range(len(totals)):
-                        gap = abs(values[lane] - a) * rate
-                        similarities[lane] = 0.0 if gap > 1.0 else 1.0 - gap
-                for lane in range(len(totals)):
-                    own = similarities[lane]
-                    counted = own if values[lane] == values[lane] else fill
-                    totals[lane] += weight * counted if counted == counted else 0.0
-                    seen[lane] += weight if counted == counted else 0.0
-                    compared[lane] |= own == own
-            for lane in range(len(totals)):
-                score = np.rint(totals[lane] / (asked if usual else seen[lane]) * _TO_DECIMALS) / _TO_DECIMALS
-                totals[lane] = score if usual | compared[lane] else math.nan
+                    for place in range(some):
+                        line[place] = sums[0, _SCORE, place]
+
+
+# Keys
 
 
 @inlined
@@ -251,323 +265,283 @@ def _ungraded(key: int) -> float:
 
 
 @inlined
-def _reaching(keys: Ints, least: int, lanes: Ints) -> Any:
-    """List the lanes whose keys are at least so high, and count them, with no branch to mispredict."""
-    wanted = count = np.uint64(0)
-    for lane in range(WIDTH):
-        wanted |= np.uint64(keys[lane] >= least)
-    for lane in range(WIDTH if wanted else 0):
-        lanes[count] = lane
-        count += np.uint64(keys[lane] >= least)
-    return np.int64(count)
+def _lane_of(key: int) -> int:
+    return ~key & (WIDTH - 1)
 
 
 @inlined
-def _sifted(traits: Array, asking: Any, losses: Floats, keys: Ints, bar: float, lanes: Ints, count: int) -> Any:
-    """Keep those of the first `count` lanes that still reach the bar with what their traits lose, and count them."""
-    kept = np.uint64(0)
-    for place in range(count):
-        lanes[kept] = lane = np.uint32(lanes[place])
-        loss = losses[traits[lane] >> np.uint64(MOST_TRAITS), count_bits(traits[lane] & asking)]
-        kept += np.uint64(_ungraded(keys[lane]) - loss >= bar)
-    return np.int64(kept)
+def _lowest_bit(bits: int) -> Any:
+    return count_bits(~bits & (bits - 1))
+
+
+# Bounds
 
 
 @inlined
-def _next_lane(keys: Ints, bar: float, in_order: bool) -> int:
-    """The best lane whose bound reaches the bar, or else the first; -1 if there is none."""
-    least = _least_key(bar)
-    if in_order:
-        for lane in range(WIDTH):
-            if keys[lane] >= least:
-                return lane
-        return -1
-    best = np.int32(-1)
-    for lane in range(WIDTH):
-        best = np.int32(max(best, keys[lane]))
-    return int(WIDTH - 1 - best % WIDTH) if best >= least else -1
-
-
-@inlined
-def _frame(steps: Array, query: Floats, floors: Floats, number: int, window: Array) -> None:
+def _frame(steps: Array, queries: Floats, floors: Floats, number: int, window: Array) -> None:
     """For each step, a float32 interval that surely holds the scaled query, and a floor that is surely no higher."""
     for place in range(len(steps)):
-        step = steps[place]
-        value = (query[place] - step.center) * step.rate
-        if value == value:
-            value = max(-FARTHEST, min(value, FARTHEST))
+        value = (queries[number, place] - steps[place].center) * steps[place].rate
+        value = FARTHEST if value > FARTHEST else -FARTHEST if value < -FARTHEST else value
         window[place, 0], window[place, 1] = value - abs(value) * _ROUNDING, value + abs(value) * _ROUNDING
         window[place, 2] = floors[number, place] - 8 * _ROUNDING if len(floors) else 0.0
 
 
 @inlined
-def _admit(rows: Ints, zones: Ints, page: int, high: int, tests: Ints, spans: Ints, number: int, alive: Ints) -> bool:
-    """Mark in `alive[0]` the lanes that have rows which may meet the conditions, and say whether there are any.
+def _admit(firsts: Ints, zones: Ints, page: int, high: int, tests: Ints, spans: Ints, number: int, marks: Ints) -> bool:
+    """Mark the lanes that have no row to meet the conditions with a negative number, and say whether any is left.
 
     `tests` has, for each span, the zone of its column and whether it is the last span of its condition.
     """
-    passing, inside = alive[0], alive[1]
-    for lane in range(WIDTH):
-        passing[lane], inside[lane] = rows[lane] >= 0, 0
+    store(marks, (_ALIVE,), block(firsts, (page,)))
+    inside, asker = NOUGHT, number if len(spans) > 1 else 0
     for test in range(len(tests)):
-        asked = spans[number if len(spans) > 1 else 0, test]
-        start, stop, lows, highs = asked[0], asked[1], zones[tests[test, 0], page], zones[tests[test, 0], high]
-        for lane in range(WIDTH if start < stop else 0):
-            inside[lane] |= (lows[lane] < stop) & (highs[lane] >= start)
+        start, stop, zone = spans[asker, test, 0], spans[asker, test, 1], tests[test, 0]
+        if start < stop:
+            inside |= as_bits(block(zones, (zone, page)) < stop) & as_bits(block(zones, (zone, high)) >= start)
         if tests[test, 1]:
-            left = 0
-            for lane in range(WIDTH):
-                passing[lane], inside[lane] = passing[lane] & inside[lane], 0
-                left |= passing[lane]
-            if not left:
+            alive = block(marks, (_ALIVE,))
+            if not inside & as_bits(alive >= 0):
                 return False
+            store(marks, (_ALIVE,), where(as_mask(inside), alive, -1))
+            inside = NOUGHT
     return True
 
 
 @inlined
 def _bound(
     steps: Array,
-    lows: Array,
-    highs: Array,
-    holes: Array,
+    ranges: Array,
+    page: int,
+    high: int,
+    holes: int,
     window: Array,
-    query: Floats,
+    queries: Floats,
+    number: int,
     lookups: Floats,
-    lanes: Array,
-    sure: Array,
-    alive: Ints,
-) -> None:
-    """Leave in `lanes[0, 0]` a bound on the score of every lane of a page.
+    stacks: Array,
+    marks: Ints,
+) -> Lanes:
+    """The keys of a page's lanes, with -1 for those that have no row to offer.
 
-    `lanes[level]` holds a stack's running total, the weight that it has seen, and whether something in it was
-    surely compared. Weight that every lane has seen is kept once, in `sure[level]`, with whether the query has any of
-    the stack's fields.
+    `stacks[level]` holds a stack's running total, the weight that it has seen, whether something in it was surely
+    compared, and whether the query has any of its fields.
     """
-    current, solid, squares = lanes[0, 0], lanes[0, 1], lanes[0, 2]
+    nought = summed = block_of(0)
+    run_weight = np.float32(0)
     for place in range(len(steps)):
         step = steps[place]
-        form, level, weight, column = step.form, step.level, np.float32(step.weight), step.column
-        least, most, floor = window[place, 0], window[place, 1], window[place, 2]
-        low, top, hole, totals = lows[column], highs[column], holes[column], lanes[level, 0]
-        fill, void = np.float32(step.fill), np.float32(step.void)
+        form, level, column, weight = step.form, step.level, step.column, np.float32(step.weight)
+        least, most = window[place, 0], window[place, 1]
+        if step.usual or form == AXIS:  # Their runs are summed in registers.
+            if least == least:
+                gaps = greater(0, greater(block(ranges, (page, column)) - most, least - block(ranges, (high, column))))
+                if form == AXIS:
+                    summed += gaps * gaps if step.squared else gaps
+                    continue
+                if step.gappy:
+                    gaps = where(
+                        (block(ranges, (holes, column)) > 0) | (gaps != gaps), lesser(gaps, 1 - step.fill), gaps
+                    )
+                summed += lesser(gaps, 1) * weight
+                run_weight += weight
+            if step.ends_run and run_weight:
+                store(stacks, (level, _TOTAL), block(stacks, (level, _TOTAL)) + (run_weight - summed))
+                store(stacks, (level, _SEEN), block(stacks, (level, _SEEN)) + run_weight)
+                store(stacks, (level, _EVIDENCE), block_of(1))
+                summed, run_weight, stacks[level, _LACKS, 0] = nought, np.float32(0), 1
+            continue
+
+        tops, summed = summed, nought
         if form == NESTED:
-            asked = sure[level + 1, 1]
-            _close(step.inner, lanes[level + 1], sure[level + 1, 0], current, solid)
-            sure[level + 1, 0] = sure[level + 1, 1] = ZERO
-            if level == 0 or not asked:
+            below = level + 1
+            total, seen, solid = (
+                block(stacks, (below, _TOTAL)),
+                block(stacks, (below, _SEEN)),
+                block(stacks, (below, _EVIDENCE)),
+            )
+            tops = where(
+                seen > 0, total / seen if step.inner == MEAN else 1 - total if step.inner == MIN else total, math.nan
+            )
+            asked, stacks[below, _LACKS, 0] = stacks[below, _LACKS, 0], 0
+            for line in range(_LACKS):
+                store(stacks, (below, line), nought)
+            if level == 0:
+                break
+            if not asked:
                 continue
-            for lane in range(WIDTH):  # A stack in which nothing is compared is a gap.
-                value = current[lane]
-                may_be_void = not solid[lane] and (value == value or fill == fill)
-                current[lane] = void if may_be_void and not value > void else value
+            # A stack in which nothing is compared is a gap.
+            voided = greater(tops, step.void) if step.fill == step.fill else greater(step.void, tops)
+            tops = where(solid > 0, tops, voided)
         elif least != least:
             continue
-        elif step.usual:
-            if step.gappy:
-                for lane in range(WIDTH):
-                    gap = _gap(low[lane], top[lane], least, most)
-                    limit = ONE - fill if (hole[lane] > ZERO) | (gap != gap) else ONE
-                    totals[lane] -= weight * (gap if gap < limit else limit)
-            else:
-                for lane in range(WIDTH):
-                    gap = _gap(low[lane], top[lane], least, most)
-                    totals[lane] -= weight * (gap if gap < ONE else ONE)
-            sure[level, 0] += weight
-            sure[level, 1] = ONE
-            continue
-        elif form == AXIS:
-            squared = step.inner == 2
-            for lane in range(WIDTH):
-                gap = _gap(low[lane], top[lane], least, most)
-                squares[lane] += gap * gap if squared else gap
-            continue
         elif form == OUTSIDE and step.inner < 0:
-            for lane in range(WIDTH):
-                current[lane], solid[lane] = most, not (step.gappy or step.abstains)
+            tops, solid = block_of(most), block_of(not (step.gappy or step.abstains))
         else:
+            lows, highs = block(ranges, (page, column)), block(ranges, (high, column))
             if form == LOOKUP:
                 for lane in range(WIDTH):
-                    current[lane] = _best(lookups, int(query[place]), low[lane], top[lane])
-            elif form >= POINT:
-                squared = steps[place - 1].inner == 2
-                for lane in range(WIDTH):
-                    distance = np.sqrt(squares[lane]) if squared else squares[lane]
-                    current[lane], squares[lane] = distance * np.float32(1 - 16 * _ROUNDING), ZERO
+                    ends = ranges[page, column, lane], ranges[high, column, lane]
+                    stacks[0, _SPARE, lane] = _best(lookups, wide(queries[number, place]), ends[0], ends[1])
+                tops = block(stacks, (0, _SPARE))
             else:
-                for lane in range(WIDTH):
-                    current[lane] = _gap(low[lane], top[lane], least, most)
-            if form != LOOKUP:
-                _along_curve(step.inner if form >= POINT else form, current)
-            _allow_for_gaps(step, low, top, hole, current, solid)
-        if floor > ZERO:
-            for lane in range(WIDTH):
-                alive[lane] &= not current[lane] < floor
-        sure[level, 1] = ONE
-        _fold(step.fold, weight, current, solid, lanes[level])
+                if form >= POINT:
+                    form, tops = step.inner, (root(tops) if step.squared else tops) * (1 - 16 * _ROUNDING)
+                else:
+                    tops = greater(0, greater(lows - most, least - highs))
+                if form == HEAT:  # A truncated series is below exp, so its reciprocal is above.
+                    x = tops * tops * 0.5
+                    series = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24))))
+                    tops = 1 / (series * series)
+                else:
+                    tops = 1 - lesser(1, tops) if form == LINEAR else 1 / (1 + tops)
+            solid = block_of(1)
+            if step.gappy or step.abstains:
+                doubt = block(ranges, (holes, column))
+                if step.abstains:
+                    doubt = where(lows != highs, 1, doubt) if form == LOOKUP else block_of(1)
+                solid = where(doubt > 0, 0, where(tops == tops, solid, 0))
+                tops = where(lows != lows, step.fill, where(doubt > 0, greater(tops, step.void), tops))
+                solid = where(lows != lows, 0, solid)
+        if window[place, 2] > 0:
+            store(marks, (_ALIVE,), where(tops < window[place, 2], -1, block(marks, (_ALIVE,))))
+        total = block(stacks, (level, _TOTAL))  # A comparison with NaN is false, so a gap adds nothing.
+        part = (1 - tops if step.fold == MIN else tops) * weight
+        part = total + part if step.fold == MEAN else total + part * (1 - total) if step.fold == NOISY_OR else part
+        store(stacks, (level, _TOTAL), greater(part, total))
+        store(stacks, (level, _SEEN), block(stacks, (level, _SEEN)) + where(tops == tops, weight, nought))
+        store(stacks, (level, _EVIDENCE), block(stacks, (level, _EVIDENCE)) + solid)
+        stacks[level, _LACKS, 0] = 1
 
-
-@inlined
-def _allow_for_gaps(step: Any, low: Array, top: Array, hole: Array, current: Array, solid: Array) -> None:
-    """Raise the bounds of lanes whose rows may lack the field, and mark in `solid` those surely compared on it."""
-    fill, void, abstains = np.float32(step.fill), np.float32(step.void), step.abstains
-    for lane in range(WIDTH):
-        value, lacking = current[lane], low[lane] != low[lane]
-        doubtful = (hole[lane] > ZERO) | (abstains & ((low[lane] != top[lane]) | (step.form != LOOKUP)))
-        current[lane] = fill if lacking else void if doubtful & (not value > void) else value
-        solid[lane] = (value == value) & (not lacking) & (not doubtful)
-
-
-@inlined
-def _grade(bounds: Array, alive: Ints, steps: int, keys: Ints) -> None:
-    slack = np.float32(_ROUNDING * (4 + 2 * steps))
-    for lane in range(WIDTH):
-        bound = bounds[lane] + slack
-        grade = np.int32((bound if bound < ONE else ONE) * np.float32(_GRADES))
-        keys[lane] = grade * WIDTH + (WIDTH - 1 - lane) if (bound == bound) & (alive[lane] > 0) else -1
-
-
-@inlined
-def _fold(fold: int, weight: Any, similarities: Array, solid: Array, stack: Array) -> None:
-    """Add one part to a stack's running sums. A comparison with NaN is false, so a gap adds nothing."""
-    totals, seen, compared = stack[0], stack[1], stack[2]
-    if fold == MEAN:
-        for lane in range(WIDTH):
-            part = weight * similarities[lane]
-            totals[lane] += part if part > ZERO else ZERO
-    elif fold == MIN:
-        for lane in range(WIDTH):
-            part, total = weight * (ONE - similarities[lane]), totals[lane]
-            totals[lane] = part if part > total else total
-    else:
-        for lane in range(WIDTH):
-            part, total = weight * similarities[lane], totals[lane]
-            part = total + part * (ONE - total) if fold == NOISY_OR else part
-            totals[lane] = part if part > total else total
-    for lane in range(WIDTH):
-        seen[lane] += weight if similarities[lane] == similarities[lane] else ZERO
-        compared[lane] += solid[lane]
-
-
-@inlined
-def _close(fold: int, stack: Array, sure: Any, similarities: Array, solid: Array) -> None:
-    """Turn a stack's running sums into its similarities, and clear them for the next page."""
-    totals, seen, compared = stack[0], stack[1], stack[2]
-    for lane in range(WIDTH):
-        total, weight = totals[lane] + sure, seen[lane] + sure
-        total = total / weight if fold == MEAN else ONE - total if fold == MIN else total
-        similarities[lane], solid[lane] = total if weight > ZERO else NONE, compared[lane] + sure
-        totals[lane] = seen[lane] = compared[lane] = ZERO
-
-
-@inlined
-def _gap(low: Any, high: Any, least: Any, most: Any) -> Any:
-    """The distance between two intervals. Written so that NaN passes through and the loop vectorises."""
-    above, below = low - most, least - high
-    gap = above if above > below else below
-    return ZERO if gap < ZERO else gap
-
-
-@inlined
-def _along_curve(form: int, values: Array) -> None:
-    """From scaled distances to similarities, in place."""
-    if form == LINEAR:
-        for lane in range(WIDTH):
-            values[lane] = ONE - (ONE if values[lane] > ONE else values[lane])
-    elif form == INVERSE:
-        for lane in range(WIDTH):
-            values[lane] = ONE / (ONE + values[lane])
-    else:
-        # A truncated series is below exp, so its reciprocal is above; and unlike exp, it vectorises.
-        for lane in range(WIDTH):
-            x = values[lane] * values[lane] * np.float32(0.5)
-            series = ONE + x * (ONE + x * (np.float32(1 / 2) + x * (np.float32(1 / 6) + x * np.float32(1 / 24))))
-            values[lane] = ONE / (series * series)
+    grades = truncated(lesser(tops + _ROUNDING * (4 + 2 * len(steps)), 1) * _GRADES)
+    keys = where(tops == tops, grades * WIDTH + block(_COUNTDOWN, (0,)), -1)
+    return where(block(marks, (_ALIVE,)) >= 0, keys, -1)
 
 
 @inlined
 def _best(lookups: Floats, start: int, low: Any, high: Any) -> Any:
     """The most that any code from `low` to `high` looks up."""
     if low == high:
-        return np.float32(lookups[start + int(low)])
+        return lookups[np.uint64(start + wide(low))]
     if not high - low <= _LONGEST_LOOKUP:
-        return ONE if low == low else NONE
+        return 1.0 if low == low else math.nan
     best = 0.0
-    for code in range(start + int(low), start + int(high) + 1):
-        best = max(best, lookups[code]) if lookups[code] == lookups[code] else 1.0
-    return np.float32(best)
+    for code in range(start + wide(low), start + wide(high) + 1):
+        best = 1.0 if lookups[code] != lookups[code] else lookups[code] if lookups[code] > best else best
+    return best
+
+
+# Exact scores
 
 
 @inlined
 def _score(
-    steps: Array, exact: Floats, row: int, query: Floats, lookups: Floats, outside: Floats, pair: int, sums: Floats
-) -> tuple[float, float]:
-    """A row's score and coverage.
+    steps: Array, values: Floats, at: int, count: int, queries: Floats, number: int, lookups: Floats, sums: Floats
+) -> None:
+    """Leave in `sums[0]` the scores and the coverage of the `count` rows whose columns are in `values[at]`.
 
     `sums[level]` holds a stack's running total, the weight that it has seen, and whether any of its parts was
     compared, or was lacking.
     """
-    similarity = compared = lacking = distance = 0.0
+    nought = similarity = compared = lacking = distance = opposite = strip_of(0)
     for place in range(len(steps)):
         step = steps[place]
-        form, level, a = step.form, step.level, query[place]
+        form, level, a = step.form, step.level, queries[number, place]
         if form == NESTED:
-            total, seen, evidence, lacks = (
-                sums[level + 1, 0],
-                sums[level + 1, 1],
-                sums[level + 1, 2],
-                sums[level + 1, 3],
-            )
-            sums[level + 1, 0] = sums[level + 1, 1] = sums[level + 1, 2] = sums[level + 1, 3] = 0.0
-            inner = step.inner
-            similarity = (
-                math.nan if not evidence else total / seen if inner == MEAN else total if inner == MAX else 1 - total
-            )
+            total, evidence = strip(sums, (level + 1, _TOTAL)), strip(sums, (level + 1, _EVIDENCE))
+            if step.inner != MAX:
+                total = total / strip(sums, (level + 1, _SEEN)) if step.inner == MEAN else 1 - total
+            similarity = where(evidence > 0, total, math.nan)
+            lacks = where(evidence > 0, 0, strip(sums, (level + 1, _LACKS)))
+            for line in range(_LACKS + 1):
+                store(sums, (level + 1, line), nought)
             if level == 0:
                 break
-            is_gap = not evidence and lacks > 0
         elif a != a:
             continue
-        elif form == AXIS:
-            gap = abs(exact[row, step.column] - a) * step.rate
-            distance += gap * gap if step.inner == 2 else gap
-            continue
         else:
-            b = outside[step.line, pair] if form == OUTSIDE else exact[row, step.column]
-            is_gap = b == LACKING if form == OUTSIDE else b != b
-            gap = abs(b - a) * step.rate
-            if form >= POINT:
-                gap = math.sqrt(distance) if form == POINT and steps[place - 1].inner == 2 else distance
-                form, distance = step.inner if form == POINT else form, 0.0
-            if is_gap:
-                lacking += step.share
-            elif form == LINEAR:
-                similarity = 1.0 - min(gap, 1.0)
-            elif form == INVERSE:
-                similarity = 1.0 / (1.0 + gap)
-            elif form == HEAT:
-                similarity = math.exp(-(gap * gap))
-            else:
-                similarity = b if form == OUTSIDE else lookups[int(a) + int(b)]
-            if not is_gap and similarity == similarity:
+            b = strip(values, (at, step.line))
+            gap = magnitude(b - a) * step.rate
+            if step.usual and not step.gappy:
+                store(sums, (level, _TOTAL), strip(sums, (level, _TOTAL)) + (1 - lesser(gap, 1)) * step.weight)
+                store(sums, (level, _SEEN), strip(sums, (level, _SEEN)) + step.weight)
+                store(sums, (level, _EVIDENCE), strip_of(1))
                 compared += step.share
-        if is_gap:
-            similarity, sums[level, 3] = step.fill, 1.0
-        elif similarity == similarity:
-            sums[level, 2] = 1.0
-        if similarity != similarity:
-            continue
-        if step.fold == MEAN:
-            sums[level, 0] += step.weight * similarity
-        elif step.fold == NOISY_OR:
-            sums[level, 0] = (sums[level, 0] if sums[level, 1] else 1.0) * (1.0 - step.weight * similarity)
+                continue
+            if form == AXIS:
+                distance += gap * gap if step.squared else gap
+                if step.spherical:
+                    gap = (b + a) * step.rate
+                    opposite += gap * gap
+                continue
+            if form == POINT:
+                form, gap = step.inner, root(distance) if step.squared else distance
+                if step.spherical:
+                    store(sums, (0, _SPARE), gap)
+                    store(sums, (0, _OTHER), root(opposite))
+                    for lane in range(count):
+                        sums[0, _SPARE, lane] = math.atan2(sums[0, _SPARE, lane], sums[0, _OTHER, lane])
+                    gap = 2 * strip(sums, (0, _SPARE)) * step.rate
+            distance = opposite = nought
+            if HEAT <= form <= LOOKUP:
+                store(sums, (0, _SPARE), gap * gap if form == HEAT else where(b == b, b + a, a))
+                for lane in range(count):
+                    x = sums[0, _SPARE, lane]
+                    sums[0, _SPARE, lane] = math.exp(-x) if form == HEAT else lookups[np.uint64(wide(x))]
+                similarity = strip(sums, (0, _SPARE))
+            else:
+                similarity = b if form == OUTSIDE else 1 - lesser(gap, 1) if form == LINEAR else 1 / (1 + gap)
+            lacks = where(b == LACKING, 1, nought) if form == OUTSIDE else where(b != b, 1, nought)
+            similarity = where(lacks > 0, math.nan, similarity)
+            compared += where(similarity == similarity, step.share, nought)
+            lacking += lacks * step.share
+
+        store(sums, (level, _EVIDENCE), where(similarity == similarity, 1, strip(sums, (level, _EVIDENCE))))
+        store(sums, (level, _LACKS), strip(sums, (level, _LACKS)) + lacks)
+        similarity = where(lacks > 0, step.fill, similarity)
+        total, seen = strip(sums, (level, _TOTAL)), strip(sums, (level, _SEEN))
+        part = (1 - similarity if step.fold == MIN else similarity) * step.weight
+        if step.fold == NOISY_OR:
+            part = where(seen > 0, total, 1) * (1 - part)
         else:
-            sums[level, 0] = max(sums[level, 0], step.weight * (similarity if step.fold == MAX else 1.0 - similarity))
-        sums[level, 1] += step.weight
-    coverage = np.rint(compared / (compared + lacking) * _TO_DECIMALS) / _TO_DECIMALS if lacking else 1.0
-    return np.rint(similarity * _TO_DECIMALS) / _TO_DECIMALS, coverage
+            part = total + part if step.fold == MEAN else greater(part, total)
+        store(sums, (level, _TOTAL), where(similarity == similarity, part, total))
+        store(sums, (level, _SEEN), where(similarity == similarity, seen + step.weight, seen))
+
+    store(sums, (0, _SCORE), rounded(similarity * _TO_DECIMALS) / _TO_DECIMALS)
+    coverage = strip_of(1)
+    if as_bits(lacking > 0):
+        coverage = rounded(compared / (compared + lacking) * _TO_DECIMALS) / _TO_DECIMALS
+    store(sums, (0, _COVERAGE), coverage)
 
 
-# A query's hits are a heap in the output, from `base` on, with the worst at the top.
+# A query's hits are in the output, from `base` on. Up to `_LONGEST_SORTED_LIST` stay in order, since most come in
+# order. More are a heap with the worst at its top.
+
+
+@inlined
+def _worse(score: float, row: int, other_score: float, other_row: int) -> bool:
+    return (score < other_score) | ((score == other_score) & (row > other_row))
+
+
+@inlined
+def _keep(rows: Ints, figures: Floats, base: int, count: int, k: int, row: int, score: float, coverage: float) -> int:
+    """Add a hit, in place of the worst if there are `k`. Gives the new count."""
+    if count == k and k > _LONGEST_SORTED_LIST:
+        _sift(rows, figures, base, count, NOUGHT, row, score, coverage)
+        return count
+    count += count < k
+    at = np.uint64(base + count - 1)
+    while k <= _LONGEST_SORTED_LIST and at > np.uint64(base):
+        before = at - np.uint64(1)
+        if not _worse(figures[0, before], rows[before], score, row):
+            break
+        rows[at], figures[0, at], figures[1, at] = rows[before], figures[0, before], figures[1, before]
+        at = before
+    rows[at], figures[0, at], figures[1, at] = row, score, coverage
+    if count == k and k > _LONGEST_SORTED_LIST:
+        _heapify(rows, figures, base, count)
+    return count
 
 
 @inlined
@@ -585,11 +559,6 @@ def _sift(
         rows[at], figures[0, at], figures[1, at] = rows[child], figures[0, child], figures[1, child]
         place = child - base
     rows[base + place], figures[0, base + place], figures[1, base + place] = row, score, coverage
-
-
-@inlined
-def _worse(score: float, row: int, other_score: float, other_row: int) -> bool:
-    return (score < other_score) | ((score == other_score) & (row > other_row))
 
 
 @inlined

@@ -1,12 +1,11 @@
 """A corpus's plain fields as one matrix of numbers, which is what the kernels score."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from nearkin.data.arrays import Array, Floats
+from nearkin.data.arrays import Array
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
 from nearkin.search.tree.program import FORMS, LOOKUP, Layout, Program
@@ -28,13 +27,8 @@ class Plain:
         if (program := self._programs.get(scoring)) is None:
             width = len(self.fields)
             layouts = {n + copy * width: layout for n, layout in self.layouts.items() for copy in range(copies)}
-            program = self._programs[scoring] = Program(scoring, [*self.fields] * copies, layouts)
+            program = self._programs[scoring] = Program(scoring, [*self.fields] * copies, layouts, self.exact.shape[1])
         return program
-
-    @cached_property
-    def columns(self) -> Floats:
-        """`exact`, a column at a time."""
-        return np.ascontiguousarray(self.exact.T)
 
 
 def _width(field: EncodedField) -> int:

@@ -13,7 +13,7 @@ from nearkin.search.conditions import Condition
 from nearkin.search.query import Askers
 from nearkin.search.tree import kernels
 from nearkin.search.tree.plain import Plain
-from nearkin.search.tree.program import SWEEP, WIDTH, Program
+from nearkin.search.tree.program import STRIP, SWEEP, WIDTH, Program
 from nearkin.search.tree.traits import NO_SIFTING, Sifting
 from nearkin.search.tree.tree import Tree
 
@@ -21,7 +21,7 @@ _CELLS_PER_CHUNK = 4_000_000_000
 """Keeps a kernel call, which Ctrl-C cannot reach, to about a second even where bounds do not help."""
 _LOOKUPS_KEPT = 4_000_000
 _ROOM = 1 << 17
-_STRIP = 512
+_CELLS_IN_CACHE = 3000
 _ASKERS_TO_FOLD_IN_A_MASK = 64
 _NO_MASK, _NO_LOOKUPS, _NO_FLOORS = np.empty(0, bool), np.empty(0), np.empty((0, 0))
 _NO_STRETCHES = np.empty((0, 2), np.int64)
@@ -166,8 +166,8 @@ class Probe:
                 steps, tree.ranges, tree.highs, tree.children, firsts, self._plain.exact,
                 self._zones, self._tests, spans, allowed, skipped, queries, self._lookups, lowest, highest,
                 sifting.lanes, asking, losses, mode, k, min_coverage, rows, figures, counts,
-                np.zeros((levels + 1, 3, WIDTH), np.float32), np.zeros((len(steps) + levels + 1, 3), np.float32),
-                np.zeros((4 + tree.height, WIDTH), np.int32), np.zeros((levels + 1, 4)),
+                np.zeros((levels + 1, 4, WIDTH), np.float32), np.zeros((len(steps), 3), np.float32),
+                np.zeros((4 + tree.height, WIDTH), np.int32), *self._room(1),
             )  # fmt: skip
             answered, counts = (asked, counts) if done == count else (asked[:done], counts[:done])
             if found < room:
@@ -183,23 +183,19 @@ class Probe:
 
     def score(self, askers: Ints, rows: Ints, outside: Floats) -> Floats:
         """The scores and the coverage of pairs, given a row of similarities for each outside field."""
-        figures, sums = np.empty((2, len(rows))), np.zeros((self.program.levels + 1, 4))
+        figures, steps, exact = np.empty((2, len(rows))), self.program.steps, self._plain.exact
         pairs = askers.astype(np.int64, copy=False), rows.astype(np.int64, copy=False)
-        kernels.score_pairs(
-            self.program.steps, self._plain.exact, self._queries, self._lookups, *pairs, outside, figures, sums
-        )
+        kernels.score_pairs(steps, exact, self._queries, self._lookups, *pairs, outside, figures, *self._room(1))
         return figures
 
     def score_all(self, scores: Floats) -> None:
         """Fill in every row's score for every asker. The program must be exact."""
-        steps, exact = self.program.steps, self._plain.exact
-        if self.program.by_column:
-            room = np.empty((2, _STRIP)), np.empty(_STRIP, bool)
-            kernels.score_columns(steps, self._plain.columns, self._queries, self._lookups, scores, *room)
-            return
-        rows = np.arange(len(exact))
-        for asker, line in enumerate(scores):
-            line[:] = self.score(np.full(len(rows), asker), rows, _NO_FLOORS)[0]
+        room = self._room(1 + _CELLS_IN_CACHE // (STRIP * self.program.lines))
+        kernels.score_all(self.program.steps, self._plain.exact, self._queries, self._lookups, scores, *room)
+
+    def _room(self, strips: int) -> tuple[Floats, Floats]:
+        """For the values of so many strips of rows, and for the sums of one."""
+        return np.zeros((strips, self.program.lines, STRIP)), np.zeros((self.program.levels + 1, 4, STRIP))
 
     def _with_ceilings(self, ceilings: Mapping[int, Floats]) -> Floats:
         queries = self._queries.copy()

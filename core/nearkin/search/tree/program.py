@@ -12,6 +12,8 @@ from nearkin.scoring.scoring import Scoring
 
 WIDTH = 64
 """Rows in a block, and blocks or pages in a page: a few SIMD registers' worth."""
+STRIP = 16
+"""Rows that are scored together."""
 
 LINEAR, INVERSE, HEAT, LOOKUP, NESTED, AXIS, POINT, OUTSIDE = range(8)
 MEAN, MAX, MIN, NOISY_OR = range(4)
@@ -31,10 +33,10 @@ class Step(NamedTuple):
     fold: int = MEAN
     weight: float = 1.0
     inner: int = -1
-    """For NESTED, the fold of the stack that it closes. For AXIS, the power. Otherwise the curve of its axes."""
+    """For NESTED, the fold of the stack that it closes. Otherwise the curve of its axes, if it has any."""
     column: int = 0
     line: int = 0
-    """For OUTSIDE, its row among the similarities that the refiner brings."""
+    """Where the values to score are: in its column, or for OUTSIDE after all the columns."""
     share: float = 0.0
     center: float = 0.0
     rate: float = 1.0
@@ -45,7 +47,11 @@ class Step(NamedTuple):
     void: float = 0.0
     """A similarity that does as well for the stack as a gap or an abstention can."""
     usual: bool = False
-    """A linear column under a mean, which has a loop of its own."""
+    """A linear column under a mean, which the kernels have a shorter way for."""
+    ends_run: bool = False
+    """Whether no usual step of the same stack comes next."""
+    squared: bool = False
+    spherical: bool = False
 
 
 _STEP = np.dtype(
@@ -69,8 +75,12 @@ class Program:
     A stack whose combiners are not compiled gets a stand-in, a flat mean, whose scores only rank the rows.
     """
 
-    def __init__(self, scoring: Scoring, fields: Sequence[EncodedField], layouts: Mapping[int, Layout]) -> None:
+    def __init__(
+        self, scoring: Scoring, fields: Sequence[EncodedField], layouts: Mapping[int, Layout], width: int
+    ) -> None:
+        """The `layouts` take `width` columns."""
         self._fields, self._layouts, self._shares = fields, layouts, scoring.shares
+        self.lines = width
         self._steps: list[Step] = []
         self.places: dict[int, int] = {}
         """For each field, its last step."""
@@ -83,13 +93,13 @@ class Program:
         else:
             self._add_stand_in(scoring)
         self.steps = np.array(self._steps, _STEP)
+        usual, levels = self.steps["usual"], self.steps["level"]
+        self.steps["ends_run"][:-1] = usual[:-1] & ~(usual[1:] & (levels[1:] == levels[:-1]))
         self.columns = self.steps["column"].astype(np.intp)
         self.differences = {
             n: place for n, place in self.places.items() if n not in (*self.outside, *self.coded, *self.axes)
         }
         self.levels = 1 + max(step.level for step in self._steps)
-        self.by_column = all(s.level == 1 and s.fold == MEAN and s.form in (LINEAR, LOOKUP) for s in self._steps[:-1])
-        """Whether it is a flat mean that `score_columns` can run."""
         self.exact = scoring.compiles and not self.outside
         """Whether the kernels can score a row by themselves."""
 
@@ -127,14 +137,14 @@ class Program:
                 form=layout.form, column=layout.column, center=layout.centers[0], rate=layout.rate, usual=usual
             )
         else:
-            axis = Step(AXIS, step.level, inner=layout.axes.power, rate=layout.rate)
-            self._steps += [
-                axis._replace(column=c, center=center) for c, center in enumerate(layout.centers, layout.column)
-            ]
+            step = step._replace(rate=layout.rate, squared=layout.axes.power == 2, spherical=layout.axes.spherical)
+            axes = enumerate(layout.centers, layout.column)
+            self._steps += [step._replace(form=AXIS, column=c, line=c, center=center) for c, center in axes]
             step = step._replace(form=POINT if layout.axes.exact else OUTSIDE, inner=layout.form, column=layout.column)
             self.axes[number] = len(layout.centers)
+        step = step._replace(line=self.lines if step.form == OUTSIDE else step.column)
         if step.form == OUTSIDE:
-            step = step._replace(line=len(self.outside))
+            self.lines += 1
             self.outside.append(number)
         elif step.form == LOOKUP:
             self.coded.append(number)

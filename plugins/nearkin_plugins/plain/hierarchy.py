@@ -125,6 +125,11 @@ class Hierarchy(Labelled):
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return 1.0 - self.measure_many(a, others)
 
+    def groups_of(self, encoded: Ints) -> Ints:
+        """Each node's group at each level, for `emd`. The measure is the share of levels at which two differ."""
+        depths = np.count_nonzero(encoded != _BELOW_THE_NODE, axis=1)[:, None]
+        return np.take_along_axis(encoded, np.minimum(np.arange(self._height), depths - 1), axis=1)
+
     def _path(self, levels: Any) -> Path:
         path = ["" if plain_cell(level) is None else label(level, self.exact) or "" for level in levels]
         while path and not path[-1]:

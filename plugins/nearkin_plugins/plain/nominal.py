@@ -1,6 +1,8 @@
 from typing import Any
 
-from nearkin.kit import Column, Difference, Floats, Suggestion
+import numpy as np
+
+from nearkin.kit import Column, Difference, Floats, Ints, Suggestion
 from nearkin_plugins.common.guessing import is_scalar
 from nearkin_plugins.plain.guessing.labels import suggest_nominal
 from nearkin_plugins.plain.labels import Numbered, commonest
@@ -31,6 +33,10 @@ class Nominal(Numbered):
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return _EQUAL_OR_NOT.similarities(a, others)
+
+    def groups_of(self, encoded: Floats) -> Ints:
+        """For `emd`: there is one level, at which each label is a group."""
+        return encoded.astype(np.int64)[:, None]
 
     def centroid(self, cells: Column) -> Any:
         return commonest(self, cells)

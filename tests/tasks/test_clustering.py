@@ -1,15 +1,16 @@
+import pickle
 from itertools import combinations
 
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import nearkin as nk
 from nearkin.kit import HasCentroid, HasItems
-from nearkin.tasks.clustering import centers, density, result
+from nearkin.tasks.clustering import centers, density, result, tree
 from tests.samples import SAMPLES
 
 METHODS = ["single", "complete", "average", "medoids", "means"]
@@ -30,15 +31,44 @@ def same(a, b):
 def test_linkages_and_cuts_equal_scipys(blobs, mixed, method):
     index = mixed.fit(blobs(spread=2))
     distances = 1 - index.matrix()
-    tree = linkage(squareform(distances), method)
+    merges = linkage(squareform(distances), method)
     clusters = nk.cluster(index, 5, method)
-    np.testing.assert_allclose(clusters.tree, tree)
-    assert same(clusters.labels, fcluster(tree, 5, "maxclust"))
-    assert same(nk.cluster(index, method=method, threshold=0.9).labels, fcluster(tree, 0.1, "distance"))
+    np.testing.assert_allclose(clusters.tree, merges)
+    assert same(clusters.labels, fcluster(merges, 5, "maxclust"))
+    assert same(nk.cluster(index, method=method, threshold=0.9).labels, fcluster(merges, 0.1, "distance"))
     assert clusters.silhouette == pytest.approx(silhouette_score(distances, clusters.labels, metric="precomputed"))
     for label, typical in enumerate(clusters.typical_rows):
         rows = np.flatnonzero(clusters.labels == label)
         assert typical == rows[distances[np.ix_(rows, rows)].sum(axis=1).argmin()]
+
+
+@pytest.mark.parametrize("method", ["single", "complete", "average"])
+@pytest.mark.parametrize("levels", [3, 1000])
+def test_the_kernels_merge_as_scipy_does_even_among_ties(monkeypatch, method, levels):
+    monkeypatch.setattr(tree, "_ROWS_WORTH_A_KERNEL", 2)
+    monkeypatch.setattr(tree, "_ROWS_WORTH_LOADING_ONE", 2)
+    for size in (2, 3, 150):
+        distances = pdist(np.random.default_rng(size).integers(levels, size=(size, 3)), "cityblock")
+        np.testing.assert_allclose(tree.linkage_tree(squareform(distances), method), linkage(distances, method))
+
+
+def test_the_silhouette_of_many_clusters(blobs, mixed):
+    index = mixed.fit(blobs(spread=2))
+    clusters = nk.cluster(index, 25)
+    assert clusters.silhouette == pytest.approx(
+        silhouette_score(1 - index.matrix(), clusters.labels, metric="precomputed")
+    )
+
+
+def test_pickled_clusters_have_their_findings(blobs, plane):
+    clusters = nk.cluster(plane.fit(blobs(30)), 3, "means", progress=lambda done, total: None)
+    copy = pickle.loads(pickle.dumps(clusters))
+    assert copy.silhouettes == {3: clusters.silhouette} and copy.typical.tolist() == clusters.typical.tolist()
+
+
+def test_means_makes_more_clusters_than_its_sample_has_rows(blobs, plane, monkeypatch):
+    monkeypatch.setattr(centers, "_ROWS_FOR_ONE_MATRIX", 5)
+    assert len(set(nk.cluster(plane.fit(blobs(30)), 8, "means").labels)) == 8
 
 
 def test_a_merge_exactly_at_the_threshold_is_made():

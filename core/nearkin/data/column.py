@@ -123,6 +123,8 @@ class Column:
     def take(self, rows: Ints | Mask | slice) -> Self:
         """The column of these rows alone."""
         codes = self.codes[rows]
+        if len(codes) > _FEW and MISSING < codes[0] < codes[1] and (codes[1:] > codes[:-1]).all():
+            return self._with(self.values.take(codes, axis=0), np.arange(len(codes), dtype=np.int32))
         if len(codes) * _FEW < max(len(self.values), _FEW**3):
             ordered = np.concatenate([codes, _A_GAP])
             ordered.sort()

@@ -46,17 +46,27 @@ def _geodesics(distances: Floats, k: int) -> Floats:
 
 
 def _scaled(distances: Floats) -> Floats:
-    from scipy.linalg import eigh
-    from scipy.sparse.linalg import eigsh
+    """It overwrites the distances."""
+    from scipy.linalg import blas, eigh
+    from scipy.sparse.linalg import LinearOperator, eigsh
 
-    size = len(distances)
-    products = -0.5 * distances**2
-    products -= products.mean(axis=0)
-    products -= products.mean(axis=1, keepdims=True)
-    if size > _ROWS_WORTH_ITERATING and products.any():
-        spreads, axes = eigsh(products, _AXES, which="LA", v0=np.random.default_rng(0).normal(size=size), tol=1e-12)
+    size, squares = len(distances), np.square(distances, out=distances)
+
+    def times_products(vector: Floats) -> Floats:
+        """Centring the vectors spares four passes over the matrix, of which this reads only half."""
+        result: Floats = blas.dsymv(-0.5, squares.T, vector - vector.sum() / size)
+        return result - result.sum() / size
+
+    if size > _ROWS_WORTH_ITERATING and (squares[0].any() or squares.any()):
+        products, start = (
+            LinearOperator(squares.shape, times_products, dtype=float),
+            np.random.default_rng(0).normal(size=size),
+        )
+        spreads, axes = eigsh(products, _AXES, which="LA", v0=start, tol=1e-12)
     else:
-        spreads, axes = eigh(products, subset_by_index=[max(size - _AXES, 0), size - 1], overwrite_a=True)
+        squares -= squares.mean(axis=0)
+        squares -= squares.mean(axis=1, keepdims=True)
+        spreads, axes = eigh(-0.5 * squares, subset_by_index=[max(size - _AXES, 0), size - 1], overwrite_a=True)
     # An axis may point either way, so pick one that is the same on every machine.
     axes *= np.sign(axes[np.abs(axes).round(9).argmax(axis=0), np.arange(axes.shape[1])])
     points = np.zeros((size, _AXES))

@@ -1,5 +1,7 @@
 """Groups of rows, as a label per row."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from nearkin.data.arrays import Ints
@@ -18,15 +20,16 @@ def connected(size: int, first: Ints, second: Ints) -> Ints:
 
 def renumbered(labels: Ints) -> Ints:
     """The same groups, numbered from 0 in the order of their first rows. `NOISE` stays."""
-    grouped = labels != NOISE
-    _, firsts, places = np.unique(labels[grouped], return_index=True, return_inverse=True)
-    numbers = np.full(len(labels), NOISE)
-    numbers[grouped] = np.argsort(np.argsort(firsts))[places]
-    return numbers
+    firsts = np.full(labels.max(initial=NOISE) + 2, len(labels))  # The last entry is for noise.
+    np.minimum.at(firsts, labels, np.arange(len(labels)))
+    numbers = np.full(len(firsts), NOISE)
+    numbers[np.argsort(firsts[:-1])] = np.arange(len(firsts) - 1)
+    return numbers[labels]
 
 
 def members(labels: Ints) -> list[Ints]:
     """The ascending positions of the rows with each label from 0 up."""
-    order = np.argsort(labels, kind="stable")
-    starts = np.searchsorted(labels[order], np.arange(labels.max(initial=NOISE) + 1))
-    return [*np.split(order, starts)[1:]]
+    count = int(labels.max(initial=NOISE)) + 1
+    order = np.argsort(labels.astype(np.min_scalar_type(-count - 1)), kind="stable")  # Small types sort in one pass.
+    bounds = np.searchsorted(labels[order], np.arange(count + 1)).tolist()
+    return [order[start:stop] for start, stop in pairwise(bounds)]

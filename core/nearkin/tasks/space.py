@@ -17,13 +17,13 @@ from nearkin.errors import NearkinError
 from nearkin.index.index import Index
 from nearkin.index.sharded import ShardedIndex
 from nearkin.results.matches import Matches
-from nearkin.runtime.workers import Progress, require_memory
+from nearkin.runtime.workers import Progress, in_chunks, require_memory, thread_count
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
 from nearkin.search.options import BatchOptions, check_names, checked_share
 
 NOBODY = -1
-_STRIP = 256
+_STRIP, _CELLS_IN_THE_CACHE = 256, 32_000
 _ROWS_WORTH_A_MATRIX = 64
 _MATRIX_OPTIONS = ("threads", "progress", "memory")
 
@@ -157,14 +157,13 @@ class Space:
 
     def as_distances(self, matrix: Floats) -> Floats:
         """A matrix of scores, turned into distances in place."""
-        np.fmax(matrix, 0.0, out=matrix)
         if not self.symmetric:
             # In strips, since the whole transpose would be copied.
             for start in range(0, len(matrix), _STRIP):
                 strip = slice(start, start + _STRIP)
-                matrix[strip] = np.maximum(matrix[strip], matrix[:, strip].T)
+                matrix[strip] = np.fmax(matrix[strip], matrix[:, strip].T)
         np.fill_diagonal(matrix, 1.0)
-        return np.subtract(1.0, matrix, out=matrix)
+        return complement(matrix, thread_count(self.options.get("threads")))
 
     def part_thin_pairs(self, distances: Floats) -> Floats:
         """The distances, with 1 written in for each pair that a join would pass over for its coverage.
@@ -200,6 +199,22 @@ class Space:
         """One score for each pair, from those of its two directions."""
         scores: Floats = np.minimum(forth, back) if self.symmetric else np.fmax(forth, back)
         return scores
+
+
+def complement(scores: Floats, threads: int = 1) -> Floats:
+    """A table of scores as distances, in place, with 1 where there was no evidence."""
+    step = 1 + _CELLS_IN_THE_CACHE // max(scores.shape[1], 1)
+
+    def turn(start: int, stop: int) -> tuple[None, int]:
+        for at in range(start, stop, step):
+            part = scores[at : min(at + step, stop)]
+            np.subtract(1.0, part, out=part)
+            if np.isnan(part.max(initial=0)):
+                np.fmin(part, 1.0, out=part)
+        return None, stop
+
+    list(in_chunks(turn, len(scores), 64 * step, threads))
+    return scores
 
 
 def _filled(neighbors: Neighbors, queries: Ints, matches: Matches) -> Neighbors:

@@ -24,6 +24,9 @@ def compile_kernels() -> None:
     index.top_k_many(where=nk.col("x") < 0.5, method="blocks")
     index.top_k_many(where=rng.random(_ROWS) < 0.5, method="blocks")
     index.matrix({"x": rng.random(100)})
+    tell("Compiling the linkages.")
+    for method in ("single", "average"):
+        nk.cluster(index, 2, method)
     tell("Compiling the matching of records.")
     titles = [f"item {n % 89} of kind {n % 97} in lot {n}" for n in range(_ROWS // 4)]
     nk.duplicates({"title": titles}, threads=2)

@@ -1,7 +1,7 @@
 """Clustering: picks the method, and the count if it is left open."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from copy import copy
 from functools import partial
 from itertools import islice
 from typing import Any, Literal, TypeAlias, Unpack
@@ -15,9 +15,9 @@ from nearkin.search.options import checked_share
 from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.clustering.centers import Means, Medoids
 from nearkin.tasks.clustering.density import dense_groups, knee
-from nearkin.tasks.clustering.result import Clusters, Judge
+from nearkin.tasks.clustering.result import Clusters, Judge, Verdict
 from nearkin.tasks.clustering.tree import Unions, count_at, cut, linkage_tree
-from nearkin.tasks.groups import renumbered
+from nearkin.tasks.groups import members, renumbered
 from nearkin.tasks.space import Space, TaskOptions
 
 __all__ = ["Clusters", "Method", "cluster"]
@@ -67,11 +67,10 @@ def cluster(
     if threshold is not None:
         raise NearkinError(f"The method {method!r} takes a number of clusters. For a threshold, use 'density'.")
     if method == "medoids":
-        medoids = Medoids(space, max(counts), seed)
-        return _best(medoids.labels, counts, Judge(space, medoids.distances, seed))
-    means = Means(space, seed)
-    clusters = _best(means.labels, counts, Judge(space, None, seed))
-    return replace(clusters, centers=means.centers(clusters.labels))
+        return _by_medoids(space, counts, seed)
+    means = Means(space, max(counts), seed)
+    best = _best(means.labels, counts, Judge(space, None, seed))
+    return _clusters(best, centers=means.centers(members(best.labels)))
 
 
 def _by_tree(space: Space, method: Method, counts: list[int], threshold: float | None, seed: int) -> Clusters:
@@ -79,24 +78,40 @@ def _by_tree(space: Space, method: Method, counts: list[int], threshold: float |
     distances = space.distances("Use method='medoids' or 'density', which need no matrix.", copies=2)
     tree = build(space.part_thin_pairs(distances) if method == "single" else distances)
     counts = counts if threshold is None else [count_at(tree, threshold)]
-    return replace(_best(partial(cut, tree), counts, Judge(space, distances, seed)), tree=tree, threshold=threshold)
+    return _clusters(_best(partial(cut, tree), counts, Judge(space, distances, seed)), tree=tree, threshold=threshold)
+
+
+def _by_medoids(space: Space, counts: list[int], seed: int) -> Clusters:
+    medoids = Medoids(space, max(counts), seed)
+    best = _best(medoids.labels, counts, Judge(space, medoids.distances, seed))
+    if medoids.distances is None:  # Another sample would tell no better.
+        chosen = medoids.chosen[int(best.labels.max()) + 1]
+        best.typical_rows = chosen[np.argsort(best.labels[chosen])]
+    return _clusters(best)
 
 
 def _by_density(space: Space, threshold: float | None, k: int, seed: int) -> Clusters:
     threshold = knee(space, k) if threshold is None else threshold
-    labels, judge = renumbered(dense_groups(space, threshold, k)), Judge(space, None, seed)
-    return Clusters(labels, space.index.ids, judge.typical_rows(labels), judge.silhouette(labels), {}, threshold)
+    labels = renumbered(dense_groups(space, threshold, k))
+    return _clusters(Verdict(Judge(space, None, seed), labels), threshold=threshold)
 
 
-def _best(split: Callable[[int], Ints], counts: list[int], judge: Judge) -> Clusters:
+def _clusters(verdict: Verdict, **more: Any) -> Clusters:
+    # A result must not keep a matrix alive, so what needs that is found now.
+    kept = verdict if verdict.judge.distances is None else copy(verdict)
+    return Clusters(verdict.labels, verdict.judge.space.index.ids, kept, **more)
+
+
+def _best(split: Callable[[int], Ints], counts: list[int], judge: Judge) -> Verdict:
     splits = {count: renumbered(split(count)) for count in counts}
-    silhouettes = {count: judge.silhouette(labels) for count, labels in splits.items()}
+    if len(counts) == 1:
+        return Verdict(judge, splits[counts[0]], {counts[0]: None})
+    silhouettes = {count: Verdict(judge, labels).silhouette for count, labels in splits.items()}
     # Setting a few strays apart has a high silhouette, and says nothing about the other rows.
     known = judge.space.presence.any(axis=0)
     dividing = [count for count in counts if not _parts_only_strays(splits[count][known])]
     best = max(dividing or counts, key=lambda count: round(float(np.fmax(silhouettes[count], -1.0)), 9))
-    labels = splits[best]
-    return Clusters(labels, judge.space.index.ids, judge.typical_rows(labels), silhouettes[best], silhouettes)
+    return Verdict(judge, splits[best], {**silhouettes})
 
 
 def _parts_only_strays(labels: Ints) -> bool:

@@ -1,22 +1,23 @@
 """Clustering around centres: rows for `medoids`, and centroids for `means`."""
 
-from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.contracts.abilities import HasCentroid
-from nearkin.data.arrays import DECIMALS, SLACK, Floats, Ints, Mask
+from nearkin.data.arrays import DECIMALS, Floats, Ints, Mask
 from nearkin.errors import require
 from nearkin.scoring.rows import Rows
-from nearkin.tasks.clustering.standins import able_fields, distances_from, encoded
-from nearkin.tasks.groups import members
+from nearkin.tasks.clustering.standins import able_fields, distances_from, encoded, taken
+from nearkin.tasks.clustering.tree import cut, linkage_tree
+from nearkin.tasks.groups import members, renumbered
 from nearkin.tasks.space import Space
 
 _STARTS = 5
 _ROWS_FOR_ONE_MATRIX = 2_000
-_SAMPLE = 1_000
+_SAMPLE, _ROWS_TO_START_FROM = 1_200, 300
+_ROWS_PER_CLUSTER = 20
+_DISTANCES_AT_ONCE = 2_000_000
 _MOST_ROUNDS = 100
 _SETTLED = 0.001
 """The share of the rows that may still be changing cluster when `means` stops."""
@@ -27,19 +28,18 @@ class Split(NamedTuple):
     distances: Floats
     """From each row to its centre."""
 
-    def cost(self) -> float:
-        return round(float(self.distances.sum()), 9)
 
-
-def _assigned(space: Space, centers: Rows, positions: Iterable[int]) -> Split:
+def _assigned(space: Space, centers: Rows) -> Split:
     """Each row goes to the nearest centre, or to the first of those that tie."""
     split = Split(np.zeros(len(space), np.int64), np.full(len(space), np.inf))
-    for label, position in enumerate(positions):
-        distances = distances_from(space, centers, position, space.index.corpus)
-        held = centers.presence(np.array([position]))[list(space.fields)]
-        distances = _with_gaps_unalike(space, distances[None], held)[0]
-        np.putmask(split.labels, distances < split.distances, label)
-        np.minimum(split.distances, distances, out=split.distances)
+    parts = min(len(centers), 1 + len(centers) * len(space) // _DISTANCES_AT_ONCE)
+    for labels in np.array_split(np.arange(len(centers)), parts):
+        some = centers if parts == 1 else taken(centers, labels)
+        table = distances_from(space, some, space.index.corpus)
+        table = _with_gaps_unalike(space, table, some.presence()[list(space.fields)])
+        for label, distances in zip(labels, table, strict=True):
+            np.maximum(split.labels, (distances < split.distances) * label, out=split.labels)
+            np.minimum(split.distances, distances, out=split.distances)
     return split
 
 
@@ -56,41 +56,40 @@ def _with_gaps_unalike(space: Space, distances: Floats, centers_have: Mask) -> F
 
 
 class Medoids:
-    """FasterPAM (Schubert and Rousseeuw, 2021). As in CLARA, a large table takes the best of several samples."""
+    """FasterPAM (Schubert and Rousseeuw, 2021), from the best of several starts on a few rows.
+
+    As in CLARA, the medoids of a large table are those of a sample.
+    """
 
     def __init__(self, space: Space, most: int, seed: int) -> None:
         self.kmedoids = require("kmedoids", "medoids")
         self.space, self.seed = space, seed
-        self.sample_size = max(_SAMPLE, 4 * most)
-        self.distances = _matrix(space) if len(space) <= max(_ROWS_FOR_ONE_MATRIX, self.sample_size) else None
+        self.rows = space.sample(len(space) if len(space) <= _ROWS_FOR_ONE_MATRIX else max(_SAMPLE, 4 * most), seed)
+        sample = space.take(self.rows)
+        distances = sample.distances("Ask for fewer clusters, or use method='density'.", copies=3)
+        self.distances, self._costs = distances if sample is space else None, _costs(sample, distances)
+        self.chosen: dict[int, Ints] = {}
+        """The medoids that were found for each count."""
 
     def labels(self, n: int) -> Ints:
-        splits = (
-            self._around(rows[self._medoids(matrix, n, start)]) for start, (rows, matrix) in enumerate(self._samples)
-        )
-        return min(splits, key=Split.cost).labels
+        medoids = self.chosen[n] = self.rows[self._swapped(self._costs, self._start(n))]
+        split = _assigned(self.space, taken(self.space.index.corpus, medoids))
+        split.labels[medoids] = np.arange(n)
+        return split.labels
 
-    @cached_property
-    def _samples(self) -> list[tuple[Ints, Floats]]:
-        if self.distances is not None:
-            return [(np.arange(len(self.space)), _costs(self.space, self.distances))] * _STARTS
-        samples = [self.space.sample(self.sample_size, self.seed + start) for start in range(_STARTS)]
-        parts = map(self.space.take, samples)
-        return [(rows, _costs(part, _matrix(part))) for rows, part in zip(samples, parts, strict=True)]
+    def _start(self, n: int) -> Ints:
+        random = np.random.default_rng(self.seed)
+        few = np.sort(random.permutation(len(self.rows))[:_ROWS_TO_START_FROM])
+        if len(few) < min(len(self.rows), 4 * n):
+            return random.choice(len(self.rows), n, replace=False)
+        costs = self._costs[np.ix_(few, few)]
+        starts = (few[self._swapped(costs, random.choice(len(few), n, replace=False))] for _ in range(_STARTS))
+        return min(starts, key=lambda medoids: round(self._costs[medoids].min(axis=0).sum(), 9))
 
-    def _medoids(self, distances: Floats, n: int, start: int) -> Ints:
-        first = np.random.default_rng([self.seed, start]).choice(len(distances), n, replace=False)
+    def _swapped(self, costs: Floats, medoids: Ints) -> Ints:
+        # It reads the cost of a row under a medoid at [row, medoid], and goes through a medoid's rows in turn.
         # On several threads, its result would depend on their number.
-        return np.sort(self.kmedoids.fasterpam(distances, first, n_cpu=1).medoids).astype(np.int64)
-
-    def _around(self, medoids: Ints) -> Split:
-        split = _assigned(self.space, self.space.index.corpus, medoids.tolist())
-        split.labels[medoids] = np.arange(len(medoids))
-        return split
-
-
-def _matrix(space: Space) -> Floats:
-    return space.distances("Ask for fewer clusters, or use method='density'.", copies=_STARTS)
+        return np.sort(self.kmedoids.fasterpam(costs.T, medoids, n_cpu=1).medoids).astype(np.int64)
 
 
 def _costs(space: Space, distances: Floats) -> Floats:
@@ -100,51 +99,40 @@ def _costs(space: Space, distances: Floats) -> Floats:
 
 
 class Means:
-    """Lloyd's algorithm, from the best of several k-means++ starts on a sample."""
+    """Lloyd's algorithm, from the clusters that Ward's linkage finds in a sample."""
 
-    def __init__(self, space: Space, seed: int) -> None:
+    def __init__(self, space: Space, most: int, seed: int) -> None:
         lacking = "centroid. Use method='medoids', which takes any stack."
         self.fields = able_fields(space, HasCentroid, lacking)  # type: ignore[type-abstract]
-        self.space, self.seed = space, seed
+        size = min(max(_ROWS_TO_START_FROM, _ROWS_PER_CLUSTER * most), _ROWS_FOR_ONE_MATRIX)
+        self.space, self.seed, self.rows = space, seed, space.sample(size, seed)
+        sample = space.take(self.rows)
+        self._tree = linkage_tree(_costs(sample, sample.distances("Ask for fewer clusters.", copies=2)), "ward")
 
     def labels(self, n: int) -> Ints:
-        trial = Means(self.space.take(self.space.sample(max(_SAMPLE, 20 * n), self.seed)), self.seed)
-        best = min((trial._settled(trial._spread(n, start)) for start in range(_STARTS)), key=Split.cost)
-        if trial.space is self.space:
-            return best.labels
-        return self._settled(self._around(trial.centers(best.labels))).labels
-
-    def centers(self, labels: Ints) -> list[dict[str, Any]]:
-        """For each cluster, the centroid of each field."""
-        return [
-            {name: metric.centroid(cells.take(rows)) for name, (metric, cells) in self.fields.items()}
-            for rows in members(labels)
-        ]
-
-    def _spread(self, n: int, start: int) -> Split:
-        """The rows around `n` of their number, each drawn with odds that grow with its distance from the last ones."""
-        space, random = self.space, np.random.default_rng([self.seed, start])
-        corpus, nearest = space.index.corpus, np.ones(len(space))
-        chosen: list[int] = []
-        for _ in range(n):
-            odds = nearest**2 + SLACK**2
-            odds[chosen] = 0
-            chosen.append(int(random.choice(len(space), p=odds / odds.sum())))
-            nearest = np.minimum(nearest, distances_from(space, corpus, chosen[-1], corpus))
-        return _filled(_assigned(space, corpus, chosen), n)
-
-    def _settled(self, split: Split) -> Split:
+        if n > len(self.rows):
+            start = [*self.space.sample(n, self.seed)[:, None]]
+        else:
+            start = [self.rows[part] for part in members(renumbered(cut(self._tree, n)))]
+        labels = self._around(start)
         # A mean need not be the point nearest to its members under every metric, so rounds can go in a circle.
         seen: set[int] = set()
-        while len(seen) < _MOST_ROUNDS and (state := hash(split.labels.tobytes())) not in seen:
+        while len(seen) < _MOST_ROUNDS and (state := hash(labels.tobytes())) not in seen:
             seen.add(state)
-            before, split = split, self._around(self.centers(split.labels))
-            if np.mean(before.labels != split.labels) < _SETTLED:
+            before, labels = labels, self._around(members(labels))
+            if np.count_nonzero(before != labels) < _SETTLED * len(labels):
                 break
-        return split
+        return labels
 
-    def _around(self, centers: list[dict[str, Any]]) -> Split:
-        return _filled(_assigned(self.space, encoded(self.space, centers), range(len(centers))), len(centers))
+    def centers(self, clusters: list[Ints]) -> list[dict[str, Any]]:
+        """For the rows of each cluster, the centroid of each field."""
+        return [
+            {name: metric.centroid(cells.take(rows)) for name, (metric, cells) in self.fields.items()}
+            for rows in clusters
+        ]
+
+    def _around(self, clusters: list[Ints]) -> Ints:
+        return _filled(_assigned(self.space, encoded(self.space, self.centers(clusters))), len(clusters)).labels
 
 
 def _filled(split: Split, n: int) -> Split:

@@ -6,14 +6,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nearkin.data.arrays import Floats
+from nearkin.data.arrays import Floats, Ints
 from nearkin.data.column import Column
 from nearkin.data.ids import Ids
 from nearkin.data.table import Table
 from nearkin.errors import NearkinError, brief
+from nearkin.index.comparing import matrix
 from nearkin.scoring.pairs import score_all, score_pairs
 from nearkin.scoring.rows import Rows
-from nearkin.tasks.space import Space
+from nearkin.segments.corpus import Corpus
+from nearkin.tasks.space import Space, complement
 
 T = TypeVar("T")
 
@@ -35,10 +37,20 @@ def encoded(space: Space, standins: Sequence[Mapping[str, Any]]) -> Rows:
     return Rows(tuple(fields), Ids(np.arange(len(standins))))
 
 
-def distances_from(space: Space, standins: Rows, position: int, rows: Rows) -> Floats:
-    """From one of `standins` to each of `rows`, as `Space.distances` would give them."""
-    scores = score_all(space.scoring, standins, position, rows).scores
-    if not (space.symmetric and all(side.complete_in(space.fields) for side in (rows, standins))):
-        back = score_pairs(space.scoring, rows, np.arange(len(rows)), standins, np.full(len(rows), position))
-        scores = space.undirected(scores, back.scores)
-    return 1.0 - np.fmax(scores, 0.0)
+def taken(rows: Rows, positions: Ints) -> Rows:
+    ids = rows.ids.take(positions)
+    return Rows(tuple(field.take(positions, ids) for field in rows.fields), ids)
+
+
+def distances_from(space: Space, standins: Rows, rows: Rows) -> Floats:
+    """From each of `standins` to each of `rows`, as `Space.distances` would give them."""
+    either_way = space.symmetric and all(side.complete_in(space.fields) for side in (rows, standins))
+    if either_way and isinstance(rows, Corpus):
+        return complement(matrix(space.scoring, standins, rows, 1, False, None))
+    scores = np.empty((len(standins), len(rows)))
+    for position in range(len(standins)):
+        scores[position] = score_all(space.scoring, standins, position, rows).scores
+        if not either_way:
+            back = score_pairs(space.scoring, rows, np.arange(len(rows)), standins, np.full(len(rows), position))
+            scores[position] = space.undirected(scores[position], back.scores)
+    return complement(scores)

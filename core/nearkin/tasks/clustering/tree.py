@@ -1,5 +1,6 @@
 """Hierarchical clustering: trees of merges in the form of scipy's `linkage`, and their cuts."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
@@ -7,30 +8,66 @@ import numpy as np
 
 from nearkin.contracts.abilities import HasItems, Item
 from nearkin.data.arrays import DECIMALS, Floats, Ints
-from nearkin.runtime.interrupts import checkpoint
+from nearkin.runtime.interrupts import checkpoint, interruptibly
 from nearkin.scoring.rows import Rows
 from nearkin.tasks.clustering.standins import able_fields, distances_from, encoded
-from nearkin.tasks.groups import connected
 from nearkin.tasks.space import Space
 
 Items: TypeAlias = Mapping[str, Item] | None
 
+_ROWS_WORTH_A_KERNEL, _ROWS_WORTH_LOADING_ONE = 250, 3_000
+_MICROSECONDS_A_PAIR = 0.003
+
 
 def linkage_tree(distances: Floats, method: str) -> Floats:
+    size = len(distances)
+    worth = _ROWS_WORTH_A_KERNEL if "numba" in sys.modules else _ROWS_WORTH_LOADING_ONE
+    if size >= worth and method != "ward":
+        return _numbered(_merges(distances, method))
     from scipy.cluster.hierarchy import linkage
     from scipy.spatial.distance import squareform
 
-    if len(distances) == 1:
-        return np.empty((0, 4))
-    tree: Floats = linkage(squareform(distances, checks=False), method)
+    tree: Floats = linkage(squareform(distances, checks=False), method) if size > 1 else np.empty((0, 4))
     return tree
+
+
+def _merges(distances: Floats, method: str) -> Floats:
+    """The same as scipy finds, ties included, in a quarter of the time."""
+    from nearkin.tasks.clustering import kernels
+
+    size, merges = len(distances), np.empty((len(distances) - 1, 3))
+    effort = distances.size * _MICROSECONDS_A_PAIR
+    if method == "single":
+        interruptibly(effort, kernels.span, distances, np.arange(size), np.full(size, np.inf), merges)
+    else:
+        books, pool = np.zeros((6, size), np.int64), np.empty((size // 2 + 1, size))
+        interruptibly(effort, kernels.chain, distances, method == "average", books, pool, merges)
+    return merges[np.argsort(merges[:, 2], kind="stable")]
+
+
+def _numbered(merges: Floats) -> Floats:
+    """A tree from merges of rows. The cluster that each makes takes the next number after the rows'."""
+    size = len(merges) + 1
+    parents, sizes, nodes = list(range(2 * size)), [1] * size, []
+    for node, (a, b) in enumerate(merges[:, :2].astype(np.int64).tolist(), size):
+        while parents[a] != a:
+            parents[a], a = node, parents[a]
+        while parents[b] != b:
+            parents[b], b = node, parents[b]
+        parents[a] = parents[b] = node
+        sizes.append(sizes[a] + sizes[b])
+        nodes += (a, b) if a < b else (b, a)
+    return np.column_stack([np.reshape(nodes, (-1, 2)), merges[:, 2], sizes[size:]])
 
 
 def cut(tree: Floats, n: int) -> Ints:
     """The `n` clusters that the first merges leave. Cutting at a height would give fewer where merges tie."""
     size = len(tree) + 1
-    merged = tree[: size - n, :2].astype(np.int64)
-    return connected(2 * size, merged.ravel(), size + np.arange(len(merged)).repeat(2))[:size]
+    ancestors = np.arange(2 * size)
+    ancestors[tree[: size - n, :2].astype(np.int64)] = np.arange(size, 2 * size - n)[:, None]
+    for _ in range(size.bit_length()):
+        ancestors = ancestors[ancestors]
+    return ancestors[:size]
 
 
 def count_at(tree: Floats, threshold: float) -> int:
@@ -71,7 +108,7 @@ class Unions:
             union = encoded(space, [{name: _cell(column[a]) for name, column in items.items()}])
             kept = np.flatnonzero((places != a) & (places != b))
             standins, places = _replaced(standins, kept, union), np.append(places[kept], a)
-            distances[a, places] = distances[places, a] = distances_from(space, union, 0, standins)
+            distances[a, places] = distances[places, a] = distances_from(space, union, standins)[0]
             distances[a, a] = distances[:, b] = np.inf
             # Only a cluster that was nearest to one of the two, or is as near to their union, must look again.
             stale = np.isin(nearest[places], (a, b)) | (distances[a, places] <= distances[places, nearest[places]])

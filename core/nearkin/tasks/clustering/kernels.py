@@ -27,53 +27,63 @@ def span(distances: Floats, outside: Ints, reach: Floats, merges: Floats) -> Non
 
 
 @inlined
-def _between(line: Floats, a: int, b: int, ages: Ints, slots: Ints, pool: Floats) -> float:
-    """Of two clusters, the younger has their distance in its line. This `line` is that of `a`."""
-    other = np.uint64(b)
-    distance: float = pool[slots[other], a] if ages[other] > ages[a] else line[other]
-    return distance
+def _fetch(a: int, distances: Floats, pool: Floats, slots: Ints, merged: Ints, closed: Floats, line: Floats) -> None:
+    """The distances of cluster `a` from all the others. Of any two, the one that was merged later has theirs."""
+    own = distances[a] if slots[a] < 0 else pool[slots[a]]
+    for other in range(len(line)):
+        line[other] = own[other] + closed[other]
+    for at in range(len(merged) - 1, -1, -1):
+        if merged[at] == a:
+            break
+        line[merged[at]] = pool[slots[merged[at]], a]
+    line[a] = np.inf
 
 
 @jit
-def chain(distances: Floats, average: bool, books: Ints, pool: Floats, merges: Floats) -> None:
+def chain(distances: Floats, average: bool, books: Ints, lines: Floats, pool: Floats, merges: Floats) -> None:
     """Follow nearest neighbours until two are each other's, for average or complete linkage.
 
     A merged cluster gets a line of `pool`, and no column, since writing one misses the cache at every row.
-    `books` has six lines of zeros, with an entry for each row.
+    `merged` lists them, oldest first, and `spare` lists the free lines from the same count on.
+    `books` and `lines` are zeros to work in, with an entry for each row.
     """
-    living, path, sizes, ages, slots, spare = books[0], books[1], books[2], books[3], books[4], books[5]
+    path, sizes, slots, spare, merged = books[0], books[1], books[2], books[3], books[4]
+    closed, first, second = lines[0], lines[1], lines[2]
+    bits = first.view(np.int64)  # They are in the order of the distances, and their minimum is taken in vectors.
     for row in range(len(distances)):
-        living[row], sizes[row], spare[row] = row, 1, row
-    depth = used = 0
+        sizes[row], slots[row], spare[row] = 1, -1, row
+    depth = used = start = 0
     for step in range(len(merges)):
-        count = len(distances) - step
         if not depth:
-            path[0], depth = living[0], 1
+            while closed[start]:
+                start += 1
+            path[0], depth = start, 1
         while True:
             a, b = path[depth - 1], path[max(depth - 2, 0)]
-            first = pool[slots[a]] if ages[a] else distances[a]
-            least = _between(first, a, b, ages, slots, pool) if depth > 1 else np.inf
-            for at in range(count):
-                distance = _between(first, a, living[at], ages, slots, pool)
-                if distance < least and living[at] != a:
-                    least, b = distance, living[at]
-            if depth > 1 and b == path[depth - 2]:
+            _fetch(a, distances, pool, slots, merged[:used], closed, first)
+            least = bits[b]
+            for other in range(len(bits)):
+                least = min(least, bits[other])
+            if least == bits[b]:
                 break
+            b = 0
+            while bits[b] != least:
+                b += 1
             path[depth], depth = b, depth + 1
 
-        second, merged = pool[slots[b]] if ages[b] else distances[b], pool[spare[used]]
-        gone, kept, place = min(a, b), max(a, b), 0
+        _fetch(b, distances, pool, slots, merged[:used], closed, second)
+        slot, size_a, size_b = spare[used], sizes[a], sizes[b]
+        line = pool[slot]
+        for other in range(len(line)):
+            x, y = first[other], second[other]
+            line[other] = (size_a * x + size_b * y) / (size_a + size_b) if average else max(x, y)
+        count, used = used, 0
         for at in range(count):
-            other = living[at]
-            x, y = _between(first, a, other, ages, slots, pool), _between(second, b, other, ages, slots, pool)
-            merged[other] = (sizes[a] * x + sizes[b] * y) / (sizes[a] + sizes[b]) if average else max(x, y)
-            living[place] = other
-            place += other != gone
-        slot, used = spare[used], used + 1
-        for part in (a, b):
-            if ages[part]:
-                used -= 1
-                spare[used] = slots[part]
-        sizes[kept], ages[kept], slots[kept] = sizes[a] + sizes[b], step + 1, slot
-        merges[step, 0], merges[step, 1], merges[step, 2] = gone, kept, least
-        depth -= 2
+            if merged[at] != a and merged[at] != b:
+                merged[used], used = merged[at], used + 1
+            else:
+                spare[count - (at - used)] = slots[merged[at]]
+        gone, kept = min(a, b), max(a, b)
+        merged[used], used, depth = kept, used + 1, depth - 2
+        sizes[kept], slots[kept], closed[gone] = size_a + size_b, slot, np.inf
+        merges[step, 0], merges[step, 1], merges[step, 2] = gone, kept, first[b]

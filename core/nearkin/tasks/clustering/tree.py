@@ -40,8 +40,8 @@ def _merges(distances: Floats, method: str) -> Floats:
     if method == "single":
         interruptibly(effort, kernels.span, distances, np.arange(size), np.full(size, np.inf), merges)
     else:
-        books, pool = np.zeros((6, size), np.int64), np.empty((size // 2 + 1, size))
-        interruptibly(effort, kernels.chain, distances, method == "average", books, pool, merges)
+        books, lines, pool = np.zeros((5, size), np.int64), np.zeros((3, size)), np.empty((size // 2 + 1, size))
+        interruptibly(effort, kernels.chain, distances, method == "average", books, lines, pool, merges)
     return merges[np.argsort(merges[:, 2], kind="stable")]
 
 

@@ -36,6 +36,8 @@ from nearkin.errors import CellError, brief, each, require, unknown
 from nearkin.registry import AnyMetric
 from nearkin.runtime.interrupts import checkpoint, interruptibly
 from nearkin.runtime.jit import inlined, jit
+from nearkin.runtime.limits import usable_cores
+from nearkin.runtime.workers import in_chunks
 
 if TYPE_CHECKING:
     from nearkin.runtime import lanes
@@ -90,6 +92,8 @@ __all__ = [  # noqa: RUF022
     "inlined",
     "checkpoint",
     "interruptibly",
+    "in_chunks",
+    "usable_cores",
     "require",
     # To take options of special kinds
     "AnyMetric",

@@ -1,5 +1,6 @@
 """The contract of a metric whose measure is an unbounded distance."""
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,8 @@ from nearkin.contracts.learning import Stats
 from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import COARSE_SLACK, Floats
 from nearkin.errors import CellError
+
+_PAIRS_AT_ONCE = 512
 
 
 class Distance(Metric):
@@ -65,16 +68,19 @@ class Distance(Metric):
     def distance_at(self, similarities: Floats) -> Floats:
         """The distances at which values have these similarities; infinite at 0."""
         with np.errstate(divide="ignore", over="ignore"):
-            clipped = np.clip(similarities, 0.0, 1.0)
+            clipped = np.minimum(np.maximum(similarities, 0.0), 1.0)
             scaled = 1.0 / clipped - 1.0 if self.curve == "inverse" else np.sqrt(-np.log(clipped))
             return scaled * self.fitted_scale
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
+        if (axes := self.axes) and axes.exact:
+            return axes.between(a, others)
         return self.similarity_at(self.measure_many(a, others))
 
     def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
         # Floors become limits through `distance_at`, which knows only the two curves above.
-        if not self._may_use("measure_within") or type(self).similarity_at is not Distance.similarity_at:
+        gives_up = type(self).measure_within is not Distance.measure_within and self._may_use("measure_within")
+        if not gives_up or type(self).similarity_at is not Distance.similarity_at:
             return self.similarity_many(a, others)
         return self.similarity_at(self.measure_within(a, others, self.distance_at(floors)))
 
@@ -89,10 +95,20 @@ class Distance(Metric):
 
 def median_magnitude(metric: Metric, sample: Any) -> float:
     """The median size of the finite, non-zero measures between encoded values; 1 if there are none."""
-    measures = [np.empty(0)]
-    for first in range(len(sample) - 1):
-        with repositioned(range(first + 1, len(sample)).__getitem__):
-            measures.append(np.abs(metric.measure_many(sample[first], sample[first + 1 :])))
-    sizes = np.concatenate(measures)
-    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    return float(np.median(sizes)) if len(sizes) else 1.0
+    sizes = np.abs(np.concatenate([np.empty(0), *_measures_among(metric, sample)]))
+    sizes = np.sort(sizes[np.isfinite(sizes) & (sizes > 0)])
+    return float(sizes[(len(sizes) - 1) // 2 : len(sizes) // 2 + 1].mean()) if len(sizes) else 1.0
+
+
+def _measures_among(metric: Metric, sample: Any) -> Iterator[Floats]:
+    """Each pair's measure, once."""
+    if metric.measure_pairs(sample[:1], sample[:1]) is None:
+        for first in range(len(sample) - 1):
+            with repositioned(range(first + 1, len(sample)).__getitem__):
+                yield metric.measure_many(sample[first], sample[first + 1 :])
+        return
+    seconds, firsts = np.tri(len(sample), k=-1, dtype=bool).nonzero()
+    for start in range(0, len(firsts), _PAIRS_AT_ONCE):
+        part = slice(start, start + _PAIRS_AT_ONCE)
+        with repositioned(seconds[part].__getitem__):
+            yield np.asarray(metric.measure_pairs(sample[firsts[part]], sample[seconds[part]]))

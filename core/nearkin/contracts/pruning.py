@@ -17,7 +17,7 @@ class Pruning(Component):
         steps=("encode", "distance_many", "similarity_at"),
         claims=(
             *("symmetric", "identity", "triangle", "difference", "axes"),
-            *("upper_bounds", "similarity_above", "similarity_pairs", "similarity_table"),
+            *("upper_bounds", "similarity_above", "measure_pairs", "similarity_pairs", "similarity_table"),
             *("candidate_index", "approximate_index"),
         ),
         helpers=("lower_bounds", "measure_within"),
@@ -84,6 +84,10 @@ class Pruning(Component):
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
         """Two batches of one length compared place by place, for many queries with few candidates each."""
+        return None
+
+    def measure_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
+        """The same for `measure_many`, to the last bit. It speeds up fitting a scale, and metrics built on this one."""
         return None
 
     def similarity_table(self, queries: Any, others: Any) -> Floats | None:

@@ -121,6 +121,7 @@ for _name, _instruction in {
     "truediv": "div",
     "and_": "and_",
     "or_": "or_",
+    "xor": "xor",
     "lt": "<",
     "le": "<=",
     "gt": ">",
@@ -171,6 +172,15 @@ lesser, greater = _chooser("<"), _chooser(">")
 magnitude, root, rounded = _function("fabs"), _function("sqrt"), _function("rint")
 highest = _function("vector.reduce.smax", reduces=True)
 """Of integers."""
+set_bits = _function("ctpop")
+"""How many each integer has."""
+
+
+@_extension
+def widened(_: Any, lanes: Any) -> Any:
+    """Bytes, taken to have no sign, as 16-bit integers."""
+    kind = _Lanes(types.int16, lanes.count)
+    return kind(lanes), lambda context, builder, _, given: builder.zext(given[0], context.get_value_type(kind))
 
 
 @_extension

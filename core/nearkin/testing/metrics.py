@@ -70,6 +70,8 @@ def _batches(trial: Trial) -> None:
     firsts, seconds = np.indices(scalar.shape).reshape(2, -1)
     if (paired := metric.similarity_pairs(trial.encoded[firsts], trial.encoded[seconds])) is not None:
         trial.require_equal(paired.reshape(scalar.shape), scalar, "the paired and scalar similarities differ")
+    if (paired := metric.measure_pairs(trial.encoded[firsts], trial.encoded[seconds])) is not None:
+        trial.require_equal(paired.reshape(scalar.shape), trial.measures, "the paired and batch measures differ")
     if (table := metric.similarity_table(trial.encoded, trial.encoded)) is not None:
         trial.require_equal(table, scalar, "the table and the scalar similarities differ")
     if difference := metric.difference:

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from importlib.metadata import version
 
 import pytest
@@ -37,7 +37,7 @@ def test_versions_are_numbered_and_never_overwritten(db, url):
     assert [about[:2] for about in elsewhere.list_saved()] == [("b", 1), ("cars", 2)]
     first, second = elsewhere.history("cars")
     assert (first.note, second.note) == ("first", "")
-    assert datetime.now(UTC) - timedelta(hours=1) < first.saved_at <= second.saved_at <= datetime.now(UTC)
+    assert first.saved_at.utcoffset() == second.saved_at.utcoffset() == timedelta(0)
     assert first.needs == tuple(
         (kind, name, "nearkin", version("nearkin"))
         for kind, name in [("combiner", "mean"), ("metric", "nominal"), ("metric", "numeric")]

@@ -176,7 +176,7 @@ def _from_cells(cells: list[Any]) -> Column:
     types.discard(type(None))
     if types and all(issubclass(kind, datetime) for kind in types) and (zone := _common_zone(cells)):
         return replace(_from_array(_time_array([plain_cell(cell) for cell in cells], "M")), zone=zone)
-    if types == {float} and not np.isnan(floats := np.array(cells, np.float64)).all():
+    if types == {float} and not np.isnan(floats := np.fromiter(cells, np.float64, len(cells))).all():
         return _from_array(floats)
     if not types <= {str, int, bool, list, dict}:
         cells = [plain_cell(cell) for cell in cells]

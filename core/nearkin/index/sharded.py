@@ -10,7 +10,7 @@ from typing import Any, NoReturn, Unpack
 import numpy as np
 from narwhals.dependencies import is_pandas_like_series
 
-from nearkin.data.arrays import Array, Ints, Mask
+from nearkin.data.arrays import Array, Floats, Ints, Mask
 from nearkin.data.column import Column
 from nearkin.data.filters import to_mask
 from nearkin.data.ids import Ids
@@ -22,6 +22,7 @@ from nearkin.index.index import Index
 from nearkin.index.searchable import Searchable, Weights, single
 from nearkin.results.explanation import Explanation
 from nearkin.results.matches import Matches
+from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
 from nearkin.search import askers
 from nearkin.search.options import SearchOptions
@@ -78,6 +79,15 @@ class ShardedIndex(Searchable):
 
     def presence(self) -> Mask:
         return np.hstack(self._on_each_shard(_presence))[:, self._order()]
+
+    @property
+    def fields(self) -> tuple[EncodedField, ...]:
+        """As they were fitted, without the rows."""
+        return self.placed.template.fields
+
+    def numbers(self, field: int) -> Floats:
+        """Every row's encoded number in a field that is a difference, brought to the client."""
+        return np.concatenate(self._on_each_shard(_numbers, field))[self._order()]
 
     def collect(self) -> Index:
         """An ordinary index of all the rows, on this machine, under the same statistics."""
@@ -173,6 +183,10 @@ def _serials(shard: Segment) -> Ints:
 
 def _presence(shard: Segment) -> Mask:
     return shard.corpus.presence()
+
+
+def _numbers(shard: Segment, field: int) -> Floats:
+    return shard.corpus.fields[field].numbers(shard.living())
 
 
 def _own_bits(shard: Segment, bits: Array) -> Mask:

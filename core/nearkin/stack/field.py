@@ -44,7 +44,7 @@ class Field:
 def marked_options(metric: Metric, marker: type[Marker]) -> Iterator[tuple[str, Marker]]:
     """The options of `metric` that carry a marker such as `Stored`, and are set to text."""
     for option, info in type(metric).model_fields.items():
-        if isinstance(getattr(metric, option), str):
+        if info.metadata and isinstance(getattr(metric, option), str):
             yield from ((option, mark) for mark in info.metadata if isinstance(mark, marker))
 
 

@@ -36,5 +36,6 @@ def cell_of(index: Index, query: Any, field: EncodedField) -> Any:
     if isinstance(query, Mapping) or is_pandas_like_series(query):
         table = Table.of({name: [query.get(name)] for name in field.columns})
     else:
-        table = index.corpus.table.take(np.array([index.corpus.ids.row(query)]))
+        corpus = index.corpus
+        table = Table(corpus.table.select(field.columns, np.array([corpus.ids.row(query)])), 1)
     return field.cells(table)[0]

@@ -24,7 +24,7 @@ def linked(space: Space, first: Ints, second: Ints, scores: Floats) -> Ints:
     compared every field that both groups have, and a group that fits two unlinked ones equally well joins neither.
     """
     held = space.presence.T
-    if not space.min_coverage or (held[first] == held[second]).all():
+    if not space.min_coverage or held.all() or (held[first] == held[second]).all():
         return connected(len(space), first, second)
     compared = held[first] & held[second]
     evidence = np.round(scores * (compared @ list(space.scoring.shares.values())), DECIMALS)

@@ -19,7 +19,8 @@ def originals(space: Space, threshold: float) -> Ints:
         return rows
     firsts = first_copies(cells(space, rows))
     # Equal rows need not match: they may be all gaps, or a metric may abstain on them.
-    repeated = np.unique(firsts[firsts != rows])
+    if not len(repeated := np.unique(firsts[firsts != rows])):
+        return rows
     own = space.index.compare(repeated, repeated)
     matching = repeated[(own.scores >= threshold) & (own.coverage >= space.min_coverage)]
     return np.where(np.isin(firsts, matching), firsts, rows)
@@ -36,11 +37,13 @@ def cells(space: Space, rows: Ints) -> Table:
 
 def first_copies(table: Table) -> Ints:
     """For each row, the position of the first that has the same cells."""
-    firsts = np.zeros(table.size, np.int64)
+    firsts, rows = np.zeros(table.size, np.int64), np.arange(table.size)
     for column in table.columns.values():
-        keys = firsts * (table.size + 1) + _content_codes(column) + 1
-        _, starts, places = np.unique(keys, return_index=True, return_inverse=True)
-        firsts = starts[places]
+        keys = firsts[rows] * (len(column.values) + 1) + _content_codes(column.take(rows)) + 1
+        _, starts, places, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+        firsts[rows] = rows[starts[places]]
+        if not len(rows := rows[counts[places] > 1]):  # A row that is alone so far stays alone.
+            break
     return firsts
 
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, NamedTuple, Unpack
 
 from nearkin.contracts.abilities import HasItems, Item
+from nearkin.data.arrays import SLACK
+from nearkin.data.table import Table
 from nearkin.index.index import Index
 from nearkin.results.display import Tabular, score_text
-from nearkin.results.matches import Match
 from nearkin.scoring.field import EncodedField
 from nearkin.search.options import SearchOptions
 from nearkin.tasks.cells import able_field, cell_of
 from nearkin.tasks.checks import whole_number
-from nearkin.tasks.space import snapshot
+from nearkin.tasks.space import require_index
 
 
 class Recommendation(NamedTuple):
@@ -61,34 +61,54 @@ def recommend(
     >>> nk.recommend(nk.Stack({"basket": "jaccard"}).fit(baskets), 0).items
     ['jam']
     """
-    index, n, k = snapshot(index), whole_number("n", n), whole_number("k", k)
+    require_index(index)
+    n, k = whole_number("n", n), whole_number("k", k)
     chosen, metric = able_field(index, HasItems, field, "sets or bags")  # type: ignore[type-abstract]
-    advisers = list(islice(_advisers(index, query, chosen, metric, k, options), k))
-    total = sum(match.score for match, _ in advisers)
-    found: dict[str, Recommendation] = {}
-    for match, items in advisers:
-        for key, item in sorted(items.items()):
-            written, score, because = found.get(key) or (item.written, 0.0, [])
-            found[key] = Recommendation(written, score + item.amount * match.score / total, [*because, match.id])
-    return Recommendations(tuple(sorted(found.values(), key=lambda entry: -float(f"{entry.score:.12g}"))[:n]))
+    advisers = _advisers(index, query, chosen, metric, k, options)
+    total = sum(adviser.score for adviser in advisers)
+    scores: dict[str, float] = {}
+    for _, score, items, lacking in advisers:
+        for key in lacking:
+            scores[key] = scores.get(key, 0.0) + items[key].amount * score / total
+    # Only the few that lead are rounded, so that noise in a sum breaks no tie.
+    least = min(sorted(scores.values())[-n:], default=0.0) * (1 - SLACK)
+    leading = sorted((key for key in scores if scores[key] >= least), key=lambda key: -float(f"{scores[key]:.12g}"))
+    holders = {key: [adviser for adviser in advisers if key in adviser.items] for key in leading[:n]}
+    return Recommendations(
+        tuple(
+            Recommendation(having[0].items[key].written, scores[key], [adviser.id for adviser in having])
+            for key, having in holders.items()
+        )
+    )
+
+
+class _Adviser(NamedTuple):
+    id: Any
+    score: float
+    items: Mapping[str, Item]
+    lacking: list[str]
+    """The keys of those that the query lacks, sorted."""
 
 
 def _advisers(
     index: Index, query: Any, field: EncodedField, metric: HasItems, k: int, options: SearchOptions
-) -> Iterator[tuple[Match, Mapping[str, Item]]]:
-    """The rows that are at all like the query, nearest first, each with the items that the query lacks.
+) -> list[_Adviser]:
+    """The `k` nearest rows that are at all like the query, and have an item that it lacks.
 
     The very nearest often have none, so the search widens for as long as more are wanted.
     """
-    matches, seen = index.top_k(query, 2 * k, **options), 0
-    own = cell_of(index, query, field)
-    owned = (None if own is None else metric.items_of(own)) or {}
-    while len(matches) > seen and matches.scores[seen] > 0:
-        fresh = matches[seen:]
-        cells = field.cells(index.corpus.table.take(fresh.rows))
-        for match, cell in zip(fresh, cells, strict=True):
-            items = (None if cell is None or not match.score else metric.items_of(cell)) or {}
-            if lacking := {key: item for key, item in items.items() if key not in owned}:
-                yield match, lacking
-        seen = len(matches)
-        matches = index.top_k(query, 4 * seen, **options)
+    wanted = k + k // 2
+    while True:
+        matches, own = index.top_k(query, wanted, **options), cell_of(index, query, field)
+        owned, advisers = (None if own is None else metric.items_of(own)) or {}, []
+        # The matches know the rows as they were searched, whatever another thread has changed since.
+        cells = field.cells(Table(matches.table.select(field.columns, matches.rows), len(matches)))
+        for id, score, cell in zip(matches.ids.tolist(), matches.scores.tolist(), cells, strict=True):
+            if len(advisers) == k or not score:
+                return advisers
+            items = (None if cell is None else metric.items_of(cell)) or {}
+            if lacking := sorted(items.keys() - owned.keys()):
+                advisers.append(_Adviser(id, score, items, lacking))
+        if len(advisers) == k or len(matches) < wanted:
+            return advisers
+        wanted *= 4

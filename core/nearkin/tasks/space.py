@@ -116,20 +116,19 @@ class Space:
 
     def neighbors(self, k: int, queries: Any = None, where: Mask | None = None) -> Neighbors:
         """The `k` nearest rows of each record of a `Table`, or of each of the rows themselves."""
-        neighbors = self._blank(len(self) if queries is None else queries.size, k)
-        matches = self.nearest(neighbors.rows.shape[1], queries, where)
-        return _filled(neighbors, matches.query_rows, matches)
+        count, k = len(self) if queries is None else queries.size, min(k, len(self))
+        self._require_room(count, k)
+        matches = self.nearest(k, queries, where)
+        return _neighbors(count, k, matches.query_rows, matches)
 
     def neighbors_of(self, rows: Ints, k: int, where: Mask | None = None) -> Neighbors:
         """The `k` nearest others of the rows at these ascending positions."""
-        neighbors, options = self._blank(len(rows), k), self._batch(where=where, of=self.index.ids[rows].tolist())
-        matches = self.index.top_k_many(None, neighbors.rows.shape[1], **options)
-        return _filled(neighbors, np.searchsorted(rows, matches.query_rows), matches)
+        self._require_room(len(rows), k := min(k, len(self)))
+        matches = self.index.top_k_many(None, k, **self._batch(where=where, of=self.index.ids[rows].tolist()))
+        return _neighbors(len(rows), k, np.searchsorted(rows, matches.query_rows), matches)
 
-    def _blank(self, count: int, k: int) -> Neighbors:
-        k = min(k, len(self))
+    def _require_room(self, count: int, k: int) -> None:
         self.require_memory(16 * count * k, f"{k:,} neighbours for each of {count:,} rows", "Lower k.")
-        return Neighbors(np.full((count, k), NOBODY), np.zeros((count, k)))
 
     def pairs(self, threshold: float) -> Matches:
         return self.index.join(None, threshold, **self._batch())
@@ -217,16 +216,24 @@ def complement(scores: Floats, threads: int = 1) -> Floats:
     return scores
 
 
-def _filled(neighbors: Neighbors, queries: Ints, matches: Matches) -> Neighbors:
-    places = queries, np.arange(len(queries)) - np.searchsorted(queries, queries)
-    neighbors.rows[places], neighbors.scores[places] = matches.rows, matches.scores
+def _neighbors(count: int, k: int, queries: Ints, matches: Matches) -> Neighbors:
+    if len(matches) == count * k:
+        return Neighbors(matches.rows.astype(np.int64, copy=False).reshape(count, k), matches.scores.reshape(count, k))
+    neighbors = Neighbors(np.full((count, k), NOBODY), np.zeros((count, k)))
+    found = np.arange(k) < np.bincount(queries, minlength=count)[:, None]
+    neighbors.rows[found], neighbors.scores[found] = matches.rows, matches.scores
     return neighbors
 
 
 def snapshot(index: Index, weights: Mapping[str, float] | None = None) -> Index:
     """An index of the same rows, which later changes to `index` leave alone."""
+    require_index(index)
+    stack = index.stack if weights is None else index.stack.with_weights(weights)
     if isinstance(index, ShardedIndex):  # It serves the tasks that only search, and tells the others why not.
-        return cast(Index, ShardedIndex(index.stack.with_weights(weights or {}), index.placed))
-    if not isinstance(index, Index):
+        return cast(Index, ShardedIndex(stack, index.placed))
+    return Index(stack, index.corpus)
+
+
+def require_index(index: object) -> None:
+    if not isinstance(index, Index | ShardedIndex):
         raise NearkinError(f"This needs an index, not a {type(index).__name__}. Make one with stack.fit(table).")
-    return Index(index.stack.with_weights({} if weights is None else weights), index.corpus)

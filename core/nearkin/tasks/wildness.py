@@ -4,9 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from nearkin.data.arrays import Floats, Ints
+from nearkin.data.arrays import Floats
 from nearkin.index.sharded import ShardedIndex
-from nearkin.segments.segment import Segment
 from nearkin.tasks.space import Space
 
 _MOST_WILD = 0.1
@@ -16,11 +15,12 @@ _MOST_WILD = 0.1
 def wildness(space: Space, k: int) -> dict[int, Floats]:
     """For the fields that hold a wild value, by number: how wild each row is, from 0 for most to nearly 1."""
     index = space.index
-    fields = (index.placed.template if isinstance(index, ShardedIndex) else index.corpus).fields
+    fields = (index if isinstance(index, ShardedIndex) else index.corpus).fields
     found = {}
     for number in space.scoring.shares:
         if (difference := fields[number].metric.difference) and difference.wild:
-            excess = _beyond_the_rest(_numbers(space, number), k)
+            numbers = index.numbers(number) if isinstance(index, ShardedIndex) else fields[number].numbers(slice(None))
+            excess = _beyond_the_rest(numbers, k)
             if (excess > difference.wild).any():
                 found[number] = 1.0 - difference.wild / np.fmax(excess, difference.wild)
     return found
@@ -42,18 +42,3 @@ def _beyond_the_rest(numbers: Floats, k: int) -> Floats:
             excess: Floats = np.maximum(low - numbers, numbers - high)
             return excess
     return np.zeros(len(numbers))
-
-
-def _numbers(space: Space, field: int) -> Floats:
-    if not isinstance(space.index, ShardedIndex):
-        return space.fields[field].numbers(slice(None))
-    client, shards = space.index.placed.client, space.index.placed.shards
-    parts = client.gather([client.submit(_of_shard, shard.rows, field, pure=False) for shard in shards])
-    serials, numbers = map(np.concatenate, zip(*parts, strict=True))
-    ordered: Floats = numbers[np.argsort(serials)]
-    return ordered
-
-
-def _of_shard(shard: Segment, field: int) -> tuple[Ints, Floats]:
-    rows = shard.living()
-    return shard.serials_of(rows), shard.corpus.fields[field].numbers(rows)

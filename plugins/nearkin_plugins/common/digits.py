@@ -42,7 +42,7 @@ def origin_between(low: float, high: float) -> int:
 
 def counted_from(origin: Any, numbers: Array) -> Floats:
     """`numbers - origin`, rounded only after the subtraction. A matrix takes an origin for each column."""
-    if not np.any(origin):
+    if not (origin if type(origin) is int else np.any(origin)):
         return numbers.astype(np.float64, copy=False)
     (coarse, fine), (coarse_origin, fine_origin) = _split(numbers), _split(np.array(origin, object))
     return (coarse - coarse_origin) + (fine - fine_origin)

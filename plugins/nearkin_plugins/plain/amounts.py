@@ -52,7 +52,7 @@ def read_typed(column: Column) -> Column | None:
         return Column(fine, column.codes)
     if values.dtype.kind in "iu" and is_long(values):
         return Column(values, column.codes)
-    if values.dtype.kind in "biuf" and (np.abs(values) <= LARGEST).all():
+    if values.dtype.kind in "biu" or (values.dtype.kind == "f" and np.abs(values).max(initial=0) <= LARGEST):
         return Column(values.astype(np.float64, copy=False), column.codes)
     return None
 
@@ -81,7 +81,7 @@ def require_kind(amounts: Array, kind: str) -> None:
 def range_of(amounts: Array, kind: str) -> Stats:
     """The `low` and `high` of amounts of one kind. Times are in microseconds, with any `nanoseconds` apart."""
     if kind == "number":
-        return _range(kind, (exact(plain_cell(amounts.min())), 0), (exact(plain_cell(amounts.max())), 0))
+        return _range(kind, (exact(amounts.item(amounts.argmin())), 0), (exact(amounts.item(amounts.argmax())), 0))
     ticks, rests = _ticks(amounts)
     low, high = int(ticks.min()), int(ticks.max())
     return _range(kind, (low, int(rests[ticks == low].min())), (high, int(rests[ticks == high].max())))

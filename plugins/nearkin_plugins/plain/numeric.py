@@ -21,12 +21,13 @@ from nearkin.kit import (
     repositioned,
 )
 from nearkin_plugins.common.cleaning import Lenient, screened
-from nearkin_plugins.common.digits import require_digits
+from nearkin_plugins.common.digits import LARGEST_EXACT, require_digits
 from nearkin_plugins.common.guessing import is_scalar
 from nearkin_plugins.plain import amounts, scales
 from nearkin_plugins.plain.guessing.quantities import suggest_numeric
 
 _MOST_VALUES_IN_A_SUMMARY = 100_000
+_NUMBERS = frozenset({float, int})
 _POINT_BETWEEN_THOUSANDS = re.compile(r"\.(?=\d{3}(?!\d))")
 
 
@@ -83,8 +84,13 @@ class Numeric(Lenient):
         if self.thousands == self.decimal:
             raise nk.NearkinError(f"{self.decimal!r} cannot mark both thousands and decimals, so set `decimal` too")
 
-    @screened
     def parse(self, cell: Any) -> Any:
+        if type(cell) in _NUMBERS and -LARGEST_EXACT <= cell <= LARGEST_EXACT and self._takes_any_number:
+            return float(cell)
+        return self._parse(cell)
+
+    @screened
+    def _parse(self, cell: Any) -> Any:
         if isinstance(cell, str):
             cell = self._as_time(cell) if self.format else self._as_number(cell)
         if (amount := amounts.parse_amount(cell)) is None or self.is_missing(amount):
@@ -172,6 +178,10 @@ class Numeric(Lenient):
         except ValueError:
             return written  # ISO text is read under any format.
         return moment if "%y" in self.format.lower() or "%d" in self.format else moment.time()
+
+    @cached_property
+    def _takes_any_number(self) -> bool:
+        return not self.missing and self.kind in (None, "number")
 
     @cached_property
     def _takes_floats(self) -> bool:

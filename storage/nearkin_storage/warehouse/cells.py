@@ -16,6 +16,8 @@ from nearkin.kit import brief
 _MONEY = "790"
 _SINGLE_FLOATS = ("700", "FLOAT")
 _DOUBLE_ROUNDING, _SINGLE_ROUNDING = 1e-12, 2**-23
+_ROWS_AT_ONCE = 200
+"""So few are gone before the garbage collector looks at them, which would take longer than reading them."""
 _SPACES = " \t\r\n\xa0"
 
 _CONVERSIONS: dict[Any, Callable[[Any], Any] | None] = {
@@ -38,8 +40,11 @@ def columns_of(connection: sa.Connection, query: Any) -> tuple[list[str], list[l
     if connection.dialect.name == "sqlite":
         query = _as_stored(connection, query)
     result = connection.execute(query)
-    names, codes, rows = list(result.keys()), _type_codes(result), result.all()
-    columns = [[row[place] for row in rows] for place in range(len(names))]
+    names, codes = list(result.keys()), _type_codes(result)
+    columns: list[list[Any]] = [[] for _ in names]
+    for rows in result.partitions(_ROWS_AT_ONCE):
+        for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
+            column += cells
     if connection.dialect.name == "sqlite":
         typed = {name for name, column in query.selected_columns.items() if isinstance(column.type, _Loose)}
         return names, [_with_gaps(cells, name in typed) for name, cells in zip(names, columns, strict=True)]

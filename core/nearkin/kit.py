@@ -26,6 +26,7 @@ from nearkin.contracts.fitting import Encoding, encode_column, fit_column, repos
 from nearkin.contracts.learning import Stats
 from nearkin.contracts.products import ProductIndex
 from nearkin.contracts.suggestion import Suggestion
+from nearkin.contracts.tables import TableIndex
 from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask
 from nearkin.data.cells import digest, label, plain_cell, text
 from nearkin.data.column import Cells, Column, factorize, objects
@@ -80,6 +81,7 @@ __all__ = [  # noqa: RUF022
     "Traits",
     "MOST_TRAITS",
     "MOST_GROUPS",
+    "TableIndex",
     "ProductIndex",
     "Signatures",
     "SLACK",

@@ -30,11 +30,11 @@ class _Vector(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.item).get_value_type(), kind.count))
 
 
-# To and from memory. An index is a tuple for all but the last axis of a contiguous array, and nothing is checked.
+# To and from memory. An index is a tuple into a contiguous array. It may leave out the last axis, and is not checked.
 
 
 def loader(count: int) -> Callable[..., Lanes]:
-    """Makes `load(array, index)`, which gives the first `count` numbers of that row."""
+    """Makes `load(array, index)`, which gives `count` numbers from there on."""
 
     def load(_: Any, array: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -59,12 +59,29 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return types.void(array, index, lanes), generate
 
 
+@_extension
+def store_first(_: Any, array: Any, index: Any, lanes: Any, count: Any) -> Any:
+    """`store` for the first `count` lanes, which may be all."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector, wanted = arguments[2], context.cast(builder, arguments[3], count, types.intp)
+        row, item = _row(context, builder, signature, arguments, lanes), vector.type.element.as_pointer()
+        with builder.if_else(builder.icmp_signed(">=", wanted, wanted.type(lanes.count)), likely=True) as (whole, part):
+            with whole:
+                builder.store(vector, row, align=1)
+            with part:
+                copy = cgutils.alloca_once_value(builder, vector)
+                cgutils.memcpy(builder, builder.bitcast(row, item), builder.bitcast(copy, item), wanted)
+
+    return types.void(array, index, lanes, count), generate
+
+
 def _row(context: Any, builder: Any, signature: Any, arguments: Any, lanes: _Lanes) -> Any:
     kind, index = signature.args[:2]
     places = zip(cgutils.unpack_tuple(builder, arguments[1]), index, strict=True)
     indices = [*(context.cast(builder, *place, types.intp) for place in places), context.get_constant(types.intp, 0)]
     array = context.make_array(kind)(context, builder, arguments[0])
-    first = cgutils.get_item_pointer(context, builder, kind, array, indices)
+    first = cgutils.get_item_pointer(context, builder, kind, array, indices[: kind.ndim])
     return builder.bitcast(first, context.get_value_type(lanes).as_pointer())
 
 
@@ -87,10 +104,10 @@ def _operands(kind: Any, context: Any, builder: Any, signature: Any, arguments: 
     return [value if isinstance(given, _Lanes) else spread(value, given) for value, given in pairs]
 
 
-def _compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:
+def _compare(builder: Any, kind: Any, symbol: str, a: Any, b: Any) -> Any:
     """As in Python, NaN is unequal to everything and otherwise compares as false."""
     if isinstance(a.type.element, ir.IntType):
-        return builder.icmp_signed(symbol, a, b)
+        return (builder.icmp_signed if getattr(kind.item, "signed", False) else builder.icmp_unsigned)(symbol, a, b)
     return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, a, b)
 
 
@@ -105,7 +122,7 @@ def _define(name: str, instruction: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         a, b = _operands(_widest(*signature.args), context, builder, signature, arguments)
         if compares:
-            return _compare(builder, instruction, a, b)
+            return _compare(builder, _widest(*signature.args), instruction, a, b)
         return getattr(builder, instruction if isinstance(a.type.element, ir.IntType) else f"f{instruction}")(a, b)
 
     type_callable(function)(lambda _: result)
@@ -113,23 +130,14 @@ def _define(name: str, instruction: str) -> None:
     lower_builtin(function, types.Number, _Lanes)(generate)
 
 
-for _name, _instruction in {
-    "add": "add",
-    "iadd": "add",
-    "sub": "sub",
-    "mul": "mul",
-    "truediv": "div",
-    "and_": "and_",
-    "or_": "or_",
-    "xor": "xor",
-    "lt": "<",
-    "le": "<=",
-    "gt": ">",
-    "ge": ">=",
-    "eq": "==",
-    "ne": "!=",
-}.items():
-    _define(_name, _instruction)
+_ARITHMETIC = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "lshift": "shl", "rshift": "lshr"}
+for _name, _instruction in (_ARITHMETIC | {"and": "and_", "or": "or_", "xor": "xor"}).items():
+    _define(f"__{_name}__", _instruction)
+    _define(f"__i{_name}__", _instruction)
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
+    _define(_name, _symbol)
+type_callable(operator.invert)(lambda _: lambda lanes: _widest(lanes))
+lower_builtin(operator.invert, _Lanes)(lambda context, builder, _, given: builder.not_(given[0]))
 
 
 @_extension
@@ -145,7 +153,7 @@ def _chooser(symbol: str) -> Callable[..., Lanes]:
     def choose(_: Any, a: Any, b: Any) -> Any:
         def generate(context: Any, builder: Any, *call: Any) -> Any:
             both = _operands(kind, context, builder, *call)
-            return builder.select(_compare(builder, symbol, *both), *both)
+            return builder.select(_compare(builder, kind, symbol, *both), *both)
 
         kind: Any = _widest(a, b)
         return kind(a, b), generate
@@ -159,7 +167,9 @@ def _function(name: str, reduces: bool = False) -> Callable[..., Lanes]:
     def apply(_: Any, lanes: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             shape = ir.FunctionType(context.get_value_type(signature.return_type), [arguments[0].type])
-            full_name = f"llvm.{name}.v{lanes.count}{lanes.item.name[0]}{lanes.item.bitwidth}"
+            full_name = (
+                f"llvm.{name}.v{lanes.count}{'f' if isinstance(lanes.item, types.Float) else 'i'}{lanes.item.bitwidth}"
+            )
             return builder.call(cgutils.get_or_insert_function(builder.module, shape, full_name), arguments)
 
         return (lanes.item if reduces else lanes)(lanes), generate
@@ -181,6 +191,27 @@ def widened(_: Any, lanes: Any) -> Any:
     """Bytes, taken to have no sign, as 16-bit integers."""
     kind = _Lanes(types.int16, lanes.count)
     return kind(lanes), lambda context, builder, _, given: builder.zext(given[0], context.get_value_type(kind))
+
+
+@_extension
+def as_floats(_: Any, lanes: Any) -> Any:
+    """Integers whose top bit is clear, as doubles."""
+    kind = _Lanes(types.float64, lanes.count)
+    return kind(lanes), lambda context, builder, _, given: builder.sitofp(given[0], context.get_value_type(kind))
+
+
+@_extension
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of floats in a power of two of lanes, half upon half."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        while half := vector.type.count // 2:
+            halves = (ir.VectorType(_INDEX, half)(list(range(start, start + half))) for start in (0, half))
+            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, places) for places in halves))
+        return builder.extract_element(vector, _INDEX(0))
+
+    return lanes.item(lanes), generate
 
 
 @_extension

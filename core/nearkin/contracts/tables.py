@@ -1,0 +1,62 @@
+"""An exact index that keeps no structure, for a metric whose `similarity_table` is quick."""
+
+from typing import Any
+
+import numpy as np
+
+from nearkin.contracts.candidates import MOST_PAIRS, MOST_TIES, CandidateIndex, Pairs, Scored
+from nearkin.contracts.pruning import Pruning
+from nearkin.data.arrays import SLACK, Floats, Ints, Mask
+from nearkin.runtime.interrupts import checkpoint
+
+_CELLS_IN_THE_CACHE, _QUERIES_AT_ONCE = 1 << 18, 64
+
+
+class TableIndex(CandidateIndex):
+    """Goes through the table a strip at a time. It is `exact` if that rounds just as `similarity_many` does."""
+
+    def __init__(self, metric: Pruning, values: Any, exact: bool = False) -> None:
+        self.metric, self.values, self.exact = metric, values, exact
+        self._everything = np.ones(len(values), bool)
+
+    def above(self, queries: Any, floor: float) -> Pairs | Scored | None:
+        return self._search(queries, 0, floor - SLACK, self._everything)
+
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | Scored | None:
+        allowed = self._everything if allowed is None else allowed
+        return self._search(queries, min(k, len(allowed)), SLACK**2, allowed)
+
+    def _search(self, queries: Any, k: int, floor: float, allowed: Mask) -> Pairs | Scored | None:
+        from nearkin.contracts.table_kernels import sift
+
+        count, size = len(queries), len(allowed)
+        height = min(count, _QUERIES_AT_ONCE)
+        width = min(size, _CELLS_IN_THE_CACHE // height)
+        best, places, scores = np.zeros((count, k)), np.empty(height * width, np.int64), np.empty(height * width)
+        parts: list[tuple[Ints, Ints, Floats]] = []
+        held = 0
+        for start in range(0, size, width):
+            strip = self.values[start : start + width] if width < size else self.values
+            for first in range(0, count, height):
+                checkpoint()
+                some = queries[first : first + height] if height < count else queries
+                if (table := self.metric.similarity_table(some, strip)) is None:
+                    return None
+                found = sift(table, allowed[start:], floor, best[first:], places, scores)
+                if (held := held + found) > MOST_PAIRS:
+                    return None
+                lines, columns = np.divmod(places[:found], table.shape[1])
+                parts.append((lines + first, columns + start, scores[:found].copy()))
+        scored = Scored(*(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))))
+        if width < size or (k and held > k + MOST_TIES):
+            scored = _settled(scored, best)
+        return scored if self.exact else Pairs(*scored[:2])
+
+
+def _settled(scored: Scored, best: Floats) -> Scored:
+    """By query, without those that a later strip outdid, and without the queries that have too many ties."""
+    kept = scored.queries.argsort(kind="stable")
+    if k := best.shape[1]:
+        kept = kept[(scored.similarities >= best[scored.queries, 0] - 2 * SLACK)[kept]]
+        kept = kept[(np.bincount(asked := scored.queries[kept]) <= k + MOST_TIES)[asked]]
+    return Scored(*(part[kept] for part in scored))

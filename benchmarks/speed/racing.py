@@ -127,9 +127,12 @@ class _Track:
         queries = self.queries[:_SINGLES]
         records = queries.to_dict("records") if isinstance(queries, pd.DataFrame) else [{"x": q} for q in queries]
 
-        def theirs(peer):  # A frame is cut into rows, and converted, outside the timing.
-            singles = [peer.prepare(queries[at : at + 1]) for at in range(len(queries))]
-            return lambda some: np.vstack([peer.top_of(single) for single in singles[: len(some)]])
+        def theirs(peer):
+            singles = [queries[at : at + 1] for at in range(len(queries))]
+            if isinstance(queries, pd.DataFrame):  # Converting a frame's row would take a peer longer than its search.
+                singles = [peer.prepare(single) for single in singles]
+            search = peer.top_of if isinstance(queries, pd.DataFrame) else peer.top
+            return lambda some: np.vstack([search(single) for single in singles[: len(some)]])
 
         def ours():
             return [self.index.top_k(record, K).scores for record in records]

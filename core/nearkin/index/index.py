@@ -15,6 +15,7 @@ from nearkin.data.table import Table
 from nearkin.distributed.replicated import replicated_job
 from nearkin.errors import NearkinError, NearkinWarning, brief
 from nearkin.index import comparing
+from nearkin.index.matrix import matrix
 from nearkin.index.searchable import Searchable, Weights, single
 from nearkin.results.explanation import Explanation
 from nearkin.results.matches import Matches
@@ -149,7 +150,7 @@ class Index(Searchable):
         segments, scoring = self._with(self._state, weights)
         corpus = segments.whole
         asking = corpus if queries is None else corpus.encode(Table.of(queries))
-        return comparing.matrix(scoring, asking, corpus, threads, progress, memory)
+        return matrix(scoring, asking, corpus, threads, progress, memory)
 
     def presence(self) -> Mask:
         """Which rows have a value, with a row of the result for each field of the stack."""

@@ -37,6 +37,11 @@ def jit(kernel: F) -> F:
     return cast(F, dispatcher)
 
 
+def has_kernels() -> bool:
+    """Whether numba has been loaded for some kernel already, so that one more costs little."""
+    return bool(_kernels)
+
+
 def inlined(helper: F) -> F:
     """Compile a kernel's helper into its callers."""
     from numba import njit

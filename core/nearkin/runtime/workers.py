@@ -18,7 +18,7 @@ from nearkin.runtime.progress import reporter as reporter
 
 T = TypeVar("T")
 
-_BYTES_NOT_WORTH_ASKING_FOR = 1_000_000
+BYTES_NOT_WORTH_ASKING_FOR = 16_000_000
 
 
 class _OneBlasThread:
@@ -73,17 +73,23 @@ def in_chunks(
         with one_blas_thread:
             return work(start, stop)
 
+    def finish(start: int, stop: int, run: Callable[[int, int], tuple[T, int]] = work) -> Iterator[T]:
+        while start < stop:
+            result, start = run(start, stop)
+            report(start)
+            yield result
+
     spans = ((start, min(start + size, total)) for start in range(0, total, size))
     with reporter(progress, total) as report:
         if threads == 1 or total <= size:
             for start, stop in spans:
-                while start < stop:
-                    result, start = work(start, stop)
-                    report(start)
-                    yield result
+                yield from finish(start, stop)
             return
         with Pool(threads) as pool:
+            # With a chunk or less for each thread, this one takes the first, and does not sit waiting for a start.
+            own = next(spans) if total <= size * threads else None
             running = deque((pool.submit(in_worker, *span), span[1]) for span in islice(spans, 2 * threads))
+            yield from finish(*own, run=in_worker) if own else ()
             while running:
                 future, stop = running.popleft()
                 result, reached = result_of(future)
@@ -106,7 +112,7 @@ def memory_budget(memory: int | None = None) -> int:
 
 def require_memory(needed: float, what: str, advice: str, memory: int | None = None) -> None:
     """Refuse work whose result would not fit."""
-    if memory is None and needed < _BYTES_NOT_WORTH_ASKING_FOR:
+    if memory is None and needed < BYTES_NOT_WORTH_ASKING_FOR:
         return
     if needed > (budget := memory_budget(memory)):
         raise NearkinError(f"{what} would take {_size(needed)} of memory, and the budget is {_size(budget)}. {advice}")

@@ -24,12 +24,12 @@ from nearkin.scoring.typical import Typical
 T = TypeVar("T")
 
 _MICROSECONDS_BETWEEN_CHECKPOINTS = 100_000
-_TABLE_MICROSECONDS = 1_000_000
-"""By a metric's `effort`, which its table beats several times over."""
 _PAIRS_COPIED_AT_ONCE = 8192
 _MICROSECONDS_TO_MERGE_A_ROW = 0.03
 _ONE_VALUE, _NO_VALUE = np.zeros(1, np.int32), np.full(1, MISSING, np.int32)
-_SCALARS = frozenset({str, int, float, bool, type(None)})
+_READ_ALONE = frozenset({str, int, float, bool, type(None), list, tuple, set, frozenset, dict, np.ndarray})
+"""Cells whose meaning does not depend on their column, as that of a time does on its zone."""
+_LABELS, _LABELS_KEPT, _LONGEST_LABEL = (str, bool), 256, 100
 
 
 @dataclass(eq=False)
@@ -62,17 +62,30 @@ class EncodedField:
         return self._holding(self.apply(partial(encode_column, store=store), table, ids), ids)
 
     def encode_record(self, record: Mapping[str, Any]) -> Self:
-        cell = plain_cell(record.get(self.columns[0]))
-        fills = self.metric.fills_gaps and self.columns[0] in record
-        if fills or len(self.columns) > 1 or type(cell) not in _SCALARS:
+        """As `encode`, but for most cells without a table, which would take longer to build than the search."""
+        metric, cell = self.metric, record.get(self.columns[0])
+        if type(cell) in _LABELS and cell in self._labels_asked:
+            return self._labels_asked[cell]
+        cell = plain_cell(cell) if len(self.columns) == 1 else _as_point(record, self.columns)
+        blank = cell is None or (type(cell) is str and not cell.strip())
+        fills = blank and (len(self.columns) > 1 or (metric.fills_gaps and self.columns[0] in record))
+        if fills or type(cell) not in _READ_ALONE:
             return self.encode(Table.of({name: [record.get(name)] for name in self.columns}), None)
-        # Building a table would take longer than the search itself.
         try:
-            value = None if cell is None or (type(cell) is str and not cell.strip()) else self.metric.parse(cell)
-            values, codes = ((), _NO_VALUE) if value is None else (self.metric.encode(objects([value])), _ONE_VALUE)
+            value = None if blank else metric.parse(cell)
+            values, codes = ((), _NO_VALUE) if value is None else (metric.encode(objects([value])), _ONE_VALUE)
         except Exception as error:
             self._blame(error, lambda _: None)
-        return type(self)(self.name, self.columns, self.metric, values, codes, None, self.typical)
+        encoded = type(self)(self.name, self.columns, metric, values, codes, None, self.typical)
+        shared = type(cell) in _LABELS and 4 * len(self.values) <= len(self.codes)
+        if shared and len(self._labels_asked) < _LABELS_KEPT and len(str(cell)) <= _LONGEST_LABEL:
+            self._labels_asked[cell] = encoded
+        return encoded
+
+    @cached_property
+    def _labels_asked(self) -> dict[Any, Self]:
+        """Where rows share their values, queries do too."""
+        return {}
 
     @classmethod
     def concat(cls, parts: Sequence[Self], ids: Ids) -> Self:
@@ -140,6 +153,10 @@ class EncodedField:
         return len(self.values) < int(self.present.sum())
 
     @cached_property
+    def in_row_order(self) -> bool:
+        return np.array_equal(self.codes, self._numbers)
+
+    @cached_property
     def effort(self) -> float:
         """Rough microseconds per row, given that each distinct value is scored once."""
         return self.metric.effort * len(self.values) / max(len(self.codes), 1)
@@ -169,7 +186,7 @@ class EncodedField:
         """
         if difference := self.metric.difference:
             return difference.similarities(a, self.numbers(slice(None) if rows is None else rows))
-        wanted, places = self._values_of(rows)
+        wanted, places = self.values_of(rows)
         if floors is not None:
             lowest = np.full((len(self.values) if wanted is None else len(wanted)) + 1, np.inf)
             np.minimum.at(lowest, places, floors)
@@ -207,31 +224,6 @@ class EncodedField:
                 self._blame(error, self._id_at(seconds[part]))
         return scores
 
-    def table(self, asking: Self, positions: slice) -> Floats:
-        """`scores` of every row, in a line for each of these rows of `asking`."""
-        codes = asking.codes[positions]
-        if (table := self._value_table(asking.values[codes]) if codes.min() >= 0 else None) is not None:
-            return table if self._in_row_order else self.per_row(table.T, self.codes).T
-        gaps = np.full(len(self.codes), np.nan)
-        return np.array([gaps if code < 0 else self.scores(asking.values[code]) for code in codes.tolist()])
-
-    def _value_table(self, queries: Any) -> Floats | None:
-        parts = []
-        for part in self.portions(
-            len(self.values), _TABLE_MICROSECONDS / max(self.metric.effort, 0.001) / len(queries)
-        ):
-            try:
-                if (raw := self.metric.similarity_table(queries, self.values[part])) is None:
-                    return None
-                parts.append(self.metric.checked(raw.ravel(), raw.size).reshape(len(queries), -1))
-            except NearkinError:  # A query at a time, it will be blamed on its row.
-                return None
-        return None if not parts else parts[0] if len(parts) == 1 else np.hstack(parts)
-
-    @cached_property
-    def _in_row_order(self) -> bool:
-        return np.array_equal(self.codes, self._numbers)
-
     def portions(self, count: int, most: float = math.inf) -> Iterator[slice]:
         """Slices of `count` values, each quick enough to score that Ctrl-C never waits for long."""
         step = max(1, int(min(most, _MICROSECONDS_BETWEEN_CHECKPOINTS / max(self.metric.effort, 0.001))))
@@ -241,7 +233,7 @@ class EncodedField:
 
     def upper_bounds(self, a: Any, rows: Ints | None) -> Floats | None:
         """The metric's own bounds on `scores`, if it has any."""
-        wanted, places = self._values_of(rows)
+        wanted, places = self.values_of(rows)
         others = self.values if wanted is None else self.values[wanted]
         try:
             bounds = self.metric.upper_bounds(a, others) if len(others) else np.empty(0)
@@ -249,7 +241,7 @@ class EncodedField:
             self._blame(error, self._id_at(np.arange(len(others)) if wanted is None else wanted))
         return None if bounds is None else self.per_row(bounds, places)
 
-    def _values_of(self, rows: Ints | None) -> tuple[Ints | None, Ints]:
+    def values_of(self, rows: Ints | None) -> tuple[Ints | None, Ints]:
         """The distinct values that these rows hold (None for all), and each row's place among them."""
         if rows is None:
             return None, self.codes
@@ -278,3 +270,9 @@ class EncodedField:
         if isinstance(error, MemoryError | CancelledError):
             raise error
         raise NearkinError(f"{where}: the metric {self.metric.name!r} failed with {error!r}.") from error
+
+
+def _as_point(record: Mapping[str, Any], columns: Sequence[str]) -> Floats | None:
+    """Several cells as the row that a table would make of them, if they are all plain floats."""
+    cells = [record.get(name) for name in columns]
+    return np.array(cells) if all(type(cell) is float and cell == cell for cell in cells) else None

@@ -1,6 +1,5 @@
 """Scores given pairs of rows, where each pair has a query of its own."""
 
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,19 +47,26 @@ def field_similarities(asking: EncodedField, positions: Ints, asked: EncodedFiel
     firsts, seconds = asking.codes[positions], asked.codes[rows]
     both = (firsts >= 0) & (seconds >= 0)
     similarities = np.full(len(rows), np.nan)
-    similarities[both] = value_similarities(asking.values, asked, firsts[both], seconds[both])
+    width = max(len(asked.values), 1)  # Each distinct pair is scored once.
+    keys, places = np.unique(firsts[both].astype(np.int64) * width + seconds[both], return_inverse=True)
+    similarities[both] = grouped_similarities(asking.values, asked, *np.divmod(keys, width))[places]
     return similarities
 
 
-def value_similarities(queries: Any, asked: EncodedField, firsts: Ints, seconds: Ints) -> Floats:
-    """`queries[firsts]` against `asked.values[seconds]`. Each distinct pair is scored once, in a batch per query."""
-    width = max(len(asked.values), 1)
-    keys, places = np.unique(firsts.astype(np.int64) * width + seconds, return_inverse=True)
-    firsts, seconds = np.divmod(keys, width)
-    starts = np.flatnonzero(np.diff(firsts, prepend=-1)).tolist()
-    scores = asked.pair_scores(queries, firsts, seconds) if len(keys) < _SMALL_BATCH * len(starts) else None
-    if scores is None:
-        scores = np.empty(len(keys))
-        for start, stop in pairwise([*starts, len(keys)]):
-            scores[start:stop] = asked.value_scores(queries[int(firsts[start])], seconds[start:stop])
-    return scores[places]
+def grouped_similarities(queries: Any, asked: EncodedField, firsts: Ints, seconds: Ints) -> Floats:
+    """`queries[firsts]` against `asked.values[seconds]`, where `firsts` ascend."""
+    stretches = runs(firsts)
+    few_each = len(stretches) > 1 and len(firsts) < _SMALL_BATCH * len(stretches)
+    if (scores := asked.pair_scores(queries, firsts, seconds) if few_each else None) is None:
+        scores = np.empty(len(firsts))
+        for run in stretches:
+            scores[run] = asked.value_scores(queries[firsts.item(run.start)], seconds[run])
+    return scores
+
+
+def runs(askers: Ints) -> list[slice]:
+    """The stretch of each asker in an ascending array."""
+    if not len(askers) or askers[0] == askers[-1]:
+        return [slice(0, len(askers))] if len(askers) else []
+    starts = [0, *(np.flatnonzero(askers[1:] != askers[:-1]) + 1).tolist(), len(askers)]
+    return list(map(slice, starts, starts[1:]))

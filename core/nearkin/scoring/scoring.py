@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from nearkin.contracts.combiner import Combiner
-from nearkin.data.arrays import DECIMALS, SLACK, Floats, Mask
+from nearkin.data.arrays import SLACK, Floats, Mask, rounded
 from nearkin.errors import NearkinError
 from nearkin.registry import to_combiner
 from nearkin.scoring.field import EncodedField
@@ -98,6 +98,11 @@ class Scoring:
         return all(stack.combiner.fold == "mean" for stack in self.stacks())
 
     @cached_property
+    def is_one_field(self) -> bool:
+        """Whether a score is just one field's similarity."""
+        return len(self.shares) == 1 and self.linear
+
+    @cached_property
     def bounded(self) -> bool:
         """Whether a field at 1 is at least as good as a gap there, which a nested stack that stays below 1 upsets."""
         perfect = np.ones((max(self.shares) + 1, 1))
@@ -125,7 +130,7 @@ class Scoring:
         return self._typical(place) if rule == "typical" else np.nan if rule == "skip" else rule
 
     def scores(self, similarities: Floats, gaps: Mask | None = None) -> Floats:
-        return np.round(self.combine(similarities, gaps), DECIMALS)
+        return rounded(self.combine(similarities, gaps))
 
     def combine(self, similarities: Floats, gaps: Mask | None = None) -> Floats:
         """Unrounded scores; NaN where nothing was compared."""
@@ -148,7 +153,7 @@ class Scoring:
         for field, share in self.shares.items():
             compared += share * ~np.isnan(similarities[field])
             lacking += share * gaps[field]
-        return np.round(compared / np.maximum(compared + lacking, np.finfo(float).tiny), DECIMALS)
+        return rounded(compared / np.maximum(compared + lacking, np.finfo(float).tiny))
 
     def floors(self, field: int, targets: Floats | float) -> Floats:
         """A similarity that `field` needs for a pair to reach its target, however good the other fields are."""

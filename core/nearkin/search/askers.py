@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_into_dataframe, is_pandas_like_series
 
-from nearkin.data.column import python_values
+from nearkin.data.column import Column, python_values
 from nearkin.data.intake import to_column
 from nearkin.data.table import Table
 from nearkin.data.types import in_type_of
@@ -18,10 +18,11 @@ from nearkin.segments.corpus import Corpus
 from nearkin.segments.segments import Segments
 
 MOST_EXAMPLES = 1000
+_FIRST = np.zeros(1, np.int64)
 
 
 def is_record(rows: Any) -> bool:
-    return isinstance(rows, Mapping) or is_pandas_like_series(rows)
+    return type(rows) is dict or isinstance(rows, Mapping) or is_pandas_like_series(rows)
 
 
 def as_record(query: Any) -> Mapping[str, Any] | None:
@@ -59,9 +60,8 @@ def as_list(examples: Any) -> list[Any]:
 def one(segments: Segments, query: Any, relative: Sequence[str] = ()) -> Askers:
     """An id or a record."""
     if (record := as_record(query)) is not None:
-        _require_columns(relative, record)
-        cells = {name: in_type_of(segments.model(name), to_column([record[name]])) for name in relative}
-        return Askers(segments.base.encode_record(record), np.zeros(1, np.int64), None, cells)
+        cells = _relative_cells(segments, record, relative) if relative else {}
+        return Askers(segments.base.encode_record(record), _FIRST, None, cells)
     segment, row = segments.locate(query)
     rows = np.array([row])
     serials = segment.serials_of(rows)
@@ -106,7 +106,12 @@ def by_example(
         return replace(query, examples=examples), like[0]
     rows = Rows(tuple(field for example in like for field in example.rows.fields), LONE_RECORD)
     scoring = query.scoring.repeated(len(like), len(like[0].rows.fields))
-    return replace(query, scoring=scoring, examples=examples, copies=len(like)), Askers(rows, np.zeros(1, np.int64))
+    return replace(query, scoring=scoring, examples=examples, copies=len(like)), Askers(rows, _FIRST)
+
+
+def _relative_cells(segments: Segments, record: Mapping[str, Any], relative: Sequence[str]) -> dict[str, Column]:
+    _require_columns(relative, record)
+    return {name: in_type_of(segments.model(name), to_column([record[name]])) for name in relative}
 
 
 def _require_columns(relative: Sequence[str], given: Container[str]) -> None:

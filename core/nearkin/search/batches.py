@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nearkin.runtime.workers import Progress, in_chunks, memory_budget, require_memory
+from nearkin.runtime.workers import BYTES_NOT_WORTH_ASKING_FOR, Progress, in_chunks, memory_budget, require_memory
 from nearkin.search import collector
 from nearkin.search.collector import Hits, TooManyHitsError
 from nearkin.search.engine import Search
@@ -39,11 +39,14 @@ def stream(search: Search, askers: Askers, threads: int, progress: Progress = Fa
 
 def collect(search: Search, askers: Askers, threads: int, progress: Progress, memory: int | None) -> Hits:
     """All of the hits. Work whose result would not fit stops early, with an estimate."""
-    budget = memory_budget(memory)
+    budget = None if memory is None else memory_budget(memory)
     parts, count, estimated = [], 0, False
     for hits in stream(search, askers, threads, progress):
         parts.append(hits)
         count += len(hits.rows)
+        if budget is None and count * _BYTES_PER_HIT < BYTES_NOT_WORTH_ASKING_FOR:
+            continue
+        budget = memory_budget() if budget is None else budget
         if count * _BYTES_PER_HIT > budget / 32 and not estimated:
             estimated = True
             require_room(_estimate(search, askers, threads), "About", budget)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nearkin.data.arrays import DECIMALS, Floats, Ints, Mask
+from nearkin.scoring.pairs import runs
 
 MOST_HITS = 1 << 20
 """What one batch may hold, unless it has a single asker. It bounds the memory of streaming."""
@@ -35,9 +36,11 @@ class Hits(NamedTuple):
     def take(self, at: Ints | Mask | slice) -> Self:
         return type(self)(self.askers[at], self.rows[at], self.scores[at], self.coverage[at])
 
-    def ranked(self) -> Self:
-        """By asker, then by score, then by row, with no pair twice."""
+    def ranked(self, distinct: bool = False) -> Self:
+        """By asker, then by score, then by row, with no pair twice. They may be known to be `distinct` already."""
         hits = self.take(ranking(self.askers, self.rows, self.scores))
+        if distinct:
+            return hits
         repeats = (hits.rows[1:] == hits.rows[:-1]) & (hits.askers[1:] == hits.askers[:-1])
         return hits.take(np.append(True, ~repeats)) if repeats.any() else hits
 
@@ -108,10 +111,13 @@ class Collector:
 
 def ranking(askers: Ints, rows: Ints, scores: Floats) -> Ints:
     """The order of hits: by asker, then best first, and in a tie the earlier row first."""
-    if len(askers) < _LONG_RUN or askers.max() >= 1 << 22:
+    if not _LONG_RUN <= len(askers) < 1 << 22 or askers.max() >= 1 << 22:
         return np.lexsort((rows, -scores, askers))
-    # A score has 12 decimals, which fit in 40 bits below the asker, and one key less is one sort less.
-    return np.lexsort((rows, (askers.astype(np.int64) << 40) - np.rint(scores * 10**DECIMALS).astype(np.int64)))
+    # Two keys in one integer sort several times faster. A score has 12 decimals, which fit in 40 bits, as a row does.
+    keys = (askers.astype(np.int64) << 40) - np.rint(scores * 10**DECIMALS).astype(np.int64)
+    order = np.argsort(keys)
+    steps = np.diff(keys[order], prepend=-1 << 41) > 0
+    return order if steps.all() else order[np.argsort((steps.cumsum() << 40) + rows[order])]
 
 
 def ranks_within(askers: Ints) -> Ints:
@@ -120,14 +126,6 @@ def ranks_within(askers: Ints) -> Ints:
     if len(askers) and askers[0] != askers[-1]:
         ranks[1:] -= np.maximum.accumulate(ranks[1:] * (askers[1:] != askers[:-1]))
     return ranks
-
-
-def runs(askers: Ints) -> list[slice]:
-    """The stretch of each asker in an ascending array."""
-    if not len(askers) or askers[0] == askers[-1]:
-        return [slice(0, len(askers))] if len(askers) else []
-    starts = [0, *(np.flatnonzero(askers[1:] != askers[:-1]) + 1).tolist(), len(askers)]
-    return list(map(slice, starts, starts[1:]))
 
 
 def _near_the_top(hits: Hits, k: int) -> Hits:

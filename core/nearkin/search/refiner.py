@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from nearkin.data.arrays import COARSE_SLACK, SLACK, Floats, Ints, Mask
-from nearkin.scoring.pairs import field_similarities, score_all, score_pairs
-from nearkin.search.collector import Hits, ranks_within, runs
+from nearkin.scoring.pairs import field_similarities, runs, score_all, score_pairs
+from nearkin.search.collector import Hits, ranks_within
 from nearkin.search.tree.program import LACKING
 from nearkin.search.view import Batch, Candidates
 

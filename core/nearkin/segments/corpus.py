@@ -80,7 +80,8 @@ class Corpus(Rows):
 
     def encode_record(self, record: Mapping[str, Any]) -> Rows:
         self.table.held(record)
-        return Rows(tuple([self._encode_record(field, record) for field in self.fields]), LONE_RECORD)
+        encode = EncodedField.encode_record if self.store is None else self._encode_record
+        return Rows(tuple([encode(field, record) for field in self.fields]), LONE_RECORD)
 
     def _encode_record(self, field: EncodedField, record: Mapping[str, Any]) -> EncodedField:
         if (cache := self._cache_for(field, 1)) is None:

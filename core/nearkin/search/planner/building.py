@@ -4,17 +4,19 @@ A structure is built once the searches so far, this one included, would have pai
 compiler, and an index in use soon has all that helps it.
 """
 
-import sys
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from nearkin.contracts.candidates import CandidateIndex
 from nearkin.data.encoded import size_of
+from nearkin.runtime.jit import has_kernels
 from nearkin.runtime.workers import thread_count
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
-from nearkin.search.bounds import Bounds
+from nearkin.scoring.tables import has_table
+from nearkin.search.bounds import Bounds, offers
 from nearkin.search.planner import costs
 from nearkin.search.tree.plain import Plain
 from nearkin.search.tree.traits import TraitLanes
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 LARGE_TABLE = 100_000
 """Its first search builds what later ones will need."""
 _TREE_PER_CELL, _INDEX_PER_ROW, _LEAST_BUILDING, _LOADING_KERNELS = 0.03, 1.0, 3_000.0, 300_000.0
-_PASSING_OVER_A_ROW, _COPYING_A_CELL = 0.1, 0.015
+_PASSING_OVER_A_ROW, _COPYING_A_CELL, _GAIN_OF_A_TABLE = 0.1, 0.015, 20
 _MOST_CODES, _MOST_AXES = 4096, 8
 _MOST_EFFORT_IN_ADVANCE = 100
 """Microseconds a pair. A slower metric scores only the values that can win, and may well refuse some of the others."""
@@ -75,6 +77,14 @@ def exact_prober(corpus: Corpus, scoring: Scoring, askers: int) -> "Prober | Non
     return prober if prober.program.exact else None
 
 
+def tabling_index(corpus: Corpus, number: int, askers: int) -> CandidateIndex | None:
+    """For scoring every row for so many askers: a field's index, if it gives tables and it pays to build it."""
+    field = corpus.fields[number]
+    saved = askers * len(corpus) * field.effort / (_GAIN_OF_A_TABLE if has_table(field.metric) else 1)
+    index = Bounds(corpus, _has_paid(corpus, "indexes", saved, len(corpus) * _INDEX_PER_ROW)).index(number)
+    return index if offers(index, "table") else None
+
+
 def give_bounds(view: View, askers: int, passing: float, base: View | None) -> None:
     query, corpus, forced = view.query, view.corpus, view.query.method != "auto"
     if base is not None:
@@ -117,7 +127,7 @@ def _pays(view: View, key: Hashable, saved: float, cost: float) -> bool:
 def _has_paid(corpus: Corpus, key: Hashable, saved: float, cost: float) -> bool:
     """Whether to build a structure, without which this search would take `saved` longer."""
     spent = corpus.spent[key] = corpus.spent.get(key, 0.0) + saved
-    loading = 0.0 if "nearkin.search.tree.kernels" in sys.modules else _LOADING_KERNELS
+    loading = 0.0 if has_kernels() else _LOADING_KERNELS
     return spent >= loading + _LEAST_BUILDING + cost
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from nearkin.search.bounds import offers
 from nearkin.search.planner import costs
 from nearkin.search.refiner import CHEAP
-from nearkin.search.sources.field import FieldAbove, FieldNearest
+from nearkin.search.sources.field import FieldAbove, FieldBest, FieldNearest
 from nearkin.search.sources.rows import EveryRow, Scan
 from nearkin.search.sources.tree import TreeBest, TreeLeaders, TreeSweep
 from nearkin.search.view import Source, View
 
-_ASKERS_FOR_KERNELS, _ASKERS_FOR_THE_REFINER = 8192, 512
+_ASKERS_FOR_KERNELS, _ASKERS_FOR_ONE_FIELD, _ASKERS_FOR_THE_REFINER = 8192, 1024, 512
 _MICROSECONDS_PER_BATCH = 100_000
 _FEW_ROWS, _BATCH = 600, 8
 _LEADERS, _SMALL_SWEEP = 128, 4096
@@ -51,6 +51,9 @@ def for_the_refiner(view: View, askers: int, passing: float) -> None:
     assert view.bounds is not None
     query, method, scan = view.query, view.query.method, costs.of_scan(view, passing)
     free = method == "auto" and not query.recall
+    if method in ("auto", "shortlist") and (sources := _for_one_field(view)):
+        view.method, view.most_askers, view.prober, view.sources = "shortlist", _ASKERS_FOR_ONE_FIELD, None, sources
+        return
     small = (
         passing <= (_FEW_ROWS if askers < _BATCH else _FEW_ROWS / 6)
         and costs.of_scoring(view, passing) < costs.REFINING
@@ -75,6 +78,19 @@ def for_the_refiner(view: View, askers: int, passing: float) -> None:
     else:
         view.method, view.sources = "cascade", [last]
         view.most_askers = max(1, min(_ASKERS_FOR_THE_REFINER, int(_MICROSECONDS_PER_BATCH / scan)))
+
+
+def _for_one_field(view: View) -> list[Source]:
+    """Where one field is all that counts and no filter applies, its index gives the answer."""
+    assert view.bounds is not None
+    query, last = view.query, EveryRow()
+    filtered = query.relative or query.examples or query.limit_per or view.scope.filters or view.segment.dead
+    if filtered or not query.scoring.is_one_field or not (query.k + 1 < view.size if query.k else query.threshold):
+        return []
+    number, kind = next(iter(query.scoring.shares)), FieldBest if query.k else FieldAbove
+    indexes = dict.fromkeys(view.bounds.index(number, recall) for recall in (query.recall, None))
+    sources: list[Source] = [kind(view, number, index, last) for index in indexes if index is not None]
+    return sources and [*sources, last]
 
 
 def _tree_beats_listing(view: View, askers: int) -> bool:
@@ -137,7 +153,7 @@ def _from_indexes(view: View, passing: float, last: Source) -> Iterator[FieldSou
             # One sweep does it all, at the floors that the tree's leaders have set.
             sweeps = offers(index, "sweep") and not alone and (view.prober is not None or worth_asking)
             if query.k and (alone or not rules_out) and worth_asking and (dominant or not (sweeps and view.prober)):
-                yield from (FieldNearest(view, number, index, last, *depth) for depth in _depths(view, passing, alone))
+                yield from (FieldNearest(view, number, index, last, depth) for depth in _depths(view, passing, alone))
             if rules_out or sweeps:
                 yield FieldAbove(view, number, index, last)
 
@@ -146,11 +162,9 @@ def _dominates(view: View, number: int) -> bool:
     return view.query.scoring.shares[number] > _DOMINANT_SHARE
 
 
-def _depths(view: View, passing: float, alone: bool) -> list[tuple[int, int | None]]:
-    """How many values to ask an index for in turn, and how many rows of each."""
+def _depths(view: View, passing: float, alone: bool) -> list[int]:
+    """How many values to ask an index for in turn."""
     query, k = view.query, (view.query.k or 0) + 1
-    if alone and not (query.relative or query.examples or query.limit_per or view.scope.filters or view.segment.dead):
-        return [(k, k)] if k < view.size else []
     thinning = view.size / max(passing, 1) if query.relative else 1
     depths = [k * thinning * 2, k * thinning * 32] if alone else [max(4 * k, 64)]
-    return [(int(depth), None) for depth in depths if depth <= max(2 * k, _MOST_DEPTH)]
+    return [int(depth) for depth in depths if depth <= max(2 * k, _MOST_DEPTH)]

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from nearkin.contracts.candidates import CandidateIndex, Pairs, Scored
-from nearkin.data.arrays import SLACK, Floats, Ints, Mask
-from nearkin.data.encoded import Ragged
-from nearkin.scoring.pairs import value_similarities
-from nearkin.search.collector import ranks_within
+from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask, rounded
+from nearkin.scoring.pairs import grouped_similarities
+from nearkin.search.collector import Hits, ranks_within
 from nearkin.search.view import Batch, Candidates, Source, View
 
 _PAIRS_AT_ONCE = 1 << 19
@@ -26,45 +25,58 @@ class _FieldSource:
     fallback: Source
     """It searches the rows that lack the field, of which the index knows nothing."""
 
+    def __post_init__(self) -> None:
+        assert self.view.bounds is not None
+        self._field, self._holders = self.view.rows.fields[self.number], self.view.bounds.holders(self.number)
+        self._alone = self.view.query.scoring.is_one_field
+
     def _asking(self, batch: Batch, askers: Ints) -> tuple[Ints, Any]:
         """Those of these askers that have the field, and their values."""
         field = batch.askers.rows.fields[self.number]
+        if len(askers) == len(field.codes) == 1:
+            return askers[: len(field.values)], field.values
         codes = field.codes[batch.askers.positions[askers]]
         askers, codes = askers[codes >= 0], codes[codes >= 0]
         return askers, field.values[codes] if len(codes) else ()
 
-    @cached_property
-    def _holders(self) -> Ragged:
-        assert self.view.bounds is not None
-        return self.view.bounds.holders(self.number)
+    def _scored(self, queries: Any, pairs: Pairs | Scored) -> Scored:
+        if isinstance(pairs, Scored):
+            return pairs
+        firsts, seconds = _grouped(*pairs)
+        return Scored(firsts, seconds, grouped_similarities(queries, self._field, firsts, seconds))
+
+    def _holding(self, values: Ints, most: int | None) -> Iterator[tuple[Ints | slice, Ints]]:
+        """The rows that hold these values, `most` of each or all, in parts; and whose each row is."""
+        holders = self._holders
+        if not self._field.repeats:
+            for start in range(0, len(values), _PAIRS_AT_ONCE):
+                yield (part := slice(start, start + _PAIRS_AT_ONCE)), holders.data[values[part]]
+            return
+        starts = holders.offsets[values]
+        counts = holders.offsets[values + 1] - starts
+        counts = counts if most is None else np.minimum(counts, most)
+        ends, start = counts.cumsum(), 0
+        while start < len(values):
+            stop = int(ends.searchsorted(ends[start] + _PAIRS_AT_ONCE))
+            places = np.arange(start, stop).repeat(counts[start:stop])
+            yield places, holders.data[starts[places] + (ranks_within(places) if len(places) > stop - start else 0)]
+            start = stop
 
     def _rows(
         self, batch: Batch, askers: Ints, values: Ints, figures: Floats | None, exact: bool, most: int | None = None
     ) -> Iterator[Candidates]:
-        """Pairs of an asker and a value as candidates, each with `most` of the value's rows or with all."""
-        holders = self._holders
-        if (askers[1:] < askers[:-1]).any():
-            order = np.argsort(askers.astype(np.uint16), kind="stable")
-            askers, values, figures = askers[order], values[order], None if figures is None else figures[order]
-        starts = holders.offsets[values]
-        counts = holders.offsets[values + 1] - starts
-        counts = counts if most is None else np.minimum(counts, most)
-        ends = np.cumsum(counts)
-        cuts = np.unique([0, *ends.searchsorted(np.arange(0, ends[-1:].sum(), _PAIRS_AT_ONCE)), len(values)])
-        for part in map(slice, cuts, cuts[1:]):
-            pairs = np.arange(part.start, part.stop).repeat(counts[part])
-            rows = holders.data[starts[pairs] + (ranks_within(pairs) if len(pairs) > part.stop - part.start else 0)]
-            mask = batch.mask
-            tests = [
-                t for t in (batch.passes(askers[pairs], rows), None if mask is None else mask[rows]) if t is not None
-            ]
-            if tests:
-                kept = np.flatnonzero(np.logical_and.reduce(tests))
-                pairs, rows = pairs[kept], rows[kept]
-            self.view.record(self.number, "shortlist", len(rows))
-            yield Candidates(
-                askers[pairs], rows, field=None if figures is None else (self.number, figures[pairs], exact)
-            )
+        """Pairs of an asker and a value as candidates, with their bounds or their `exact` similarities, if any."""
+        askers, values, *known = _grouped(askers, values, *([] if figures is None else [figures]))
+        for places, rows in self._holding(values, most):
+            some = [askers[places], rows, *(each[places] for each in known)]
+            passing, mask = batch.passes(some[0], rows), batch.mask
+            passing = passing if mask is None else mask[rows] if passing is None else passing & mask[rows]
+            some = some if passing is None else [each[passing] for each in some]
+            self.view.record(self.number, "shortlist", len(some[1]))
+            if exact and self._alone:
+                yield Candidates(some[0], some[1], rounded(some[2]), np.ones(len(some[1])))
+            else:
+                yield Candidates(some[0], some[1], field=(self.number, some[2], exact) if known else None)
 
     def _lacking(self, batch: Batch, askers: Ints) -> Iterator[Candidates]:
         """The rows that lack the field, for the askers to whom those could matter."""
@@ -78,6 +90,29 @@ class _FieldSource:
             yield from self.fallback.candidates(side)
 
 
+class FieldBest(_FieldSource):
+    """The answer itself, where one field is all that counts and no filter applies."""
+
+    def candidates(self, batch: Batch) -> Iterator[Candidates]:
+        k = self.view.query.k or 0
+        depth, (askers, queries) = k + (batch.skipped is not None), self._asking(batch, batch.open)
+        if not len(askers) or (pairs := self.index.nearest(queries, depth, None)) is None:
+            return
+        asked, values, similarities = self._scored(queries, pairs)
+        parts = self._rows(batch, askers[asked], values, similarities, True, depth)
+        hits = Hits.concat([Hits(*part[:4]) for part in parts])  # type: ignore[arg-type]
+        bars = batch.collector.bars
+        hits = hits.take(hits.scores >= bars[hits.askers]) if bars.any() else hits
+        hits = hits.ranked(distinct=True).first(k)
+        yield Candidates(*hits, None, True)
+        if len(hits.rows) == k * len(askers) and hits.scores.all():
+            batch.close(askers)
+        elif not self._field.metric.abstains:  # The values that it has left out cannot place, or else score 0.
+            rests = np.ones(len(batch.askers))
+            rests[askers[asked]] = 0.0
+            batch.lower_rests(rests)
+
+
 @dataclass(eq=False)
 class FieldNearest(_FieldSource):
     """A field's `depth` nearest values. The last one's similarity is then that field's ceiling for all other rows.
@@ -86,18 +121,15 @@ class FieldNearest(_FieldSource):
     """
 
     depth: int
-    rows_per_value: int | None = None
-    """Where the field is all that counts, only the earliest rows of a value can place."""
 
     def candidates(self, batch: Batch) -> Iterator[Candidates]:
         askers, queries = self._asking(batch, batch.open)
         if not len(askers) or (pairs := self.index.nearest(queries, self.depth, self._allowed)) is None:
             return
-        field = self.view.rows.fields[self.number]
-        similarities = pairs.similarities if isinstance(pairs, Scored) else value_similarities(queries, field, *pairs)
-        order = np.lexsort((-similarities, pairs.queries))
-        queries, values, similarities = pairs.queries[order], pairs.values[order], similarities[order]
-        yield from self._rows(batch, askers[queries], values, similarities, True, self.rows_per_value)
+        scored = self._scored(queries, pairs)
+        order = np.lexsort((-scored.similarities, scored.queries))
+        queries, values, similarities = (each[order] for each in scored)
+        yield from self._rows(batch, askers[queries], values, similarities, True)
 
         ranks, ceilings = ranks_within(queries), np.ones(len(batch.askers))
         answered = askers[queries[ranks == 0]]
@@ -126,9 +158,10 @@ class FieldAbove(_FieldSource):
         askers, queries = self._asking(batch, batch.open[floors[batch.open] > 0])
         if not len(askers) or (batches := self._ask(batch, askers, queries)) is None:
             return
-        for pairs, bounds in batches:
-            exact = isinstance(pairs, Scored)
-            figures = pairs.similarities if isinstance(pairs, Scored) else bounds
+        for pairs, figures in batches:
+            if exact := self._alone or isinstance(pairs, Scored):
+                pairs = self._scored(queries, pairs)
+                figures = pairs.similarities
             yield from self._rows(batch, askers[pairs.queries], pairs.values, figures, exact)
         yield from self._lacking(batch, askers)
         batch.close(askers)
@@ -137,7 +170,15 @@ class FieldAbove(_FieldSource):
         def floors() -> Floats:
             return np.minimum(batch.floors(self.number)[askers] - SLACK, 1.0)
 
-        if batches := self.index.sweep(queries, floors):
+        if (self.view.query.k or not self._alone) and (batches := self.index.sweep(queries, floors)):
             return ((pairs, bounds + SLACK) for pairs, bounds in batches)
         pairs = self.index.above(queries, float(floors().min()))
         return None if pairs is None else iter([(pairs, None)])
+
+
+def _grouped(askers: Ints, *others: Array) -> list[Array]:
+    """Parallel arrays, in the order of the first."""
+    if not np.count_nonzero(askers[1:] < askers[:-1]):
+        return [askers, *others]
+    order = np.argsort(askers.astype(np.uint16), kind="stable")
+    return [each[order] for each in (askers, *others)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class Prober:
 
     def __init__(self, plain: Plain, program: Program, corpus: Rows) -> None:
         self.plain, self.program, self._corpus = plain, program, corpus
-        self._lookup_rows: tuple[Rows | None, dict[tuple[int, int], Floats]] = None, {}
+        self._lookup_rows: WeakKeyDictionary[EncodedField, dict[int, Floats]] = WeakKeyDictionary()
         self._filtered: tuple[Mask, Ints] | None = None
 
     @property
@@ -69,35 +70,45 @@ class Prober:
         A coded field holds where its lookup row starts, and an outside field its ceiling. A gap is NaN.
         """
         program, fields, positions = self.program, askers.rows.fields, askers.positions
+        if len(positions) == 1:
+            return self._query(fields, positions.item())
         if askers.rows is self._corpus:
             queries = self.plain.exact.take(positions, axis=0).take(program.columns, axis=1)
-        elif len(positions) == 1:  # Scalars, where arrays would cost more than the search.
-            row, position = [np.nan] * len(program.steps), positions.item()
-            for number, place in program.differences.items():
-                if (code := fields[number].codes.item(position)) >= 0:
-                    row[place] = fields[number].values.item(code)
-            for number, count in program.axes.items():
-                if (point := fields[number].value(position)) is not None:
-                    row[program.places[number] - count : program.places[number]] = point.tolist()
-            queries = np.array([row])
         else:
             queries = np.zeros((len(positions), len(program.steps)))
-            for number, place in program.places.items():
-                if number in program.axes:
-                    queries[:, place - program.axes[number] : place] = (
-                        fields[number].numbers(positions).reshape(len(positions), -1)
-                    )
-                elif number in program.differences:
-                    queries[:, place] = fields[number].numbers(positions)
+            for number, place in program.differences.items():
+                queries[:, place] = fields[number].numbers(positions)
+            for number, count in program.axes.items():
+                place = program.places[number]
+                queries[:, place - count : place] = fields[number].numbers(positions).reshape(len(positions), -1)
         for number in {*program.outside, *program.axes}:
             queries[:, program.places[number]] = np.where(fields[number].codes[positions] < 0, np.nan, 1.0)
         lookups: list[Floats] = []
         for number in program.coded:
-            codes, places = np.unique(fields[number].codes[positions], return_inverse=True)
-            starts = sum(map(len, lookups)) + (np.cumsum(codes >= 0) - 1.0) * len(self._field(number).values)
-            lookups += [self._lookup_row(askers, number, code) for code in codes.tolist() if code >= 0]
-            queries[:, program.places[number]] = np.where(codes < 0, np.nan, starts)[places]
+            codes = fields[number].codes[positions]
+            asked = np.flatnonzero(np.bincount(codes + 1)[1:])
+            starts = np.full(len(fields[number].values) + 1, np.nan)
+            starts[asked] = sum(map(len, lookups)) + np.arange(len(asked)) * len(self._field(number).values)
+            lookups += [self._lookup_row(fields, number, code) for code in asked.tolist()]
+            queries[:, program.places[number]] = starts[codes]
         return queries, np.concatenate(lookups) if lookups else _NO_LOOKUPS
+
+    def _query(self, fields: Sequence[EncodedField], position: int) -> tuple[Floats, Floats]:
+        """`queries` for one asker, in scalars, since arrays would cost more than its search."""
+        program, row = self.program, [np.nan] * len(self.program.steps)
+        lookups: list[Floats] = []
+        for number, place in program.places.items():
+            if (code := fields[number].codes.item(position)) < 0:
+                continue
+            if number in program.differences:
+                row[place] = fields[number].values.item(code)
+            elif number in program.coded:
+                row[place] = sum(map(len, lookups))
+                lookups.append(self._lookup_row(fields, number, code))
+            else:
+                point = fields[number].values[code].tolist() if number in program.axes else []
+                row[place - len(point) : place + 1] = *point, 1.0
+        return np.array([row], np.float64), np.concatenate(lookups) if lookups else _NO_LOOKUPS
 
     def lanes(self, mask: Mask | None, askers: int) -> tuple[Ints, Mask]:
         """The tree's `firsts`, and a mask for the kernel to check. For many askers it pays to fold that in."""
@@ -113,15 +124,13 @@ class Prober:
     def _lookup_rows_to_keep(self) -> int:
         return _LOOKUPS_KEPT // (1 + sum(len(self._field(number).values) for number in self.program.coded))
 
-    def _lookup_row(self, askers: Askers, number: int, code: int) -> Floats:
+    def _lookup_row(self, asking: Sequence[EncodedField], number: int, code: int) -> Floats:
         """One asking value's similarity to each distinct value of a field."""
-        owner, kept = self._lookup_rows
-        if owner is not askers.rows:
-            self._lookup_rows = owner, kept = askers.rows, {}
-        if (row := kept.get((number, code))) is None:
-            row = self._field(number).value_scores(askers.rows.fields[number].values[code])
+        kept = self._lookup_rows.setdefault(asking[number], {})
+        if (row := kept.get(code)) is None:
+            row = self._field(number).value_scores(asking[number].values[code])
             if len(kept) < self._lookup_rows_to_keep:
-                kept[number, code] = row
+                kept[code] = row
         return row
 
     def _field(self, number: int) -> EncodedField:

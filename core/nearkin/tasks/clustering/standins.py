@@ -11,7 +11,7 @@ from nearkin.data.column import Column
 from nearkin.data.ids import Ids
 from nearkin.data.table import Table
 from nearkin.errors import NearkinError, brief
-from nearkin.index.comparing import matrix
+from nearkin.index.matrix import matrix
 from nearkin.scoring.pairs import score_all, score_pairs
 from nearkin.scoring.rows import Rows
 from nearkin.segments.corpus import Corpus

@@ -1,0 +1,96 @@
+"""Every row's score for every query."""
+
+import numpy as np
+
+from nearkin.data.arrays import Floats, rounded
+from nearkin.runtime.workers import Progress, in_chunks, reporter, require_memory, thread_count
+from nearkin.scoring.rows import Rows
+from nearkin.scoring.scoring import Scoring
+from nearkin.scoring.tables import blocks, has_table
+from nearkin.search.planner.building import exact_prober, tabling_index
+from nearkin.search.query import Askers
+from nearkin.segments.corpus import Corpus
+
+_STRIP = 256
+_FEWEST_QUERIES, _MOST_QUERIES = 16, 256
+"""For one pass over the rows."""
+_CELLS_PER_CHUNK, _CELLS_TO_COMBINE = 1 << 20, 1 << 14
+
+
+def matrix(
+    scoring: Scoring, asking: Rows, rows: Corpus, threads: int | None, progress: Progress, memory: int | None
+) -> Floats:
+    advice = "Use top_k_many or join, which keep only the good pairs."
+    require_memory(8 * len(asking) * len(rows), f"A {len(asking):,} x {len(rows):,} matrix", advice, memory)
+    filler = _Filler(scoring, asking, rows)
+    if filler.scores.size:
+        filler.fill(thread_count(threads), progress)
+    scores = filler.scores
+    if asking is rows and rows.symmetric_in(scoring.shares) and (filler.tabled or not rows.complete_in(scoring.shares)):
+        for start in range(0, len(scores), _STRIP):  # In strips, since the whole transpose would be copied.
+            strip = slice(start, start + _STRIP)
+            np.minimum(scores[strip], scores[:, strip].T, out=scores[strip])
+    return scores
+
+
+class _Filler:
+    """Goes by the tree's kernels where those can score every field, and otherwise by a table for each field."""
+
+    def __init__(self, scoring: Scoring, asking: Rows, rows: Corpus) -> None:
+        self.scoring, self.asking, self.rows = scoring, asking, rows
+        self.scores = np.empty((len(asking), len(rows)))
+        self.prober = exact_prober(rows, scoring, len(asking))
+        self.indexes = {} if self.prober else {n: tabling_index(rows, n, len(asking)) for n in scoring.shares}
+        self.tabled = any(index or has_table(rows.fields[number].metric) for number, index in self.indexes.items())
+        self.alone = self.prober is None and scoring.is_one_field
+
+    def fill(self, threads: int, progress: Progress) -> None:
+        (count, width), everything = self.scores.shape, slice(0, len(self.rows))
+        if self.alone and self.tabled and not any(self.indexes.values()) and width >= _STRIP * count:
+            with reporter(progress, count) as report:  # The threads share out the rows, so that each is read once.
+                for start in range(0, count, _MOST_QUERIES):
+                    self._by_rows(slice(start, min(start + _MOST_QUERIES, count)), threads)
+                    report(min(start + _MOST_QUERIES, count))
+            return
+        size = max(_CELLS_PER_CHUNK // (width * len(self.scoring.shares)), _FEWEST_QUERIES)
+        size = min(size, self.prober.most_askers if self.prober else _MOST_QUERIES if self.tabled else 8)
+
+        def work(start: int, stop: int) -> tuple[None, int]:
+            self._fill(slice(start, stop), everything)
+            return None, stop
+
+        list(in_chunks(work, count, min(size, -(-count // threads)), threads, progress))
+
+    def _by_rows(self, queries: slice, threads: int) -> None:
+        def work(start: int, stop: int) -> tuple[None, int]:
+            self._fill(queries, slice(start, stop))
+            return None, stop
+
+        list(in_chunks(work, len(self.rows), -(-len(self.rows) // threads), threads))
+
+    def _fill(self, queries: slice, rows: slice) -> None:
+        positions, scores = np.arange(queries.start, queries.stop), self.scores[queries]
+        if self.prober is not None:
+            self.prober.probe(Askers(self.asking, positions), (), None).score_all(scores)
+        elif self.alone:
+            self._tabulate(next(iter(self.indexes)), queries, rows, scores)
+        else:
+            similarities = np.full((len(self.rows.fields), *scores.shape), np.nan)
+            for number in self.indexes:
+                self._tabulate(number, queries, rows, similarities[number])
+            step = 1 + _CELLS_TO_COMBINE // len(self.rows)
+            for part in (slice(start, start + step) for start in range(0, len(scores), step)):
+                each = [self.rows.gaps(None, self.asking, position) for position in positions[part, None]]
+                gaps = None if each[0] is None else np.hstack(each)  # type: ignore[arg-type]
+                pairs = similarities[:, part].reshape(len(similarities), -1)
+                scores[part] = self.scoring.scores(pairs, gaps).reshape(-1, len(self.rows))
+
+    def _tabulate(self, number: int, queries: slice, rows: slice, into: Floats) -> None:
+        asking = self.asking.fields[number]
+        codes = asking.codes[queries]
+        lines = np.flatnonzero(codes >= 0)
+        into[codes < 0, rows] = np.nan
+        values = asking.values[codes[lines]] if len(lines) else ()
+        for some, part, table in blocks(self.rows.fields[number], values, rows, self.indexes[number]):
+            table = rounded(table, out=table) if self.alone else table
+            into[some if len(lines) == len(codes) else lines[some], part] = table

@@ -15,12 +15,14 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from SetSimilaritySearch import all_pairs
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.decomposition import KernelPCA
-from sklearn.metrics import adjusted_rand_score
+from sklearn.manifold import Isomap
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, LocalOutlierFactor
 
 import nearkin as nk
 from benchmarks.data import diamonds, embeddings, film_titles, skewed_sets
 from benchmarks.harness import CORES
+from benchmarks.speed import training
 from benchmarks.speed.peer import K
 from benchmarks.speed.plain import Coding, gower, within_range
 from benchmarks.speed.racing import Job, Sides
@@ -90,6 +92,27 @@ def linked(method):
         "scipy linkage",
         lambda points: fcluster(linkage(pdist(points, "cityblock"), method), CLUSTERS, "maxclust"),
         same_groups,
+    )
+
+
+def best_cut(points):
+    tree = linkage(condensed := pdist(points, "cityblock"), "complete")
+    score = partial(silhouette_score, squareform(condensed), metric="precomputed")
+    return max((fcluster(tree, count, "maxclust") for count in range(2, 11)), key=score)
+
+
+def same_axes(ours, theirs):
+    return np.allclose(abs(ours), abs(theirs), atol=1e-6)
+
+
+def isomap(count):
+    """Of numbers alone, since labels would part the rows into islands, which each library joins in its own way."""
+    table = diamonds(count, COLUMNS[:-1])
+    return Sides(
+        lambda: embed(fitted(table), "isomap", k=K),
+        "Isomap",
+        lambda: Isomap(n_neighbors=K, p=1, n_jobs=-1).fit_transform(Coding(table).scaled(table) / table.shape[1]),
+        same_axes,
     )
 
 
@@ -215,6 +238,11 @@ CASES = [
     ),
     Job("duplicates", on_stones(lambda i: nk.duplicates(i, 0.999).labels, "cKDTree", components, same_groups)),
     *(Job(f"cluster_{method}", linked(method), MATRIX_SIZES) for method in ("average", "complete", "single")),
+    Job(
+        "cluster_count",
+        on_stones(lambda i: nk.cluster(i, method="complete").labels, "scipy and scikit-learn", best_cut, same_groups),
+        MATRIX_SIZES,
+    ),
     Job("cluster_medoids", medoids, (2_000, 20_000)),
     Job("cluster_means", means),
     Job(
@@ -226,11 +254,9 @@ CASES = [
             same_groups,
         ),
     ),
-    Job(
-        "embed",
-        on_stones(embed, "KernelPCA", scaling, lambda a, b: np.allclose(abs(a), abs(b), atol=1e-6)),
-        (300, 3_000),
-    ),
+    Job("embed", on_stones(embed, "KernelPCA", scaling, same_axes), (300, 3_000)),
+    Job("embed_isomap", isomap, (300, 3_000)),
+    *training.CASES,
     Job("recommend", advice),
     Job("like_titles", like_titles, (5_879, 58_788)),
     Job("like_sets", like_sets, (3_000, 30_000)),

@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import nearkin as nk
 from nearkin.kit import HasCentroid, HasItems
+from nearkin.tasks import space
 from nearkin.tasks.clustering import centers, density, result, tree
 from tests.samples import SAMPLES
 
@@ -45,8 +46,8 @@ def test_linkages_and_cuts_equal_scipys(blobs, mixed, method):
 @pytest.mark.parametrize("method", ["single", "complete", "average"])
 @pytest.mark.parametrize("levels", [3, 1000])
 def test_the_kernels_merge_as_scipy_does_even_among_ties(monkeypatch, method, levels):
-    monkeypatch.setattr(tree, "_ROWS_WORTH_A_KERNEL", 2)
-    monkeypatch.setattr(tree, "_ROWS_WORTH_LOADING_ONE", 2)
+    monkeypatch.setattr(space, "_ROWS_WORTH_A_KERNEL", 2)
+    monkeypatch.setattr(space, "_ROWS_WORTH_LOADING_NUMBA", 2)
     for size in (2, 3, 150):
         distances = pdist(np.random.default_rng(size).integers(levels, size=(size, 3)), "cityblock")
         np.testing.assert_allclose(tree.linkage_tree(squareform(distances), method), linkage(distances, method))

@@ -44,6 +44,13 @@ def test_embeddings_equal_scikit_learns(blobs, plane):
     np.testing.assert_allclose(pdist(tasks.embed(index, "isomap", k=8)), pdist(unrolled), atol=1e-8)
 
 
+def test_isomap_of_many_rows_equals_scikit_learns(blobs, plane, monkeypatch):
+    monkeypatch.setattr(tasks.space, "_ROWS_WORTH_LOADING_NUMBA", 0)
+    index = plane.fit(blobs(300, spread=3))
+    unrolled = Isomap(n_neighbors=8, metric="precomputed").fit_transform(1 - index.matrix())
+    np.testing.assert_allclose(pdist(tasks.embed(index, "isomap", k=8)), pdist(unrolled), atol=1e-7)
+
+
 def test_isomap_joins_parts_and_takes_no_short_cut_through_gaps(bridged):
     line = nk.Stack({"x": "numeric"}).fit({"x": [0, 0, 1, 9, 10]})
     np.testing.assert_allclose(pdist(tasks.embed(line, "isomap", k=1)), pdist([[0], [0], [0.1], [0.9], [1]]), atol=1e-6)

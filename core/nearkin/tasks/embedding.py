@@ -1,17 +1,19 @@
 """Coordinates for rows, so that distances on a map are near those of the stack."""
 
-from typing import Literal, TypeAlias, Unpack
+from typing import Any, Literal, TypeAlias, Unpack
 
 import numpy as np
 
-from nearkin.data.arrays import SLACK, Floats
+from nearkin.data.arrays import SLACK, Floats, Ints
 from nearkin.index.index import Index
+from nearkin.runtime.workers import in_chunks, thread_count
 from nearkin.tasks.checks import check_choice, whole_number
-from nearkin.tasks.space import Space, TaskOptions
+from nearkin.tasks.space import Space, TaskOptions, is_worth_a_kernel
 
 Method: TypeAlias = Literal["mds", "isomap"]
 
 _AXES = 2
+_STRIP = _SOURCES_AT_ONCE = 32
 _ROWS_WORTH_ITERATING = 200
 
 
@@ -25,24 +27,68 @@ def embed(index: Index, method: Method = "mds", *, k: int = 10, **options: Unpac
     k = whole_number("k", k)
     space = Space.of(index, options)
     distances = space.distances("Draw a sample, as nearkin.plots.map does.", copies=4)
-    return _scaled(distances if method == "mds" else _geodesics(space.part_thin_pairs(distances), k))
+    if method == "isomap":
+        _follow_links(space.part_thin_pairs(distances), k, thread_count(options.get("threads")))
+    return _scaled(distances)
 
 
-def _geodesics(distances: Floats, k: int) -> Floats:
+def _follow_links(distances: Floats, k: int, threads: int) -> None:
+    """Replace each distance with the length of the shortest path."""
+    from scipy.sparse import csgraph
+
+    graph, size = _links(distances, k), len(distances)
+    if not is_worth_a_kernel(size):
+        distances[:] = csgraph.dijkstra(graph)
+        return
+    from nearkin.tasks import kernels
+
+    links, groups = (
+        (graph.indptr.astype(np.int64), graph.indices.astype(np.int64), graph.data),
+        _close_groups(distances),
+    )
+
+    def from_group(number: int, stop: int) -> tuple[None, int]:
+        sources = groups[number]
+        paths, waiting = np.full((size, len(sources)), np.inf), np.zeros(size, bool)
+        paths[sources, np.arange(len(sources))], waiting[sources] = 0.0, True
+        kernels.spread(*links, np.empty(size, np.int64), waiting, paths)
+        distances[sources] = paths.T
+        return None, stop
+
+    list(in_chunks(from_group, len(groups), 1, threads))
+
+
+def _links(distances: Floats, k: int) -> Any:
+    """A symmetric, connected graph of each row's `k` nearest."""
     from scipy.sparse import csgraph, csr_array
 
-    size = len(distances)
-    # To scipy, a length of 0 is no link.
-    lengths = np.maximum(distances, SLACK, out=distances)
-    np.fill_diagonal(lengths, 0.0)
-    rows, nearest = np.arange(size)[:, None], np.argsort(lengths, axis=1, kind="stable")[:, 1 : k + 1]
-    links = np.zeros_like(lengths)
-    links[rows, nearest] = lengths[rows, nearest]
-    graph = csr_array(links)
+    size, k = len(distances), min(k, len(distances) - 1)
+    nearest = np.empty((size, k), np.int64)
+    for start in range(0, size, _STRIP):
+        strip = distances[start : start + _STRIP].copy()
+        lines = np.arange(len(strip))
+        strip[lines, start + lines] = np.inf
+        for rank in range(k):
+            found = nearest[start : start + _STRIP, rank] = strip.argmin(axis=1)
+            strip[lines, found] = np.inf
+    pairs = np.arange(size).repeat(k), nearest.ravel()
+    graph = csr_array((np.maximum(distances[pairs], SLACK), pairs), distances.shape)  # To scipy, 0 is no link.
     if csgraph.connected_components(graph, directed=False)[0] > 1:
-        graph = graph.maximum(csgraph.minimum_spanning_tree(csr_array(lengths)))
-    paths: Floats = csgraph.shortest_path(graph, "D", directed=False)
-    return paths
+        graph = graph.maximum(csgraph.minimum_spanning_tree(csr_array(np.triu(np.maximum(distances, SLACK), 1))))
+    return graph.maximum(graph.T).tocsr()
+
+
+def _close_groups(distances: Floats) -> list[Ints]:
+    """The rows in small groups, by halving each larger one between two of its rows that are far apart."""
+    groups, large = [], [np.arange(len(distances))]
+    while large:
+        if len(rows := large.pop()) <= _SOURCES_AT_ONCE:
+            groups.append(rows)
+            continue
+        from_one = distances[rows[distances[rows[0], rows].argmax()], rows]
+        order = np.argsort(from_one - distances[rows[from_one.argmax()], rows])
+        large += np.split(rows[order], [-(len(rows) // (-2 * _SOURCES_AT_ONCE)) * _SOURCES_AT_ONCE])
+    return groups
 
 
 def _scaled(distances: Floats) -> Floats:

@@ -5,6 +5,7 @@ symmetry, a pair counts as it does in a join of a table with itself: in its lowe
 two differ, and in its better one under an asymmetric metric.
 """
 
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,6 +26,7 @@ from nearkin.search.options import BatchOptions, check_names, checked_share
 NOBODY = -1
 _STRIP, _CELLS_IN_THE_CACHE = 256, 32_000
 _ROWS_WORTH_A_MATRIX = 64
+_ROWS_WORTH_A_KERNEL, _ROWS_WORTH_LOADING_NUMBA = 250, 3_000
 _MATRIX_OPTIONS = ("threads", "progress", "memory")
 
 
@@ -198,6 +200,11 @@ class Space:
         """One score for each pair, from those of its two directions."""
         scores: Floats = np.minimum(forth, back) if self.symmetric else np.fmax(forth, back)
         return scores
+
+
+def is_worth_a_kernel(rows: int) -> bool:
+    """Whether work on the matrix of so many rows gains more from a kernel than it waits for one."""
+    return rows >= (_ROWS_WORTH_A_KERNEL if "numba" in sys.modules else _ROWS_WORTH_LOADING_NUMBA)
 
 
 def complement(scores: Floats, threads: int = 1) -> Floats:

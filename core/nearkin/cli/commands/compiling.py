@@ -9,6 +9,7 @@ import typer
 import nearkin as nk
 from nearkin.cli.terminal import tell
 from nearkin.registry import installed
+from nearkin.tasks import embed
 
 commands = typer.Typer()
 
@@ -24,9 +25,11 @@ def compile_kernels() -> None:
     index.top_k_many(where=nk.col("x") < 0.5, method="blocks")
     index.top_k_many(where=rng.random(_ROWS) < 0.5, method="blocks")
     index.matrix({"x": rng.random(100)})
-    tell("Compiling the linkages.")
+    tell("Compiling the linkages and ISOMAP.")
+    few = nk.Stack({"x": "numeric"}).fit({"x": rng.random(_ROWS // 4)})
     for method in ("single", "average"):
-        nk.cluster(index, 2, method)
+        nk.cluster(few, 2, method)
+    embed(few, "isomap")
     tell("Compiling the matching of records.")
     titles = [f"item {n % 89} of kind {n % 97} in lot {n}" for n in range(_ROWS // 4)]
     nk.duplicates({"title": titles}, threads=2)

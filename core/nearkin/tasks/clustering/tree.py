@@ -1,6 +1,5 @@
 """Hierarchical clustering: trees of merges in the form of scipy's `linkage`, and their cuts."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
@@ -11,18 +10,16 @@ from nearkin.data.arrays import DECIMALS, Floats, Ints
 from nearkin.runtime.interrupts import checkpoint, interruptibly
 from nearkin.scoring.rows import Rows
 from nearkin.tasks.clustering.standins import able_fields, distances_from, encoded
-from nearkin.tasks.space import Space
+from nearkin.tasks.space import Space, is_worth_a_kernel
 
 Items: TypeAlias = Mapping[str, Item] | None
 
-_ROWS_WORTH_A_KERNEL, _ROWS_WORTH_LOADING_ONE = 250, 3_000
 _MICROSECONDS_A_PAIR = 0.003
 
 
 def linkage_tree(distances: Floats, method: str) -> Floats:
     size = len(distances)
-    worth = _ROWS_WORTH_A_KERNEL if "numba" in sys.modules else _ROWS_WORTH_LOADING_ONE
-    if size >= worth and method != "ward":
+    if is_worth_a_kernel(size) and method != "ward":
         return _numbered(_merges(distances, method))
     from scipy.cluster.hierarchy import linkage
     from scipy.spatial.distance import squareform
@@ -33,7 +30,7 @@ def linkage_tree(distances: Floats, method: str) -> Floats:
 
 def _merges(distances: Floats, method: str) -> Floats:
     """The same as scipy finds, ties included, in a quarter of the time."""
-    from nearkin.tasks.clustering import kernels
+    from nearkin.tasks import kernels
 
     size, merges = len(distances), np.empty((len(distances) - 1, 3))
     effort = distances.size * _MICROSECONDS_A_PAIR

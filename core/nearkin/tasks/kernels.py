@@ -1,11 +1,12 @@
-"""The merges of a linkage, as Müllner (2011) finds them. The matrix is only read, so it needs no copy.
+"""Loops over a whole matrix of distances, for the linkages and for ISOMAP.
 
-Each fills in `merges`, with a line for each: a row of either cluster, and their distance.
+The linkages are those of Müllner (2011). They only read the matrix, so it needs no copy, and they fill in `merges`
+with a line for each: a row of either cluster, and their distance.
 """
 
 import numpy as np
 
-from nearkin.data.arrays import Floats, Ints
+from nearkin.data.arrays import Floats, Ints, Mask
 from nearkin.runtime.jit import inlined, jit
 
 
@@ -87,3 +88,28 @@ def chain(distances: Floats, average: bool, books: Ints, lines: Floats, pool: Fl
         merged[used], used, depth = kept, used + 1, depth - 2
         sizes[kept], slots[kept], closed[gone] = size_a + size_b, slot, np.inf
         merges[step, 0], merges[step, 1], merges[step, 2] = gone, kept, first[b]
+
+
+@jit
+def spread(starts: Ints, ends: Ints, lengths: Floats, queue: Ints, waiting: Mask, paths: Floats) -> None:
+    """Shorten `paths`, which has a line for each node and a column for each source, until no link can.
+
+    Sources that are near each other reach a node at about the same time, so they share Bellman and Ford's queue, and
+    the work on a link is done in vectors. The links are in the form of a CSR matrix. The sources start out `waiting`.
+    """
+    head = count = 0
+    for node in range(len(waiting)):
+        if waiting[node]:
+            queue[count], count = node, count + 1
+    while count:
+        node, head, count = queue[head], (head + 1) % len(queue), count - 1
+        waiting[node] = False
+        for link in range(starts[node], starts[node + 1]):
+            end, length, shortened = ends[link], lengths[link], 0
+            for source in range(paths.shape[1]):
+                shortened += paths[node, source] + length < paths[end, source]
+            if shortened:
+                for source in range(paths.shape[1]):
+                    paths[end, source] = min(paths[end, source], paths[node, source] + length)
+                if not waiting[end]:
+                    queue[(head + count) % len(queue)], waiting[end], count = end, True, count + 1

@@ -30,10 +30,11 @@ from nearkin.runtime.lanes import (
     truncated,
     where,
 )
-from nearkin.search.tree.building import FARTHEST, wide
+from nearkin.search.tree.building import wide
 from nearkin.search.tree.program import (
     AXIS,
     BEST,
+    FARTHEST,
     HEAT,
     LACKING,
     LINEAR,

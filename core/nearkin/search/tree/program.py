@@ -14,6 +14,8 @@ WIDTH = 64
 """Rows in a block, and blocks or pages in a page: a few SIMD registers' worth."""
 STRIP = 16
 """Rows that are scored together."""
+FARTHEST = 1e18
+"""Scaled values are clipped here, which only shortens distances and keeps their squares finite in float32."""
 
 LINEAR, INVERSE, HEAT, LOOKUP, NESTED, AXIS, POINT, OUTSIDE = range(8)
 MEAN, MAX, MIN, NOISY_OR = range(4)

@@ -6,6 +6,7 @@ import pytest
 import nearkin as nk
 from nearkin.contracts import products
 from nearkin.kit import fit_column, to_column
+from nearkin_plugins.common import compiling
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
 
 INDEXED = ["cosine", "pearson", "dot", "tanimoto", "euclidean", "mahalanobis"]
@@ -170,3 +171,37 @@ def test_histograms_are_sifted_to_what_the_scan_finds(kind):
 @pytest.mark.parametrize("dimensions", [1, 9, 33])
 def test_products_take_odd_widths(dimensions):
     assert_shortlist_is_scan({"metric": "dot"}, awkward("normal", 130, dimensions))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("options", [{}, {"p": 0.5, "buckets": 80}, {"p": 16, "buckets": 2}], ids=str)
+def test_buckets_shortlist_what_the_scan_finds(options, kind):
+    assert_shortlist_is_scan({"metric": "match_based", **options}, awkward(kind))
+
+
+TABLED = [{"metric": "minkowski", "p": p} for p in (0.5, 1, 2, 3, 4, np.inf)]
+TABLED += [{"metric": name} for name in ("dot", "tanimoto", "hyperplane", "match_based", "local_mahalanobis")]
+
+
+@pytest.mark.parametrize("dimensions", [5, 30])
+@pytest.mark.parametrize("spec", TABLED, ids=str)
+def test_a_table_has_the_scores_of_each_query_or_declines(spec, dimensions, monkeypatch):
+    monkeypatch.setattr(compiling, "_spent", np.inf)
+    for kind in KINDS:
+        encoding = fit_column(
+            nk.metric(spec["metric"], **dict(list(spec.items())[1:])), to_column(awkward(kind, 70, dimensions))
+        )
+        metric, values = encoding.metric, encoding.values
+        if (table := metric.similarity_table(values[:9], values)) is not None or kind == "normal":
+            np.testing.assert_allclose(table, [metric.similarity_many(a, values) for a in values[:9]], 0, 1e-11)
+
+
+@pytest.mark.parametrize("curve", ["inverse", "heat"])
+def test_the_tree_finds_the_places_that_the_scan_does(curve):
+    rng = np.random.default_rng(0)
+    places = np.vstack([rng.uniform([-90, -180], [90, 180], (300, 2)), [[90, 0], [90, 50], [-90, 0], [0, 180], [0, 0]]])
+    places = np.vstack([places, places * [-1, 1] + [0, 180], np.add(places, 1e-7 * np.arange(2))])
+    index = nk.Stack({"v": nk.metric("haversine", curve=curve)}).fit({"v": places})
+    for k in (4, len(places) - 1):
+        assert_same(*(index.top_k_many(k=k, of=range(290, 320), method=method) for method in ("blocks", "scan")))
+    assert_same(*(index.join(threshold=0.9, method=method) for method in ("blocks", "scan")))

@@ -4,197 +4,228 @@ A vector's direction is held as 16-bit integers, which a processor multiplies tw
 bounds the true one, and the few pairs that it lets through are multiplied again in full.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from nearkin.data.arrays import Array, Floats, Ints, Mask
+from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask
+from nearkin.runtime import lanes
+from nearkin.runtime.bits import count_bits
 from nearkin.runtime.jit import inlined, jit
 
 LENGTH = 32_000.0
 """Of a direction. Any product of two fits in 32 bits."""
 GROUP, LANES, STRIP = 4, 16, 64
 """A `GROUP` of queries meets `LANES` rows in registers, and all the queries meet a `STRIP` of rows in the cache."""
-UNDERFLOW = 1e-30
+UNDERFLOW, LARGEST_SQUARE = 1e-30, 1e30
 _FLOAT32 = 1e-6
 """Several times its rounding."""
 _NEARLY_TIED = 1e-7
+_load = lanes.loader(STRIP)
 
 
-class Rows(NamedTuple):
-    vectors: Array
-    origin: Floats
-    unit: float
-    error: float
-    """Of a product in full, as a share of the two lengths."""
-    squares: Floats
-    directions: Array
-    """By block of `LANES` rows, then by pair of dimensions, then by row."""
-    coarse: Array
-    """In float32, a line of lengths over `LENGTH` and a line of squares."""
+def _multiplier(group: int, blocks: int) -> Any:
+    """Makes `multiply(queries, rows, steps, out)`, which writes a group's products with some blocks, given addresses.
 
-
-class Queries(NamedTuple):
-    placed: Floats
-    directions: Array
-    lengths: Floats
-    weights: Floats
-    """A pair's figure is `q.x - weight * x.x`."""
-    limits: Floats
-    """The least figure that is wanted. It is infinite for a query that is given up."""
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _multiply(_: Any, queries: Any, rows: Any, steps: Any, out: Any) -> Any:
-    """Given addresses, write a group's products with a block of rows. LLVM finds this only if it is spelt out."""
+    LLVM finds the instruction for this only if it is spelt out.
+    """
 
     def emit(_context: Any, code: Any, _signature: Any, arguments: Any) -> None:
         queries, rows, steps, out = arguments
         sums, shorts = ir.VectorType(ir.IntType(32), LANES), ir.VectorType(ir.IntType(16), 2 * LANES)
-        wide, number = ir.VectorType(sums.element, 2 * LANES), steps.type
+        wide, number, singles = ir.VectorType(sums.element, 2 * LANES), steps.type, ir.VectorType(ir.FloatType(), LANES)
 
-        def at(address: Any, place: Any, size: int, kind: Any) -> Any:
-            return code.inttoptr(code.add(address, code.mul(place, number(size))), kind.as_pointer())
+        def at(address: Any, offset: Any, kind: Any) -> Any:
+            return code.gep(code.inttoptr(address, kind.as_pointer()), [offset])
 
-        def lanes(vector: Any, chosen: Any) -> Any:
+        def loaded(address: Any, line: int, kind: Any) -> Any:
+            return code.load(at(address, code.add(step, code.mul(steps, number(line))), kind), align=2)
+
+        def picked(vector: Any, chosen: Any) -> Any:
             return code.shuffle_vector(vector, vector, sums(list(chosen)))
 
         before, loop, after = code.block, code.append_basic_block(), code.append_basic_block()
         code.branch(loop)
         code.position_at_end(loop)
-        step, totals, results = code.phi(number), [code.phi(sums) for _ in range(GROUP)], []
-        theirs = code.sext(code.load(at(rows, step, 4 * LANES, shorts), align=2), wide)
-        for query, total in enumerate(totals):
-            pair = code.load(at(queries, code.add(step, code.mul(steps, number(query))), 4, sums.element), align=2)
-            ours = lanes(code.insert_element(sums(None), pair, sums.element(0)), [0] * LANES)
-            both = code.mul(code.sext(code.bitcast(ours, shorts), wide), theirs)
-            added = code.add(lanes(both, range(0, 2 * LANES, 2)), lanes(both, range(1, 2 * LANES, 2)))
-            results.append(code.add(total, added))
+        step, results = code.phi(number), {}
+        totals = {(query, block): code.phi(sums) for query in range(group) for block in range(blocks)}
+        for (query, block), total in totals.items():
+            pair = code.insert_element(sums(None), loaded(queries, query, sums.element), sums.element(0))
+            ours, theirs = code.bitcast(picked(pair, [0] * LANES), shorts), loaded(rows, block, shorts)
+            both = code.mul(code.sext(ours, wide), code.sext(theirs, wide))
+            added = code.add(picked(both, range(0, 2 * LANES, 2)), picked(both, range(1, 2 * LANES, 2)))
+            results[query * STRIP // LANES + block] = result = code.add(total, added)
             total.add_incoming(sums(None), before)
-            total.add_incoming(results[-1], loop)
+            total.add_incoming(result, loop)
         step.add_incoming(number(0), before)
         step.add_incoming(following := code.add(step, number(1)), loop)
         code.cbranch(code.icmp_signed("<", following, steps), loop, after)
         code.position_at_end(after)
-        for query, result in enumerate(results):
-            code.store(result, at(out, number(query), 4 * STRIP, sums), align=4)
+        for place, result in results.items():
+            code.store(code.sitofp(result, singles), at(out, number(place), singles), align=4)
 
-    return types.void(types.intp, types.intp, types.intp, types.intp), emit
+    return intrinsic(lambda _, queries, rows, steps, out: (types.void(*[types.intp] * 4), emit))
+
+
+_multiply_group, _multiply_one = _multiplier(GROUP, 1), _multiplier(1, STRIP // LANES)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _sum_in_any_order(_: Any, total: Any, term: Any) -> Any:
+    """An addition that LLVM may regroup, and so do several of at once."""
+    return total(total, total), lambda context, code, _, given: code.fadd(*given, flags=["reassoc"])
 
 
 @inlined
-def _multiply_strip(directions: Array, first_query: int, blocks: Array, first_row: int, out: Array) -> None:
-    steps = blocks.shape[1]
-    ours = np.intp(directions.ctypes.data) + 4 * steps * first_query
-    for row in range(0, STRIP, LANES):
-        theirs = np.intp(blocks.ctypes.data) + 4 * steps * (first_row + row)
-        _multiply(ours, theirs, steps, np.intp(out.ctypes.data) + 4 * row)
-
-
-@inlined
-def _rounding(width: int) -> float:
+def _rounding(width: int, error: float) -> float:
     """How far a product of directions may be from `LENGTH` squared times the cosine."""
-    return float(LENGTH * np.sqrt(width) + width + _FLOAT32 * LENGTH * LENGTH)
+    return float(LENGTH * np.sqrt(width) + width + (_FLOAT32 + error) * LENGTH * LENGTH)
 
 
 @inlined
-def _product(placed: Floats, query: int, vectors: Array, row: int, origin: Floats, rate: float) -> float:
-    even = odd = 0.0
-    for at in range(1, len(origin), 2):
-        even += placed[query, at - 1] * ((vectors[row, at - 1] - origin[at - 1]) * rate)
-        odd += placed[query, at] * ((vectors[row, at] - origin[at]) * rate)
-    if len(origin) % 2:
-        even += placed[query, -1] * ((vectors[row, -1] - origin[-1]) * rate)
-    return even + odd
+def _offer(heaps: Floats, query: int, figure: float) -> float:
+    """Put a figure among a query's k best, if it belongs there. Gives the k-th."""
+    place, child, size = 0, 1, heaps.shape[1]
+    if figure > heaps[query, 0]:
+        while child < size:
+            child += heaps[query, min(child + 1, size - 1)] < heaps[query, child]
+            if heaps[query, child] >= figure:
+                break
+            heaps[query, place], place, child = heaps[query, child], child, 2 * child + 1
+        heaps[query, place] = figure
+    return float(heaps[query, 0])
 
 
 @inlined
-def _replace_least(heaps: Floats, query: int, figure: float) -> None:
-    place, size = 0, heaps.shape[1]
-    while 2 * place + 1 < size:
-        left = 2 * place + 1
-        child = left + 1 if left + 1 < size and heaps[query, left + 1] < heaps[query, left] else left
-        if heaps[query, child] >= figure:
-            break
-        heaps[query, place] = heaps[query, child]
-        place = child
-    heaps[query, place] = figure
+def _limit_below(kth: float, square: float) -> float:
+    return kth - _NEARLY_TIED * (abs(kth) + square)
 
 
 @jit
-def pack(vectors: Array, origin: Floats, unit: float, count: int) -> tuple[Floats, Array]:
-    """The squared lengths of vectors, and their directions, which zeros fill up to `count` and to an even width."""
-    width, rate = len(origin), 1 / unit
-    squares, placed = np.empty(len(vectors)), np.empty((1, width))
-    directions = np.zeros((count, width + width % 2), np.int16)
+def pack(vectors: Array, origin: Floats, rate: float, squares: Floats, line: Array, pairs: Ints, blocks: Ints) -> None:
+    """Write the vectors' squared lengths, and their directions by block, then by pair of dimensions, then by row.
+
+    `pairs` is a view of the `line`, which holds one direction.
+    """
     for row in range(len(vectors)):
-        for at in range(width):
-            placed[0, at] = (vectors[row, at] - origin[at]) * rate
-        squares[row] = _product(placed, 0, vectors, row, origin, rate)
-        scale = LENGTH / np.sqrt(squares[row]) if squares[row] > 1e-200 else 0.0
-        for at in range(width):
-            directions[row, at] = np.int32(np.rint(placed[0, at] * scale))
-    return squares, directions
+        square = 0.0
+        for at in range(len(origin)):
+            placed = (vectors[row, at] - origin[at]) * rate
+            square = _sum_in_any_order(square, placed * placed)
+        squares[row] = square
+        if 1e-200 < square < LARGEST_SQUARE:
+            scale, block, lane = LENGTH / np.sqrt(square), row // blocks.shape[2], np.uint64(row % blocks.shape[2])
+            for at in range(len(origin)):
+                line[at] = np.int32(np.rint((vectors[row, at] - origin[at]) * rate * scale))
+            for at in range(len(pairs)):
+                blocks[block, at, lane] = pairs[at]
 
 
 @jit
-def rough_products(rows: Rows, directions: Array, length: float) -> Floats:
+def rough_products(blocks: Ints, scales: Array, direction: Ints, length: float, strip: Array, out: Floats) -> None:
     """For one query, a product that each row does not exceed."""
-    blocks, scales, rounding = rows.directions, rows.coarse[0], _rounding(len(rows.origin))
-    products, strip = np.empty(len(scales)), np.empty((GROUP, STRIP), np.int32)
-    for start in range(0, len(products), STRIP):
-        _multiply_strip(directions, 0, blocks, start, strip)
-        for at in range(STRIP):
-            products[start + at] = (strip[0, at] + rounding) * scales[start + at] * (length / LENGTH)
-    return products[: len(rows.squares)]
+    steps = blocks.shape[1]
+    rounding = _rounding(2 * steps, 0.0)
+    for start in range(0, len(out), STRIP):
+        _multiply_one(direction.ctypes.data, blocks.ctypes.data + 4 * steps * start, steps, strip.ctypes.data)
+        for at in range(np.uint64(STRIP)):
+            out[np.uint64(start) + at] = (strip[at] + rounding) * scales[np.uint64(start) + at] * (length / LENGTH)
 
 
 @jit
 def scan(
-    rows: Rows, queries: Queries, allowed: Mask, start: int, stop: int, best: Floats, room: int, rough: bool
-) -> tuple[Ints, Floats, int]:
-    """The pairs whose figures may reach their limits, their products, and the row that was reached.
+    blocks: Ints, coarse: Array, error: float, allowed: Mask, start: int, stop: int,
+    directions: Ints, query_squares: Floats, weights: Floats, limits: Floats, heaps: Floats,
+    strip: Array, pairs: Ints, figures: Array,
+) -> tuple[int, int]:  # fmt: skip
+    """List the `pairs` whose figure, `q.x - weight * x.x`, may reach its query's limit, and the most that it can be.
 
-    That is `stop`, unless the pairs fill their `room` first. If `best` has a heap of k figures for each query, its
-    limit rises to just below the k-th. If `rough`, a product need only be no less than the true one.
+    Gives their number and the row that was reached, which is `stop` unless they run out of room. `coarse` has a line
+    of lengths over `LENGTH` and a line of squares. If `heaps` hold k figures each, limits rise to just below the k-th.
     """
-    vectors, origin, unit, error, squares, blocks, coarse = rows
-    placed, directions, lengths, weights, limits = queries
-    pairs, found = np.empty((2, room + STRIP * len(limits)), np.intp), np.empty((2, room + STRIP * len(limits)))
-    strip, figures = np.empty((GROUP, STRIP), np.int32), np.empty(STRIP, np.float32)
-    rounding, rate, count = np.float32(_rounding(len(origin)) + error * LENGTH * LENGTH), 1 / unit, 0
-    while start < stop and count < room:
+    steps, count, grouped = blocks.shape[1], 0, len(limits) // GROUP * GROUP
+    rounding, out = np.float32(_rounding(2 * steps, error)), np.intp(strip.ctypes.data)
+    while start < stop and count + STRIP * len(limits) <= len(figures):
+        theirs = np.intp(blocks.ctypes.data) + 4 * steps * start
         for query in range(len(limits)):
-            if query % GROUP == 0:
-                _multiply_strip(directions, query, blocks, start, strip)
-            length, tiny = lengths[query], UNDERFLOW * (1 + lengths[query])
-            scale, weight = np.float32(length * (1 / LENGTH)), np.float32(weights[query] * (1 - _FLOAT32 - error))
-            limit, hopeful = np.float32(limits[query] - _FLOAT32 * abs(limits[query]) - 2 * tiny), False
-            for at in range(np.uint64(STRIP)):
-                most = (np.float32(strip[np.uint64(query % GROUP), at]) + rounding) * coarse[0, np.uint64(start) + at]
-                figures[at] = most * scale - weight * coarse[1, np.uint64(start) + at]
-                hopeful |= figures[at] >= limit
-            for row in range(start, min(start + STRIP, len(squares)) if hopeful else start):
-                if figures[row - start] >= limit and allowed[row]:
-                    if rough and not weights[query]:  # A distance is a small difference of products, so needs more.
-                        product = figures[row - start] + _FLOAT32 * length * np.sqrt(squares[row]) + 2 * tiny
-                    else:
-                        product = _product(placed, query, vectors, row, origin, rate)
-                    less = weights[query] * squares[row]
-                    figure, margin = product - less, error * (length * np.sqrt(squares[row]) + less) + tiny
-                    pairs[0, count], pairs[1, count] = query, row
-                    found[0, count], found[1, count] = product, figure + margin
-                    count += figure + margin >= limits[query]
-                    if best.shape[1] and figure - 3 * margin > best[query, 0]:
-                        _replace_least(best, query, figure - 3 * margin)
-                        kth = best[query, 0]
-                        limits[query] = max(limits[query], kth - _NEARLY_TIED * (abs(kth) + length * length))
+            line, ours = query % GROUP if query < grouped else 0, np.intp(directions.ctypes.data) + 4 * steps * query
+            if query >= grouped:
+                _multiply_one(ours, theirs, steps, out)
+            elif not line:
+                for row in range(0, STRIP, LANES):
+                    _multiply_group(ours, theirs + 4 * steps * row, steps, out + 4 * row)
+            length, weight = np.sqrt(query_squares[query]), weights[query]
+            scale, tiny = length * (1 / LENGTH), 2 * UNDERFLOW * (1 + length)
+            most = (_load(strip, (line, 0)) + rounding) * _load(coarse, (0, start)) * scale
+            most = most - _load(coarse, (1, start)) * (weight * (1 - _FLOAT32 - error))
+            hopeful = lanes.as_bits(most >= limits[query] - _FLOAT32 * abs(limits[query]) - tiny)
+            while hopeful:
+                at = count_bits(~hopeful & (hopeful - 1))
+                hopeful &= hopeful - 1
+                if start + at >= len(allowed) or not allowed[start + at]:
+                    continue
+                span, less = coarse[0, start + at] * scale, weight * coarse[1, start + at]
+                figure, margin = strip[line, at] * span - less, rounding * span + (_FLOAT32 + error) * less + tiny
+                pairs[0, count], pairs[1, count], figures[count] = query, start + at, figure + margin
+                count += figure + margin >= limits[query]
+                if heaps.shape[1]:
+                    kth = _offer(heaps, query, figure - 3 * margin)
+                    limits[query] = max(limits[query], _limit_below(kth, query_squares[query]))
         start += STRIP
-    kept = 0
-    for at in range(count):
-        pairs[0, kept], pairs[1, kept], found[0, kept] = pairs[0, at], pairs[1, at], found[0, at]
-        kept += found[1, at] >= limits[pairs[0, at]]
-    return pairs[:, :kept], found[0, :kept], start
+    return count, start
+
+
+@jit
+def settle(
+    vectors: Array, origin: Floats, rate: float, squares: Floats, error: float,
+    queries: Floats, query_squares: Floats, weights: Floats, limits: Floats, heaps: Floats,
+    pairs: Ints, figures: Floats, rough: bool, found: Floats,
+) -> int:  # fmt: skip
+    """Multiply in full the pairs that still reach their limits, move those that do to the front, and count them.
+
+    `found` gets a line each for the least and the most of their `q.x`, their `q.q` and their `x.x`. If `rough`, only
+    the most need hold.
+    """
+    count = 0
+    for at in range(len(figures)):
+        query, row = pairs[0, at], pairs[1, at]
+        if figures[at] < limits[query]:
+            continue
+        product, length, less = figures[at], np.sqrt(query_squares[query]), weights[query] * squares[row]
+        if weights[query] or not rough:  # A distance is a small difference of products, so needs all their digits.
+            product = 0.0
+            for axis in range(len(origin)):
+                ours, theirs = (queries[query, axis] - origin[axis]) * rate, (vectors[row, axis] - origin[axis]) * rate
+                product = _sum_in_any_order(product, ours * theirs)
+        margin = error * (length * np.sqrt(squares[row]) + less) + UNDERFLOW * (1 + length)
+        pairs[0, count], pairs[1, count] = query, row
+        found[0, count], found[1, count] = product - margin, product + margin
+        found[2, count], found[3, count] = query_squares[query], squares[row]
+        count += product + margin - less >= limits[query]
+        if heaps.shape[1]:
+            kth = _offer(heaps, query, product - less - 3 * margin)
+            limits[query] = max(limits[query], _limit_below(kth, query_squares[query]))
+    return count
+
+
+@jit
+def keep_best(pairs: Ints, bounds: Floats, fresh: int, heaps: Floats, floors: Floats, counts: Ints, most: int) -> int:
+    """Move the pairs that may be among their queries' k best to the front, and count them. The k-th sets the floor.
+
+    `bounds` are their least and most similarities, and those before `fresh` are in the `heaps` already. A query whose
+    count exceeds `most` is given up: it keeps none, and its floor becomes infinite.
+    """
+    for at in range(fresh, pairs.shape[1]):
+        floors[pairs[0, at]] = max(floors[pairs[0, at]], _offer(heaps, pairs[0, at], bounds[0, at]) - 2 * SLACK)
+    for at in range(pairs.shape[1]):
+        counts[pairs[0, at]] += not bounds[1, at] <= floors[pairs[0, at]]
+        if counts[pairs[0, at]] > most:
+            floors[pairs[0, at]] = np.inf
+    count = 0
+    for at in range(pairs.shape[1]):
+        pairs[0, count], pairs[1, count], bounds[1, count] = pairs[0, at], pairs[1, at], bounds[1, at]
+        count += floors[pairs[0, at]] < np.inf and not bounds[1, at] <= floors[pairs[0, at]]
+    return count

@@ -7,90 +7,100 @@ from typing import Any
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import MOST_PAIRS, MOST_TIES, SLACK, Array, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
+from nearkin.kit import (
+    MOST_PAIRS,
+    MOST_TIES,
+    SLACK,
+    Array,
+    CandidateIndex,
+    Floats,
+    Ints,
+    Mask,
+    Pairs,
+    Scored,
+    checkpoint,
+)
 
 _CELLS_AT_ONCE, _FEWEST_QUERIES = 1 << 19, 16
 _WIDEST_GAP = 2**16 - 1
-_SAMPLE = 1000
+_SAMPLE, _ONE_WILD_IN = 512, 250
+_BLOCKS_AT_ONCE = 16
 
 
 class Sieve(CandidateIndex, ABC):
     """Any k values set a floor, and only those whose gaps are small enough can reach it."""
 
+    by_gap: Floats | None = None
+    """The similarity at each gap, if the gap settles it."""
+
     def __init__(self, metric: nk.Metric, values: Any) -> None:
-        self.metric, self.values = metric, values
+        self.metric, self.values, self._all = metric, values, np.arange(len(values))
 
     @abstractmethod
-    def gaps(self, queries: Any) -> Array | None:
+    def gaps(self, queries: Any) -> Array:
         """For each query and value, a number that is small if they may be alike."""
 
     @abstractmethod
     def limits(self, floors: Floats) -> Array:
         """The widest gap, in the type of `gaps`, at which a pair can reach each floor."""
 
-    def least_scores(self, queries: Any, leaders: Ints, gaps: Array) -> Floats:
-        """The lowest similarity among each query's line of values, which have these gaps."""
-        asked = np.arange(len(queries)).repeat(leaders.shape[1])
-        if (scores := self.metric.similarity_pairs(queries[asked], self.values[leaders.ravel()])) is None:
+    def floors(self, queries: Any, gaps: Array, values: Ints, k: int) -> Floats:
+        """For each query, a similarity that `k` of the `values` reach, given their gaps."""
+        folded = _folded(gaps, k)
+        best = folded.min(axis=1).astype(np.float32).argpartition(k - 1)[:, :k]
+        asked = np.arange(len(queries))
+        leaders = values[folded[asked[:, None], :, best].argmin(axis=2) * folded.shape[2] + best]
+        if (scores := self.metric.similarity_pairs(queries[asked.repeat(k)], self.values[leaders.ravel()])) is None:
             scores = np.array(
                 [self.metric.similarity_many(queries[q], self.values[at]) for q, at in enumerate(leaders)]
             )
         least: Floats = scores.reshape(leaders.shape).min(axis=1)
         return least
 
-    def above(self, queries: Any, floor: float) -> Pairs | None:
-        return self._sifted(queries, np.inf, None, lambda some, *_: np.full(len(some), floor))
+    def above(self, queries: Any, floor: float) -> Pairs | Scored | None:
+        return self._sifted(queries, 0, floor, self._all)
 
-    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
-        def floors(some: Any, gaps: Array, values: Ints) -> Floats:
-            leaders = _leaders(gaps, k)
-            return self.least_scores(some, values[leaders], np.take_along_axis(gaps, leaders, 1))
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | Scored | None:
+        values = self._all if allowed is None else np.flatnonzero(allowed)
+        return self._sifted(queries, k, 0.0, values) if k <= len(values) else None
 
-        count = len(self.values) if allowed is None else np.count_nonzero(allowed)
-        return self._sifted(queries, k + MOST_TIES, allowed, floors) if k <= count else None
-
-    def _sifted(
-        self, queries: Any, most: float, allowed: Mask | None, floors: Callable[[Any, Array, Ints], Floats]
-    ) -> Pairs | None:
-        values = np.arange(len(self.values)) if allowed is None else np.flatnonzero(allowed)
-        step, found, count = max(_FEWEST_QUERIES, _CELLS_AT_ONCE // len(self.values)), [np.empty((2, 0), np.intp)], 0
+    def _sifted(self, queries: Any, k: int, floor: float, values: Ints) -> Pairs | Scored | None:
+        step, count = max(_FEWEST_QUERIES, _CELLS_AT_ONCE // len(self._all)), 0
+        found: list[tuple[Ints, Ints, Array]] = []
         for first in range(0, len(queries), step):
             checkpoint()
-            if (gaps := self.gaps(some := queries[first : first + step])) is None:
+            gaps = self.gaps(some := queries[first : first + step])
+            gaps = gaps if values is self._all else gaps.take(values, axis=1)
+            floors = self.floors(some, gaps, values, k) if k else np.array([floor])
+            limits = self.limits(np.maximum(floors - 2 * SLACK, SLACK**2))
+            asked, places = np.divmod((gaps <= limits[:, None]).ravel().nonzero()[0], len(values))
+            if k and len(asked) > k + MOST_TIES:
+                kept = (np.bincount(asked) <= k + MOST_TIES)[asked]
+                asked, places = asked[kept], places[kept]
+            found.append((asked + first, values[places], gaps[asked, places]))
+            if (count := count + len(asked)) > MOST_PAIRS:
                 return None
-            gaps = gaps if allowed is None else gaps.take(values, axis=1)
-            limits = self.limits(np.maximum(floors(some, gaps, values) - 2 * SLACK, SLACK**2))
-            asked, places = np.divmod(np.flatnonzero(gaps <= limits[:, None]), len(values))
-            kept = (np.bincount(asked) <= most)[asked]
-            found.append(np.array([asked[kept] + first, values[places[kept]]]))
-            if (count := count + found[-1].shape[1]) > MOST_PAIRS:
-                return None
-        return Pairs(*np.hstack(found))
+        if not found:
+            return None
+        asked, values, gaps = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
+        return Pairs(asked, values) if self.by_gap is None else Scored(asked, values, self.by_gap[gaps])
 
 
-def _leaders(gaps: Array, k: int) -> Ints:
-    """For each query, nearly its `k` least gaps: those of its best groups. That spares most of a partition."""
-    depth = max(1, min(64, gaps.shape[1] // (32 * k)))
-    groups = gaps.shape[1] // depth
-    folded = gaps[:, : depth * groups].reshape(len(gaps), depth, groups)
-    best = folded.min(axis=1).astype(np.float32).argpartition(k - 1)[:, :k]
-    leaders: Ints = folded[np.arange(len(gaps))[:, None], :, best].argmin(axis=2) * groups + best
-    return leaders
+def _folded(gaps: Array, k: int) -> Array:
+    """Each line as groups, in columns. The `k` least of their least are nearly the line's, and much quicker to find."""
+    depth = max(1, min(64, gaps.shape[1] // (16 * k)))
+    return gaps[:, : gaps.shape[1] // depth * depth].reshape(len(gaps), depth, -1)
 
 
 class TableSieve(Sieve):
     """For a metric whose `similarity_table` is quick."""
 
-    def gaps(self, queries: Any) -> Floats | None:
+    def gaps(self, queries: Any) -> Floats:
         table = self.metric.similarity_table(queries, self.values)
-        return None if table is None else np.negative(table, out=table)
+        return -np.array([self.metric.similarity_many(a, self.values) for a in queries] if table is None else table)
 
     def limits(self, floors: Floats) -> Floats:
         return -floors
-
-    def least_scores(self, queries: Any, leaders: Ints, gaps: Array) -> Floats:
-        least: Floats = -gaps.max(axis=1)
-        return least
 
 
 class SignatureSieve(Sieve):
@@ -101,24 +111,39 @@ class SignatureSieve(Sieve):
 
     def __init__(self, metric: nk.Metric, values: Array, similarities: Floats) -> None:
         super().__init__(metric, values)
-        self._columns, self._ascending = np.ascontiguousarray(self._heads(values).T), similarities[::-1]
+        heads = self._heads(values)
+        self._blocks, self._descents = _blank_blocks(len(heads), heads.shape[1], heads.dtype), -similarities
+        whole, rest = divmod(len(heads), size := self._blocks.shape[2])
+        self._blocks[:whole] = heads[: whole * size].reshape(whole, size, heads.shape[1]).mT
+        self._blocks[whole:, :, :rest] = heads[whole * size :].T
+        self.by_gap = similarities if heads.nbytes == values.nbytes else None
 
     def gaps(self, queries: Any) -> Array:
         from nearkin_plugins.common.sieve_kernels import capped_gaps, differing_bits
 
-        heads = self._heads(queries)
-        bitwise = heads.dtype == np.uint64
-        return differing_bits(heads, self._columns) if bitwise else capped_gaps(heads, self._columns, np.uint16(1))
+        heads, gaps = self._heads(queries).copy(), _blank_gaps(len(queries), self._blocks)
+        if heads.dtype == np.int8:
+            differing_bits(heads, self._blocks, gaps)
+        else:
+            capped_gaps(heads, self._blocks, True, gaps)
+        return gaps[:, : len(self.values)]
+
+    def floors(self, queries: Any, gaps: Array, values: Ints, k: int) -> Floats:
+        if self.by_gap is None:
+            return super().floors(queries, gaps, values, k)
+        least = _folded(gaps, k).min(axis=1).astype(np.int32)
+        least.partition(k - 1)
+        return self.by_gap.take(least[:, k - 1])
 
     def limits(self, floors: Floats) -> Array:
-        return _as_gaps(len(self._ascending) - 1 - self._ascending.searchsorted(floors))
+        return _as_gaps(self._descents.searchsorted(-floors, "right") - 1)
 
     @staticmethod
     def _heads(rows: Array) -> Array:
         """As much of the rows as 16 bits can count. What is left out can only add differences."""
-        return (
-            rows[:, : _WIDEST_GAP // 64].copy() if rows.dtype == np.uint64 else rows[:, :_WIDEST_GAP].astype(np.uint16)
-        )
+        if rows.dtype == np.uint64:
+            return np.ascontiguousarray(rows[:, : _WIDEST_GAP // 64]).view(np.int8)
+        return rows[:, :_WIDEST_GAP].astype(np.int16)
 
 
 class ManhattanSieve(Sieve):
@@ -129,25 +154,42 @@ class ManhattanSieve(Sieve):
     def __init__(self, metric: nk.Distance, values: Any, place: Callable[[Any], Floats]) -> None:
         super().__init__(metric, values)
         # Clipping only brings points nearer, and keeps a few wild values from taking all the steps.
-        sample = place(values[np.arange(0, len(values), 1 + len(values) // _SAMPLE)])
-        self._place, (self._low, self._high) = place, np.quantile(sample, [0.002, 0.998], axis=0)
+        sample = np.sort(place(values[self._all[:: 1 + len(values) // _SAMPLE]]).T)
+        wild = sample.shape[1] // _ONE_WILD_IN
+        self._place, self._low, self._high = place, sample[:, wild].copy(), sample[:, -1 - wild].copy()
         self._step = max(float((self._high - self._low).sum()) / (_WIDEST_GAP - 1), 1e-300)
-        parts = (self._steps(values[start : start + _SAMPLE]).T for start in range(0, len(values), _SAMPLE))
-        self._columns = np.ascontiguousarray(np.hstack(list(parts)))
+        self._blocks = _blank_blocks(len(values), len(sample), np.int16)
+        size = self._blocks.shape[2]
+        for start in range(0, len(self._blocks), _BLOCKS_AT_ONCE):
+            self._to_steps(values[start * size : (start + _BLOCKS_AT_ONCE) * size], self._blocks[start:])
 
     def gaps(self, queries: Any) -> Array:
         from nearkin_plugins.common.sieve_kernels import capped_gaps
 
-        return capped_gaps(self._steps(queries), self._columns, np.uint16(_WIDEST_GAP))
+        steps, gaps = np.empty((len(queries), len(self._low)), np.int16), _blank_gaps(len(queries), self._blocks)
+        self._to_steps(queries, steps[..., None])
+        capped_gaps(steps, self._blocks, False, gaps)
+        return gaps[:, : len(self.values)]
 
     def limits(self, floors: Floats) -> Array:
         with np.errstate(over="ignore"):  # Rounding down may add a step on each axis.
-            return _as_gaps(self.metric.distance_at(floors) / self._step + len(self._low) + 1)
+            return _as_gaps(self.metric.distance_at(floors) / self._step + (len(self._low) + 1))
 
-    def _steps(self, values: Any) -> Array:
-        steps: Array = (np.clip(self._place(values), self._low, self._high) - self._low) / self._step
-        return steps.astype(np.uint16, order="C")
+    def _to_steps(self, values: Any, blocks: Array) -> None:
+        from nearkin_plugins.common.sieve_kernels import to_steps
+
+        to_steps(np.ascontiguousarray(self._place(values)), self._low, self._high, 1 / self._step, blocks)
+
+
+def _blank_blocks(count: int, width: int, dtype: Any) -> Array:
+    from nearkin_plugins.common.sieve_kernels import LANES
+
+    return np.zeros((-(-count // LANES), width, LANES), dtype)
+
+
+def _blank_gaps(count: int, blocks: Array) -> Array:
+    return np.empty((count, len(blocks) * blocks.shape[2]), np.uint16)
 
 
 def _as_gaps(limits: Array) -> Array:
-    return np.clip(limits, 0, _WIDEST_GAP).astype(np.uint16)
+    return np.minimum(np.maximum(limits, 0), _WIDEST_GAP).astype(np.uint16)

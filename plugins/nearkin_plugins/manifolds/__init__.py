@@ -14,4 +14,4 @@ def nearkin_metrics() -> list[type[nk.Metric]]:
 
 @nk.hookimpl
 def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
-    return [(Isomap(k=3), [[n, n % 3] for n in range(20)])]
+    return [(metric(k=3), [[n, n % 3] for n in range(20)]) for metric in (Isomap, Snn)]

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import MOST_PAIRS, SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Pairs, Ragged, Stats
+from nearkin.kit import MOST_PAIRS, SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Ragged, Scored, Stats
 from nearkin_plugins.manifolds.links import Links
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric
@@ -46,11 +46,10 @@ class Isomap(ShapedMetric, nk.Distance):
         entries, tolls = np.full(shape, -1, np.int32), np.zeros(shape)
         entries[:, 0] = points
         entries[points < 0], tolls[points < 0] = self.fitted.point_of(new.rows), new.distances
-        used = (entries >= 0) & (np.diff(entries, prepend=-1) != 0)
-        lengths = used.sum(axis=1)
-        return Bundle(
-            key=keys, entries=Ragged.of_lengths(entries[used], lengths), tolls=Ragged.of_lengths(tolls[used], lengths)
-        )
+        used = entries >= 0
+        used[:, 1:] &= entries[:, 1:] != entries[:, :-1]
+        ways = Ragged.of_lengths(entries[used], used.sum(axis=1))
+        return Bundle(key=keys, entries=ways, tolls=Ragged(tolls[used], ways.offsets))
 
     def measure_many(self, a: Any, others: Any) -> Floats:
         return self.measure_within(a, others, np.array([np.inf]))
@@ -89,34 +88,42 @@ class _WalkIndex(CandidateIndex):
             np.append(graph.ends, graph.size + encoded.entries.owners),
             np.append(graph.lengths, encoded.tolls.data),
         )
+        self._everything = np.arange(self._graph.size) >= graph.size
 
-    def above(self, queries: Any, floor: float) -> Pairs | None:
-        return self._within(self._entries(queries), self._goals(None), np.full(len(queries), floor))
+    def above(self, queries: Any, floor: float) -> Scored | None:
+        return self._within(queries, self._everything, np.full(len(queries), floor))
 
-    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Scored | None:
         if k * len(queries) >= MOST_PAIRS:
             return None
-        entries, goals = self._entries(queries), self._goals(allowed)
-        first = self._graph.walk(entries, goals, k, np.full(len(queries), np.inf))
-        kth = np.zeros(len(queries))
-        np.maximum.at(kth, first.starts, first.lengths)
-        return self._within(entries, goals, self._metric.similarity_at(kth))
+        goals = self._everything if allowed is None else np.append(np.zeros(self._first, bool), allowed)
+        # One more than was asked for shows whether the k-th is tied.
+        reached = self._graph.walk(self._entries(queries), goals, k + 1, np.full(len(queries), np.inf))
+        found, ends = self._scored(reached), reached.offsets[1:]
+        full = (ends - reached.offsets[:-1] > k).nonzero()[0]
+        kth, following = found.similarities[ends[full] - 2], found.similarities[ends[full] - 1]
+        if (following < kth - 2 * SLACK).all():
+            return found
+        floors = np.ones(len(queries))
+        np.minimum.at(floors, found.queries, found.similarities)
+        floors[full] = kth
+        return self._within(queries, goals, floors)
 
-    def _within(self, entries: Links, goals: Mask, floors: Floats) -> Pairs | None:
-        quota = MOST_PAIRS // len(floors)
-        reached = self._graph.walk(entries, goals, quota, self._metric.distance_at(floors - 2 * SLACK))
-        return Pairs(reached.starts, reached.ends - self._first) if np.diff(reached.offsets).max() < quota else None
+    def _within(self, queries: Bundle, goals: Mask, floors: Floats) -> Scored | None:
+        quota, limits = MOST_PAIRS // len(floors), self._metric.distance_at(floors - 2 * SLACK)
+        reached = self._graph.walk(self._entries(queries), goals, quota, limits)
+        return self._scored(reached) if np.diff(reached.offsets).max() < quota else None
 
-    def _goals(self, allowed: Mask | None) -> Mask:
-        return np.append(np.zeros(self._first, bool), np.ones(len(self._keys), bool) if allowed is None else allowed)
+    def _scored(self, reached: Links) -> Scored:
+        return Scored(reached.starts, reached.ends - np.intp(self._first), self._metric.similarity_at(reached.lengths))
 
     def _entries(self, queries: Bundle) -> Links:
         """Each query's own entries, and the values that equal it, which are no distance away."""
         low, high = self._keys.searchsorted(queries.key), self._keys.searchsorted(queries.key, side="right")
-        equal = Ragged.of([self._by_key[start:stop] for start, stop in zip(low, high, strict=True)], np.int64)
-        return Links.of(
-            len(queries),
-            np.append(queries.entries.owners, equal.owners),
-            np.append(queries.entries.data, equal.data + self._first),
-            np.append(queries.tolls.data, np.zeros(len(equal.data))),
-        )
+        own = Links(queries.entries.offsets, queries.entries.data, queries.tolls.data)
+        if not (counts := high - low).any():
+            return own
+        asked = np.arange(len(queries)).repeat(counts)
+        equal = self._by_key[np.arange(len(asked)) + (high - counts.cumsum())[asked]]
+        lengths = np.append(own.lengths, np.zeros(len(equal)))
+        return Links.of(len(queries), np.append(own.starts, asked), np.append(own.ends, equal + self._first), lengths)

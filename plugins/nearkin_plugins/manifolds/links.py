@@ -3,6 +3,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nearkin.kit import Floats, Ints, Mask, Ragged
+from nearkin_plugins.common.sorting import order_of
 
 
 class Links(NamedTuple):
@@ -15,10 +16,13 @@ class Links(NamedTuple):
     @classmethod
     def of(cls, size: int, starts: Ints, ends: Ints, lengths: Floats) -> Self:
         """These links from `size` places, with only the shortest between any start and end."""
-        pairs = starts.astype(np.int64) << 32 | ends
-        order = np.lexsort((lengths, pairs))
-        kept = order[np.diff(pairs[order], prepend=-1) != 0]
-        return cls(np.searchsorted(starts[kept], np.arange(size + 1)), ends[kept].astype(np.int32), lengths[kept])
+        pairs = starts.astype(np.int64) * (int(ends.max(initial=0)) + 1) + ends
+        order = order_of(pairs)
+        firsts = np.flatnonzero(np.diff(pairs[order], prepend=-1) != 0)
+        kept, shortest = order[firsts], np.full(len(firsts), np.inf)
+        np.minimum.at(shortest, Ragged(order, np.append(firsts, len(order))).owners, lengths[order])
+        offsets = np.append(0, np.bincount(starts[kept], minlength=size).cumsum())
+        return cls(offsets, ends[kept].astype(np.int32, copy=False), shortest)
 
     @property
     def size(self) -> int:
@@ -29,7 +33,12 @@ class Links(NamedTuple):
         return Ragged(self.ends, self.offsets).owners
 
     def walk(self, entries: "Links", goals: Mask, quota: int, limits: Floats) -> "Links":
-        """The shortest ways from each walker to the first `quota` of the `goals` within its limit."""
-        from nearkin_plugins.manifolds.walking import walk
+        """The shortest ways from each walker to the first `quota` of the `goals` within its limit, nearest first."""
+        from nearkin_plugins.manifolds.kernels import walk
 
-        return Links(*walk((*self,), (*entries,), goals, quota, limits))
+        room, most = min(quota, self.size) * entries.size, len(self.ends) + len(entries.ends) + 1
+        offsets, ends, lengths = np.zeros(entries.size + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+        best, touched = np.full(self.size, np.inf), np.empty(self.size, np.int32)
+        keys, nodes = np.empty(most), np.empty(most, np.int32)
+        walk(*self, *entries, goals, quota, limits, best, touched, keys, nodes, offsets, ends, lengths)
+        return Links(offsets, ends[: offsets[-1]], lengths[: offsets[-1]])

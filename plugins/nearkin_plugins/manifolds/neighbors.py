@@ -1,16 +1,26 @@
 """The nearest fitted rows of any value, under a base metric."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import SLACK, CandidateIndex, CellError, Floats, Ints, Ragged, checkpoint
+from nearkin.kit import (
+    SLACK,
+    CandidateIndex,
+    CellError,
+    Floats,
+    Ints,
+    checkpoint,
+    in_chunks,
+    repositioned,
+    usable_cores,
+)
 
-_QUERIES_AT_ONCE = 1024
+_QUERIES_AT_ONCE, _PAIRS_AT_ONCE = 1024, 8192
 _MICROSECONDS_WORTH_AN_INDEX = 20
 """A scan that takes less than this is no slower than asking an index."""
 
@@ -20,6 +30,10 @@ class Neighbors(NamedTuple):
 
     rows: Ints
     distances: Floats
+
+    @classmethod
+    def none(cls, count: int, k: int) -> "Neighbors":
+        return cls(np.full((count, k), -1, np.int32), np.full((count, k), np.inf))
 
 
 @dataclass(eq=False)
@@ -35,62 +49,137 @@ class FittedRows:
     counts: Ints
 
     @cached_property
-    def first_rows(self) -> Ints:
-        return np.cumsum(self.counts) - self.counts
+    def size(self) -> int:
+        return int(self.counts.sum())
 
     def point_of(self, rows: Ints) -> Ints:
-        return np.searchsorted(self.first_rows, rows, side="right") - 1
+        return rows if self.size == len(self.keys) else self._points_by_row[rows]
 
     def find(self, keys: Ints) -> Ints:
         """The point that has each key; -1 for a new value."""
-        places = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
+        places = np.empty(len(keys), np.intp)
+        order = keys.argsort()  # Keys that are in order are found several times faster.
+        places[order] = self.keys[:-1].searchsorted(keys[order])
         return np.where(self.keys[places] == keys, places, -1)
 
     def nearest(self, queries: Any, k: int, *, fitted: bool = False) -> Neighbors:
         """Each query's `k` nearest rows. If `fitted`, the queries are the points, and their own rows come first."""
-        k = min(k, int(self.counts.sum()))
-        found = Neighbors(np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf))
-        for position, shortlist in enumerate(self._shortlists(queries, k)):
-            checkpoint()
-            try:
-                points, distances = self._nearest_points(queries[position], k, shortlist)
-            except nk.NearkinError as error:
-                raise CellError(str(error), position) from error.__cause__
+        k = min(k, self.size)
+
+        def work(start: int, stop: int) -> tuple[Neighbors, int]:
+            with repositioned(start.__add__):
+                found = self._nearest_points(queries[start:stop], k)
             if fitted:
-                others = points != position
-                points, distances = np.append(position, points[others]), np.append(0.0, distances[others])
-            counts = np.minimum(self.counts[points], k)
-            rows = np.repeat(self.first_rows[points] - (np.cumsum(counts) - counts), counts)[:k]
-            found.rows[position, : len(rows)] = rows + np.arange(len(rows))
-            found.distances[position, : len(rows)] = np.repeat(distances, counts)[:k]
+                _put_first(np.arange(start, stop), found)
+            return found if self.size == len(self.keys) else self._with_copies(found), stop
+
+        if len(queries) <= _QUERIES_AT_ONCE:
+            return work(0, len(queries))[0] if len(queries) else Neighbors.none(0, k)
+        # A search has been told how many threads it may use, and a fit has not.
+        threads = usable_cores() if fitted and self._index else 1
+        parts = zip(*in_chunks(work, len(queries), _QUERIES_AT_ONCE, threads), strict=True)
+        return Neighbors(*map(np.concatenate, parts))
+
+    def _nearest_points(self, queries: Any, k: int) -> Neighbors:
+        """Up to `k` points, leaving out those that the base puts infinitely far or cannot compare."""
+        found = Neighbors.none(len(queries), k)
+        if self._index and (pairs := self._index.nearest(queries, k, None)) is not None:
+            asked, points = pairs[:2]
+            if (asked[1:] < asked[:-1]).any():
+                order = asked.argsort(kind="stable")
+                asked, points = asked[order], points[order]
+            _keep_nearest(asked, points, self._distances(queries, asked, points), found)
+        # An index may leave out values of similarity 0, some of which could be nearer than the last that it gave.
+        for position in (~(self.base.similarity_at(found.distances[:, -1]) > SLACK)).nonzero()[0].tolist():
+            distances = self._distances_from(queries, position, self.points)
+            kth = np.partition(distances, k - 1)[k - 1] if k <= len(distances) else np.inf
+            near = ((distances <= kth) & (distances < np.inf)).nonzero()[0]
+            near = near[distances[near].argsort(kind="stable")[:k]]
+            found.rows[position], found.distances[position] = -1, np.inf
+            found.rows[position, : len(near)], found.distances[position, : len(near)] = near, distances[near]
         return found
 
-    def _nearest_points(self, query: Any, k: int, shortlist: Ints | None) -> tuple[Ints, Floats]:
-        """Up to `k` points, leaving out those that the base puts infinitely far or cannot compare."""
-        distances = self.base.distance_many(query, self.points if shortlist is None else self.points[shortlist])
-        distances = np.fmin(np.maximum(distances, 0.0), np.inf)
-        kth = np.partition(distances, k - 1)[k - 1] if k <= len(distances) else np.inf
-        # An index may leave out values of similarity 0, some of which could be nearer than this one.
-        if shortlist is not None and not self.base.similarity_at(np.array([kth]))[0] > SLACK:
-            return self._nearest_points(query, k, None)
-        near = np.flatnonzero((distances <= kth) & (distances < np.inf))
-        points = near if shortlist is None else shortlist[near]
-        order = np.lexsort((points, distances[near]))[:k]
-        return points[order], distances[near[order]]
+    def _distances(self, queries: Any, asked: Ints, points: Ints) -> Floats:
+        """Those of pairs that are grouped by query."""
+        parts = [np.empty(0)]
+        for start in range(0, len(asked), _PAIRS_AT_ONCE):
+            part = slice(start, start + _PAIRS_AT_ONCE)
+            if (distances := self._paired(_take(queries, asked[part]), _take(self.points, points[part]))) is None:
+                spans = pairwise([*np.flatnonzero(np.diff(asked, prepend=-1)).tolist(), len(asked)])
+                parts = [self._distances_from(queries, int(asked[a]), self.points[points[a:b]]) for a, b in spans]
+                break
+            parts.append(_usable(distances))
+        return np.concatenate(parts)
 
-    def _shortlists(self, queries: Any, k: int) -> Iterator[Ints | None]:
-        """For each query, the points among which its nearest are, or None for all of them."""
-        for start in range(0, len(queries), _QUERIES_AT_ONCE):
-            batch = queries[start : start + _QUERIES_AT_ONCE]
-            pairs = self._index.nearest(batch, k, None) if self._index else None
-            if pairs is None:
-                yield from [None] * len(batch)
-                continue
-            lengths = np.bincount(pairs.queries, minlength=len(batch))
-            for points in Ragged.of_lengths(pairs.values[np.argsort(pairs.queries)], lengths):
-                yield points if len(points) >= k else None
+    def _paired(self, firsts: Any, seconds: Any) -> Floats | None:
+        """`distance_many` place by place, if the base can do that in one call."""
+        base, distance_many = self.base, type(self.base).distance_many
+        try:
+            if distance_many is nk.Distance.distance_many:
+                return base.measure_pairs(firsts, seconds)
+            similarities = base.similarity_pairs(firsts, seconds) if distance_many is nk.Metric.distance_many else None
+        except nk.NearkinError:  # A query at a time, it will be blamed on its row.
+            return None
+        return None if similarities is None else 1.0 - similarities
+
+    def _distances_from(self, queries: Any, position: int, points: Any) -> Floats:
+        checkpoint()
+        try:
+            return _usable(self.base.distance_many(queries[position], points))
+        except nk.NearkinError as error:
+            raise CellError(str(error), position) from error.__cause__
+
+    def _with_copies(self, points: Neighbors) -> Neighbors:
+        """From lines of points to lines of their rows."""
+        count, k = points.rows.shape
+        ends = np.minimum(np.where(points.rows < 0, 0, self.counts[points.rows]).cumsum(axis=1), k)
+        taken, filled = np.diff(ends, prepend=0), np.arange(k) < ends[:, -1:]
+        found, shifts = Neighbors.none(count, k), self._first_rows[points.rows] - (ends - taken)
+        found.rows[filled] = shifts.repeat(taken.ravel()) + filled.nonzero()[1]
+        found.distances[filled] = points.distances.repeat(taken.ravel())
+        return found
+
+    @cached_property
+    def _first_rows(self) -> Ints:
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
+    def _points_by_row(self) -> Ints:
+        """It ends in -1, for no row."""
+        return np.append(np.arange(len(self.counts)).repeat(self.counts), -1)
 
     @cached_property
     def _index(self) -> CandidateIndex | None:
         worthwhile = len(self.keys) * self.base.effort > _MICROSECONDS_WORTH_AN_INDEX
         return self.base.candidate_index(self.points) if worthwhile else None
+
+
+def _take(encoded: Any, positions: Ints) -> Any:
+    """For short rows, `take` is several times quicker than indexing."""
+    return encoded.take(positions, axis=0) if isinstance(encoded, np.ndarray) else encoded[positions]
+
+
+def _usable(distances: Floats) -> Floats:
+    return np.fmin(np.maximum(distances, 0.0), np.inf)
+
+
+def _keep_nearest(asked: Ints, points: Ints, distances: Floats, found: Neighbors) -> None:
+    """Fill the lines of the queries that have enough pairs, which are grouped by query."""
+    count, k = found.rows.shape
+    if ((distances[1:] <= distances[:-1]) & (asked[1:] == asked[:-1])).any():
+        order = np.lexsort((points, distances, asked))
+        points, distances = points[order], distances[order]
+    bounds = asked.searchsorted(np.arange(count + 1))
+    full = (bounds[1:] - bounds[:-1] >= k).nonzero()[0]
+    places = bounds[full, None] + np.arange(k)
+    found.rows[full], found.distances[full] = points[places], distances[places]
+
+
+def _put_first(own: Ints, found: Neighbors) -> None:
+    """Start each line with its own point, wherever the base has put that."""
+    lines = (found.rows[:, 0] != own).nonzero()[0]
+    others = found.rows[lines] != own[lines, None]
+    others[others.all(axis=1), -1] = False
+    for part in found:
+        part[lines, 1:] = part[lines][others].reshape(len(lines), others.shape[1] - 1)
+    found.rows[:, 0], found.distances[:, 0] = own, 0.0

@@ -69,7 +69,10 @@ class ShapedMetric(nk.Metric):
             )
         encoding = fit_column(self.base, column)
         row_keys = _content_keys(encoding.values)[encoding.codes]
-        keys, rows, counts = np.unique(row_keys, return_index=True, return_counts=True)
+        order = row_keys.argsort()
+        firsts = np.flatnonzero(np.append(True, np.diff(row_keys[order]) != 0))
+        rows, counts = np.minimum.reduceat(order, firsts), np.diff(firsts, append=len(order))
+        keys = row_keys[rows]
         fitted = FittedRows(encoding.metric, encoding.values[encoding.codes[rows]], keys, counts)
         with repositioned(rows.__getitem__):
             links = self.link(fitted)

@@ -1,8 +1,10 @@
+import math
 from typing import Any
 
 import numpy as np
 
-from nearkin.kit import MOST_PAIRS, SLACK, CandidateIndex, Floats, Ints, Mask, Pairs, Stats
+from nearkin.kit import MOST_PAIRS, SLACK, CandidateIndex, Floats, Ints, Mask, Scored, Stats
+from nearkin_plugins.common.compiling import kernels_pay
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric
 
@@ -26,55 +28,61 @@ class Snn(ShapedMetric):
 
     @property
     def effort(self) -> float:
-        return 0.05 + 0.01 * self.k
+        return 0.01 + 0.002 * self.k
 
     def link(self, fitted: FittedRows) -> Stats:
         return {"neighbors": fitted.nearest(fitted.points, self.k, fitted=True).rows}
 
     def place(self, keys: Ints, points: Ints, new: Neighbors) -> Ints:
-        rows: Ints = self.stats["neighbors"][points]
+        rows: Ints = self.stats["neighbors"].take(points, axis=0)
         rows[points < 0] = new.rows
         return rows
 
     def measure_many(self, a: Any, others: Any) -> Floats:
-        shared: Floats = np.isin(others, a[a >= 0]).sum(axis=1, dtype=np.float64)
+        mine = np.zeros(self.fitted.size + 1, bool)
+        mine[a], mine[-1] = True, False
+        shared: Floats = np.einsum("ij->i", mine.take(others), dtype=np.float64)
         return shared
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return self.measure_many(a, others) / self.k
 
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        if not kernels_pay(len(queries) * len(others) * self.effort):
+            return None
+        if (pairs := _SharingIndex(others, self.fitted.size, self.k).above(queries, 2 * SLACK)) is None:
+            return None
+        table = np.zeros((len(queries), len(others)))
+        table[pairs.queries, pairs.values] = pairs.similarities
+        return table
+
     def candidate_index(self, encoded: Any) -> CandidateIndex:
-        return _SharingIndex(encoded, int(self.fitted.counts.sum()), self.k)
+        return _SharingIndex(encoded, self.fitted.size, self.k)
 
 
 class _SharingIndex(CandidateIndex):
-    """Counts shared neighbours by a sparse product, which touches only the pairs that have any."""
+    """For each fitted row, the values that have it for a neighbour. Only the pairs that share any are touched."""
 
     def __init__(self, encoded: Ints, row_count: int, k: int) -> None:
-        self._row_count, self._k = row_count, k
-        self._holders = self._incidence(encoded).T.tocsr()
+        from nearkin_plugins.common.inverting import inverted
 
-    def above(self, queries: Any, floor: float) -> Pairs | None:
-        if (shared := self._shared(queries)) is None:
+        self._offsets, self._holders, _ = inverted(encoded, row_count)
+        self._lengths, self._k, self._everything = np.diff(self._offsets), k, np.ones(len(encoded), bool)
+
+    def above(self, queries: Any, floor: float) -> Scored | None:
+        return self._sharing(queries, 0, max(1, math.ceil((floor - SLACK) * self._k)), self._everything)
+
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Scored | None:
+        return self._sharing(queries, int(k), 1, self._everything if allowed is None else np.array(allowed))
+
+    def _sharing(self, queries: Ints, k: int, least: int, allowed: Mask) -> Scored | None:
+        from nearkin_plugins.manifolds.kernels import share
+
+        size = len(allowed)
+        if (room := min(int(self._lengths.take(queries).sum()), len(queries) * size)) > 2 * MOST_PAIRS:
             return None
-        enough = shared.data >= (floor - SLACK) * self._k
-        return Pairs(shared.row[enough], shared.col[enough])
-
-    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
-        if (shared := self._shared(queries)) is None:
-            return None
-        kept = slice(None) if allowed is None else allowed[shared.col]
-        return Pairs(shared.row[kept], shared.col[kept])
-
-    def _shared(self, queries: Ints) -> Any:
-        asked = self._incidence(queries)
-        if np.diff(self._holders.indptr)[asked.indices].sum() > 2 * MOST_PAIRS:
-            return None
-        return (asked @ self._holders).tocoo()
-
-    def _incidence(self, neighbors: Ints) -> Any:
-        from scipy.sparse import csr_array
-
-        places = np.nonzero(neighbors >= 0)
-        ones = np.ones(len(places[0]), np.int32)
-        return csr_array((ones, (places[0], neighbors[places])), shape=(len(neighbors), self._row_count))
+        scratch = np.zeros(size, np.int32), np.empty(size + 1, np.int32), np.empty(queries.shape[1] + 1, np.int32)
+        pairs = np.empty((3, room + 1), np.int32)
+        found = share(np.array(queries), self._offsets, self._holders, allowed, k, least, *scratch, pairs)
+        asked, values = pairs[:2, :found].astype(np.intp)
+        return Scored(asked, values, pairs[2, :found] / self._k)

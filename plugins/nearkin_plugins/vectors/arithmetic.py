@@ -21,13 +21,13 @@ def rows_in_cache(width: int) -> int:
     return 1 + _CELLS_IN_CACHE // max(1, width)
 
 
-def blockwise(function: Callable[[Any], Array], rows: Any, step: int | None = None) -> Array:
+def blockwise(function: Callable[[Any], Array], rows: Any, step: int | None = None, order: Any = "C") -> Array:
     """`function(rows)`, `step` rows at a time, so that its temporaries stay small. A matrix needs no step."""
     step = step or rows_in_cache(rows.shape[1])
     first = function(rows[:step])
     if len(rows) <= step:
         return first
-    result = np.empty((len(rows), *first.shape[1:]), first.dtype)
+    result = np.empty((len(rows), *first.shape[1:]), first.dtype, order)
     result[:step] = first
     for start in range(step, len(rows), step):
         result[start : start + step] = function(rows[start : start + step])
@@ -40,8 +40,8 @@ def dots(rows: Floats, others: Floats) -> Floats:
 
 
 def project(rows: Floats, axes: Floats) -> Floats:
-    """`rows @ axes.T`."""
-    return _summed("ij,kj->ik", rows, np.ascontiguousarray(axes))
+    """`rows @ axes.mT`."""
+    return _summed("...ij,...kj->...ik", rows, np.ascontiguousarray(axes))
 
 
 def totals(rows: Floats) -> Floats:
@@ -55,15 +55,16 @@ def peaks(rows: Floats) -> Floats:
 
 
 def norms(rows: Floats, p: float = 2) -> Floats:
-    if p == math.inf:
-        return peaks(rows)
+    if p in (1, math.inf):
+        return totals(np.abs(rows)) if p == 1 else peaks(rows)
     with np.errstate(over="ignore"):
         sums = _power_sums(rows, p)
         result: Floats = sums ** (1 / p)
         # Rows whose powers left the range of floats are measured in units of their largest number.
-        if len(extreme := np.flatnonzero((sums < _SMALLEST_SAFE_SUM) | (sums == math.inf))):
-            units = np.maximum(peaks(rows[extreme]), math.ulp(0))
-            result[extreme] = units * _power_sums(rows[extreme] / units[:, None], p) ** (1 / p)
+        extreme = ((sums < _SMALLEST_SAFE_SUM) | (sums == math.inf)).nonzero()[0]
+        if len(extreme) and (some := rows.take(extreme, axis=0)).any():
+            units = np.maximum(peaks(some), math.ulp(0))
+            result[extreme] = units * _power_sums(some / units[:, None], p) ** (1 / p)
     return result
 
 
@@ -71,29 +72,20 @@ def distances(a: Floats, others: Floats, p: float = 2) -> Floats:
     return blockwise(lambda block: norms(block - a, p), others)
 
 
-def distance_table(queries: Floats, others: Floats, p: float = 2) -> Floats | None:
-    """`distances` for each of some queries, unless a power may have left the range of floats."""
-    from scipy.spatial.distance import cdist
-
-    if p not in (1, 2, math.inf):
-        return None
-    parts = range(0, len(others), step := rows_in_cache(others.shape[1]))
-    table = np.hstack([cdist(queries, others[start : start + step], "minkowski", p=p) for start in parts])
-    asked, places = np.divmod(np.flatnonzero(table < _SMALLEST_SAFE_SUM**0.5), len(others))
-    return table if table.max() < math.inf and np.array_equal(queries[asked], others[places]) else None
-
-
-def directions(rows: Floats, center: bool) -> Floats:
+def directions(rows: Floats, center: bool, out: Floats | None = None) -> Floats:
     """The rows at length 1, each less its own mean if `center`."""
     if center:
         # Taking one of its own numbers from a row first removes a large level without rounding.
-        rows = rows - rows[:, :1]
+        rows = out = np.subtract(rows, rows[:, :1], out=out)
         rows -= totals(rows)[:, None] / rows.shape[1]
-    return rows / norms(rows)[:, None]
+    return np.divide(rows, norms(rows)[:, None], out=out)
 
 
 def _power_sums(rows: Floats, p: float) -> Floats:
-    return dots(rows, rows) if p == 2 else totals(np.abs(rows) ** p)
+    if p in (2, 3, 4):  # A product is many times quicker than a power.
+        squares = rows if p == 2 else rows * rows
+        return dots(squares, np.abs(rows) if p == 3 else squares)
+    return totals(np.abs(rows) ** p)
 
 
 def _summed(subscripts: str, *operands: Floats) -> Floats:

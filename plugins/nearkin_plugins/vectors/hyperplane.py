@@ -1,3 +1,4 @@
+import math
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -5,12 +6,13 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 import nearkin as nk
-from nearkin.kit import Array, CandidateIndex, CellError, Floats
+from nearkin.kit import Array, CandidateIndex, CellError, Floats, Ints
+from nearkin_plugins.common.compiling import kernels_pay
 from nearkin_plugins.common.sieves import SignatureSieve
 from nearkin_plugins.vectors.arithmetic import blockwise, directions, dots, rows_in_cache
 from nearkin_plugins.vectors.directions import AngleMetric
 
-_PRODUCTS_AT_ONCE = 1 << 20
+_PRODUCTS_AT_ONCE = 1 << 18
 _PRODUCTS_WORTH_CACHING = 1 << 18
 """A signature that takes fewer is computed as fast as it is fetched from a database."""
 
@@ -57,64 +59,71 @@ class Hyperplane(AngleMetric):
     def encode(self, values: Array) -> Array:
         """The bits, packed into 64-bit words."""
         rows = self.matrix(values)
-        normals = _random_normals(self.bits, rows.shape[1], self.seed) if self.planes is None else self._given_normals
+        normals, coarse = _random_normals(self.bits, rows.shape[1], self.seed) if self.planes is None else self._given
         if rows.shape[1] != normals.shape[1]:
             raise CellError(f"The vector has length {rows.shape[1]}, but `planes` are for length {normals.shape[1]}.")
-        coarse = normals.astype(np.float32)
-        step = 1 + _PRODUCTS_AT_ONCE // max(normals.shape)
+        step = max(64, _PRODUCTS_AT_ONCE // max(normals.shape))
         return blockwise(lambda block: _sides(directions(block, self.center), normals, coarse), rows, step)
 
     def measure_many(self, a: Any, others: Any) -> Floats:
-        differing: Floats = np.einsum("ij->i", np.bitwise_count(others ^ a), dtype=np.int64)
-        return differing / self._bit_count * np.pi
+        return _differing(a, others) / self._bit_count * np.pi
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        return _cosines(self.measure_many(a, others))
+        return self._by_count[_differing(a, others)]
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self.similarity_many(firsts, seconds)
 
-    def similarity_table(self, queries: Any, others: Any) -> Floats:
-        differing = np.zeros((len(queries), len(others)), np.uint32)
-        for ours, theirs in zip(queries.T, np.ascontiguousarray(others.T), strict=True):
-            differing += np.bitwise_count(ours[:, None] ^ theirs)
-        return self._by_count.take(differing)
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        if not kernels_pay(len(queries) * len(others) * self.effort):
+            return None
+        sieve = SignatureSieve(self, others, self._by_count)
+        return None if sieve.by_gap is None else sieve.by_gap.take(sieve.gaps(queries), mode="wrap")
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         return SignatureSieve(self, encoded, self._by_count)
 
     @cached_property
-    def _given_normals(self) -> Floats:
-        return directions(np.array(self.planes), center=False)
+    def _given(self) -> tuple[Floats, Array]:
+        return _normals(np.array(self.planes))
 
-    @property
+    @cached_property
     def _by_count(self) -> Floats:
-        return _cosines(np.arange(self._bit_count + 1) / self._bit_count * np.pi)
+        angles = np.arange(self._bit_count + 1) / self._bit_count * np.pi
+        return np.where(angles < np.pi / 2, np.cos(angles), 0.0)
 
     @property
     def _bit_count(self) -> int:
         return self.bits if self.planes is None else len(self.planes)
 
 
-def _cosines(angles: Floats) -> Floats:
-    return np.where(angles < np.pi / 2, np.cos(angles), 0.0)
+def _differing(firsts: Array, seconds: Array) -> Ints:
+    counts: Ints = np.einsum("ij->i", np.bitwise_count(firsts ^ seconds), dtype=np.int64)
+    return counts
+
+
+def _normals(planes: Floats) -> tuple[Floats, Array]:
+    """At length 1: as rows, and in float32 as columns."""
+    normals = directions(planes, center=False)
+    return normals, normals.T.astype(np.float32, order="C")
 
 
 @lru_cache(maxsize=4)
-def _random_normals(count: int, dimensions: int, seed: int) -> Floats:
+def _random_normals(count: int, dimensions: int, seed: int) -> tuple[Floats, Array]:
     # Stored signatures outlive versions of numpy, and only this generator's stream is frozen.
-    return directions(np.random.RandomState(seed).standard_normal((count, dimensions)), center=False)
+    return _normals(np.random.RandomState(seed).standard_normal((count, dimensions)))
 
 
 def _sides(units: Floats, normals: Floats, coarse_normals: Array) -> Array:
     """Which side of each plane each unit vector is on, as packed bits."""
-    products = units.astype(np.float32) @ coarse_normals.T
-    error = float(np.expm1((units.shape[1] + 4) * 2.0**-24))
+    products = units.astype(np.float32) @ coarse_normals
+    error = math.expm1((units.shape[1] + 4) * 2.0**-24)
     positive = products > error
     # Near a plane, BLAS could put a vector on either side, depending on the batch. On a plane, the bit is 0.
-    rows, planes = np.divmod(np.flatnonzero((products >= -error) ^ positive), len(normals))
-    close = np.column_stack([rows, planes])
-    exact = blockwise(lambda at: dots(units[at[:, 0]], normals[at[:, 1]]), close, rows_in_cache(units.shape[1]))
-    positive[rows, planes] = exact > error * 2.0**-28
-    packed = np.packbits(positive, axis=1)
-    return np.pad(packed, [(0, 0), (0, -packed.shape[1] % 8)]).view(np.uint64)
+    if len(close := ((products >= -error) ^ positive).ravel().nonzero()[0]):
+        count, step = len(normals), rows_in_cache(units.shape[1])
+        exact = blockwise(lambda at: dots(units[at // count], normals[at % count]), close, step)
+        positive.flat[close] = exact > error * 2.0**-28
+    words = np.zeros((len(units), -(-len(normals) // 64)), np.uint64)
+    words.view(np.uint8)[:, : -(-len(normals) // 8)] = np.packbits(positive, axis=1)
+    return words

@@ -1,15 +1,17 @@
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, Bundle, CandidateIndex, CellError, Column, Floats, Ints, Mask, Stats
+from nearkin.kit import Array, Bundle, CandidateIndex, CellError, Column, Difference, Floats, Ints, Mask, Stats
 from nearkin_plugins.common.digits import counted_from, origin_between
-from nearkin_plugins.vectors.arithmetic import blockwise, distance_table, distances, dots, norms, project
-from nearkin_plugins.vectors.distance_indexes import distance_index
+from nearkin_plugins.vectors.arithmetic import blockwise, distances, dots, norms, project, rows_in_cache
+from nearkin_plugins.vectors.distance_indexes import distance_index, exact_axes, paired_similarities
 from nearkin_plugins.vectors.reading import VectorMetric
+from nearkin_plugins.vectors.tables import distance_table, regional_table
 
 _MOST_DIMENSIONS = 4096
 _ROUNDING = 4 * np.finfo(np.float64).eps
@@ -18,6 +20,8 @@ _DEPENDENT = 1e-12
 _FARTHEST = 1e100
 _FLATTEST_REGION = 1e-8
 _ROWS_TO_CLUSTER = 5000
+_NARROW = 32
+"""Numpy is slow along shorter rows than this."""
 
 
 class _Moments(NamedTuple):
@@ -63,7 +67,7 @@ class _Whitened(VectorMetric, nk.Distance):
         origin, units, axes = (self.learned(statistic) for statistic in ("origin", "units", "axes"))
         with np.errstate(over="ignore", invalid="ignore"):
             points = blockwise(lambda block: project((block - origin) / units, axes), rows)
-            near = blockwise(norms, points) < _FARTHEST
+            near = dots(points, points) < _FARTHEST**2
         if not near.all():
             message = f"The vector is over {_FARTHEST:g} deviations from the fitted ones. Check its units."
             raise CellError(message, int(np.argmin(near)))
@@ -92,11 +96,18 @@ class Mahalanobis(_Whitened):
     def measure_many(self, a: Any, others: Any) -> Floats:
         return distances(a, others)
 
+    def measure_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return norms(seconds - firsts)
+
+    @cached_property
+    def axes(self) -> Difference | None:
+        return exact_axes(self, len(self.stats["axes"]), 2) if self.stats else None
+
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
-        return self.similarity_at(norms(seconds - firsts))
+        return paired_similarities(self, firsts, seconds, 2)
 
     def similarity_table(self, queries: Any, others: Any) -> Floats | None:
-        return None if (table := distance_table(queries, others)) is None else self.similarity_at(table)
+        return distance_table(self, queries, others, 2)
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         return distance_index(self, encoded, 2)
@@ -148,25 +159,38 @@ class LocalMahalanobis(_Whitened):
 
     def encode(self, values: Array) -> Bundle:
         points = self.whitened(self.matrix(values))
-        return Bundle(points=points, surprises=blockwise(self._surprises, points))
+        step = rows_in_cache(self.stats["centers"].size)
+        return Bundle(points=points, surprises=blockwise(self._surprises, points, step))
 
     def measure_many(self, a: Any, others: Any) -> Floats:
-        regions, result = np.argmin(others.surprises + a.surprises, axis=1), np.empty(len(others))
-        for region, axes in enumerate(self.stats["local_axes"]):
-            pairs = np.flatnonzero(regions == region)
-            result[pairs] = norms(project(others.points[pairs] - a.points, axes))
-        return result
+        return self._measures(a, others)
+
+    def measure_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self._measures(firsts, seconds)
+
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self.similarity_at(self._measures(firsts, seconds))
+
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        return regional_table(self, queries, others, self.stats["local_axes"])
+
+    def _measures(self, firsts: Bundle, seconds: Bundle) -> Floats:
+        regions, apart = (seconds.surprises + firsts.surprises).argmin(axis=1), seconds.points - firsts.points
+        for region in np.bincount(regions).nonzero()[0]:
+            pairs = (regions == region).nonzero()[0]
+            apart[pairs] = project(apart.take(pairs, axis=0), self.stats["local_axes"][region])
+        return norms(apart)
 
     def _surprises(self, points: Floats) -> Floats:
         """Each point's negative log-likelihood in each region, up to a constant."""
-        shapes = zip(self.stats["centers"], self.stats["local_axes"], strict=True)
-        offsets = (project(points - center, axes) for center, axes in shapes)
+        offsets = project(points - self.stats["centers"][:, None], self.stats["local_axes"])
         log_volumes: Floats = self.stats["log_volumes"]
-        return np.column_stack([dots(offset, offset) for offset in offsets]) / 2 + log_volumes
+        return np.ascontiguousarray(dots(offsets, offsets).T) / 2 + log_volumes
 
 
 def _moments(rows: Floats) -> _Moments:
-    """It overwrites `rows`."""
+    """It may overwrite `rows`."""
+    rows = np.asfortranarray(rows) if rows.shape[1] < _NARROW else rows
     low, high = rows.min(axis=0), rows.max(axis=0)
     rows -= low
     rows /= _units(low, high)

@@ -8,12 +8,10 @@ import nearkin as nk
 from nearkin.kit import Array, CandidateIndex, Column, Difference, Floats, Mask, Ragged, Stats, Suggestion
 from nearkin_plugins.common.digits import require_digits
 from nearkin_plugins.common.guessing import checked_offer, number_lists, usual_length
-from nearkin_plugins.vectors.arithmetic import distance_table, distances, norms
-from nearkin_plugins.vectors.distance_indexes import distance_index
+from nearkin_plugins.vectors.arithmetic import distances, norms
+from nearkin_plugins.vectors.distance_indexes import distance_index, exact_axes, paired_similarities
 from nearkin_plugins.vectors.reading import VectorMetric
-
-_MOST_AXES = 8
-_LEAST_SCALE = 1e-100
+from nearkin_plugins.vectors.tables import QUICK_POWERS, distance_table
 
 
 class _Norm(VectorMetric, nk.Distance):
@@ -33,7 +31,7 @@ class _Norm(VectorMetric, nk.Distance):
 
     @property
     def effort(self) -> float:
-        return super().effort * (1 if self.p in (1, 2, np.inf) else 4)
+        return super().effort * (1 if self.p in (1, 2, np.inf) else 2 if self.p in QUICK_POWERS else 12)
 
     def has_value(self, rows: Floats) -> Mask:
         return np.ones(len(rows), bool) if self.pad else super().has_value(rows)
@@ -70,34 +68,21 @@ class _Norm(VectorMetric, nk.Distance):
             result[group] = distances(_padded(a, rows.shape[1]), rows, self.p)
         return result
 
+    def measure_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
+        return None if self.pad else norms(seconds - firsts, self.p)
+
     @cached_property
     def axes(self) -> Difference | None:
-        few = not self.pad and self.stats.get("dimensions", np.inf) <= _MOST_AXES
-        if few and self.p in (1, 2) and _LEAST_SCALE < self.fitted_scale < 1 / _LEAST_SCALE:
-            return Difference(self.fitted_scale, self.curve, 1 if self.p == 1 else 2, exact=True)
-        return None
-
-    def similarity_many(self, a: Any, others: Any) -> Floats:
-        return super().similarity_many(a, others) if (scores := self._along_axes(a, others)) is None else scores
-
-    def similarity_above(self, a: Any, others: Any, floors: Floats) -> Floats:
-        return self.similarity_many(a, others)
+        return None if self.pad else exact_axes(self, self.stats.get("dimensions", np.inf), self.p)
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
-        if (scores := self._along_axes(firsts, seconds)) is not None:
-            return scores
-        return None if self.pad else self.similarity_at(norms(seconds - firsts, self.p))
+        return None if self.pad else paired_similarities(self, firsts, seconds, self.p)
 
     def similarity_table(self, queries: Any, others: Any) -> Floats | None:
-        table = None if self.pad else distance_table(queries, others, self.p)
-        return None if table is None else self.similarity_at(table)
+        return None if self.pad else distance_table(self, queries, others, self.p)
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         return None if self.pad else distance_index(self, encoded, self.p)
-
-    def _along_axes(self, firsts: Floats, seconds: Floats) -> Floats | None:
-        """Similarities as the tree works them out. A subclass with a measure of its own has no axes."""
-        return self.axes.between(firsts, seconds) if self.axes else None
 
 
 class Minkowski(_Norm):

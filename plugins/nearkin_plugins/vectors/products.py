@@ -4,11 +4,13 @@ import numpy as np
 from pydantic import Field
 
 from nearkin.kit import CandidateIndex, Floats, ProductIndex, Stats, median_magnitude
+from nearkin_plugins.common.compiling import kernels_pay
 from nearkin_plugins.vectors.arithmetic import dots, peaks
 from nearkin_plugins.vectors.reading import VectorMetric
 
 _SAFE_SQUARES = (1e-280, 1e280)
 _SMALLEST_TELLING_SQUARE = 1e-15
+_MICROSECONDS_PER_ARCTANGENT = 0.02
 
 
 class Dot(VectorMetric):
@@ -40,6 +42,9 @@ class Dot(VectorMetric):
     def measure_many(self, a: Any, others: Any) -> Floats:
         return dots(others, a)
 
+    def measure_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return dots(seconds, firsts)
+
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return _squashed(dots(others, a), self.fitted_scale)
 
@@ -47,7 +52,13 @@ class Dot(VectorMetric):
         return self.similarity_many(firsts, seconds)
 
     def similarity_table(self, queries: Any, others: Any) -> Floats:
-        return _squashed(queries @ others.T, self.fitted_scale)
+        products: Floats = queries @ others.T
+        if not kernels_pay(products.size * _MICROSECONDS_PER_ARCTANGENT):
+            return _squashed(products, self.fitted_scale)
+        from nearkin_plugins.vectors.table_kernels import squash
+
+        squash(products.reshape(-1), self.fitted_scale)
+        return products
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         index = _DotIndex(encoded, self.fitted_scale)
@@ -91,12 +102,15 @@ class Tanimoto(VectorMetric):
 
 def _coefficients(multiply: Any, firsts: Floats, seconds: Floats, spread: Any) -> Floats | None:
     """Tanimoto's similarities, unless some are beyond the range of floats."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        products, squares = multiply(firsts, seconds), dots(seconds, seconds) + dots(firsts, firsts)[spread]
-    if not _SAFE_SQUARES[0] <= squares.min(initial=1.0) <= squares.max(initial=1.0) <= _SAFE_SQUARES[1]:
+    ours, theirs = dots(firsts, firsts), dots(seconds, seconds)
+    least, most = ours.min(initial=1.0) + theirs.min(initial=1.0), max(ours.max(initial=0), theirs.max(initial=0))
+    if least < _SAFE_SQUARES[0] or most > _SAFE_SQUARES[1] / 2:
         return None
-    coefficients: Floats = products / (squares - products)
-    return np.clip(coefficients, 0.0, 1.0, out=coefficients)
+    products: Floats = multiply(firsts, seconds)
+    rest = theirs + ours[spread]
+    rest -= products
+    products /= rest
+    return products.clip(0.0, 1.0, out=products)
 
 
 def _squashed(products: Floats, scale: float) -> Floats:

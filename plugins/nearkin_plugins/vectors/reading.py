@@ -11,7 +11,6 @@ from nearkin.kit import Array, CellError, Cleaning, Column, Floats, Mask, Stats,
 from nearkin_plugins.common.cells import LISTS, as_number, as_numbers, from_text, is_blank, lacks_a_column
 from nearkin_plugins.common.cleaning import Lenient, screened
 from nearkin_plugins.common.digits import counted_from, exact_items, is_long, origin_between
-from nearkin_plugins.vectors.arithmetic import blockwise
 
 
 class VectorMetric(Lenient):
@@ -40,10 +39,12 @@ class VectorMetric(Lenient):
         vector = self._numbers(items)
         if vector is None or vector.ndim != 1:
             vector = np.array([self._number(item, position) for position, item in enumerate(items)])
-        self._check_lengths([len(vector)], self.dimensions or len(vector))
+        if self.dimensions:
+            self._check_lengths([len(vector)], self.dimensions)
         if not self.has_value(vector[None])[0]:
             return None
-        return exact_items(items) if self.by_differences and is_long(vector) else vector
+        may_be_whole = self.by_differences and vector is not items
+        return exact_items(items) if may_be_whole and is_long(vector) else vector
 
     def read(self, column: Column) -> Column:
         rows = self._numbers(column.values)
@@ -59,7 +60,7 @@ class VectorMetric(Lenient):
                 return column.map(self.parse)
             rows = column.values
         rows = rows if rows.ndim == 2 else rows[:, None]
-        return Column(rows, column.codes).keep(blockwise(self.has_value, rows))
+        return Column(rows, column.codes).keep(self.has_value(rows))
 
     def has_value(self, rows: Floats) -> Mask:
         """Which vectors mean something to this metric. The others are missing."""
@@ -93,11 +94,12 @@ class VectorMetric(Lenient):
 
     def matrix(self, values: Array) -> Floats:
         """Parsed values as the rows of a matrix, which is not a copy if they already were."""
-        return np.ascontiguousarray(counted_from(self.stats.get("base", 0), self._rows(values)))
+        rows, base = self._rows(values), self.stats.get("base")
+        return np.ascontiguousarray(rows if base is None else counted_from(base, rows), np.float64)
 
     def ordered_rows(self, column: Column) -> Floats:
         """A column's vectors in an order that depends on their content alone, so that sums over them do too."""
-        return self.matrix(column.values)[column.codes[column.sample(len(column))]]
+        return self.matrix(column.values).take(column.codes[column.sample(len(column))], axis=0)
 
     def learned(self, statistic: str) -> Any:
         try:
@@ -118,10 +120,11 @@ class VectorMetric(Lenient):
 
     def _numbers(self, items: Any) -> Floats | None:
         """The items as floats, if they are numbers and none is at fault."""
-        array = as_numbers(items)
-        if array is None or not -self.largest <= array.min(initial=0) <= array.max(initial=0) <= self.largest:
+        if (array := as_numbers(items)) is None:
             return None
-        return array
+        if np.einsum("i,i", flat := array.ravel(), flat) < self.largest:  # One pass clears all but the wildest.
+            return array
+        return array if -self.largest <= array.min() <= array.max() <= self.largest else None
 
     def _number(self, item: Any, position: int) -> float:
         if (number := as_number(item)) is None:

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from nearkin.kit import Array, CandidateIndex, Column, Difference, Floats, Mask,
 from nearkin_plugins.common.cells import LISTS, as_numbers, from_text, is_blank, lacks_a_column
 from nearkin_plugins.common.cleaning import Lenient, screened
 from nearkin_plugins.vectors.arithmetic import blockwise, dots
-from nearkin_plugins.vectors.distance_indexes import distance_index
+from nearkin_plugins.vectors.distance_indexes import distance_index, suits_axes
 from nearkin_plugins.vectors.places import guessing
 
 
@@ -50,16 +51,16 @@ class Haversine(Lenient, nk.Distance):
         place = as_numbers(parts) if isinstance(parts, LISTS) else None
         if place is None or place.shape != (2,):
             raise nk.NearkinError(f"{brief(cell)} is not a latitude and a longitude. Give two numbers, in degrees.")
-        if self._unknown(place[None])[0]:
+        if self.missing and self._unknown(place[None])[0]:
             return None
-        if not _on_the_globe(place[None])[0]:
+        if not _on_the_globe(*place.tolist()):
             raise nk.NearkinError(f"{brief(cell)} is not on the globe. Give degrees, with the latitude first.")
         return place
 
     def read(self, column: Column) -> Column:
         values = column.values
         if values.shape[1:] == (2,) and values.dtype.kind in "iuf":
-            known, valid = ~self._unknown(values), _on_the_globe(values)
+            known, valid = ~self._unknown(values), _on_the_globe(*values.T)
             if self.on_error == "gap" or valid[known].all():
                 return Column(values.astype(np.float64, copy=False), column.codes).keep(known & valid)
         # One form for every library's lists, so that the sample which sets the scale is the same.
@@ -72,18 +73,21 @@ class Haversine(Lenient, nk.Distance):
         latitude, longitude = np.radians(degrees[:, 0]), degrees[:, 1]
         longitude = np.radians(longitude - 360 * np.floor((longitude + 180) / 360))
         ring = np.where(np.abs(degrees[:, 0]) == 90, 0.0, np.cos(latitude))
-        return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
+        return np.array([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]).T.copy()
 
     def measure_many(self, a: Any, others: Any) -> Floats:
         return blockwise(lambda block: self._arcs(a, block), others)
 
-    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
-        return self.similarity_at(self._arcs(firsts, seconds))
+    def measure_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self._arcs(firsts, seconds)
 
-    @property
-    def axes(self) -> Difference:
-        """A chord is never longer than its arc."""
-        return Difference(self.fitted_scale / self.radius, self.curve)
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self.axes.between(firsts, seconds) if self.axes else self.similarity_at(self._arcs(firsts, seconds))
+
+    @cached_property
+    def axes(self) -> Difference | None:
+        scale = self.fitted_scale / self.radius
+        return Difference(scale, self.curve, exact=True, spherical=True) if suits_axes(scale) else None
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         return distance_index(_Chords(scale=self.fitted_scale / self.radius, curve=self.curve), encoded, 2)
@@ -112,6 +116,8 @@ class Haversine(Lenient, nk.Distance):
 
     def _unknown(self, places: Array) -> Mask:
         codes = [code for code in self.missing if not isinstance(code, str)]
+        if not codes:
+            return np.zeros(len(places), bool)
         unknown: Mask = np.isin(places[:, 0], codes) & np.isin(places[:, 1], codes)
         return unknown
 
@@ -129,6 +135,5 @@ class _Chords(nk.Distance):
         return chords + 1e-14  # The vectors are of length 1 only to within rounding.
 
 
-def _on_the_globe(places: Array) -> Mask:
-    valid: Mask = (np.abs(places[:, 0]) <= 90) & (np.abs(places[:, 1]) <= 360)
-    return valid
+def _on_the_globe(latitudes: Any, longitudes: Any) -> Any:
+    return (abs(latitudes) <= 90) & (abs(longitudes) <= 360)

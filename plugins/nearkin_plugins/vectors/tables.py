@@ -1,0 +1,66 @@
+"""Every distance between two batches of vectors, as similarities."""
+
+import math
+
+import numpy as np
+
+import nearkin as nk
+from nearkin.kit import Bundle, Floats
+from nearkin_plugins.common.compiling import kernels_pay
+from nearkin_plugins.vectors.arithmetic import blockwise, dots, norms, project, rows_in_cache
+
+QUICK_POWERS = (0.5, 1, 2, 3, 4, math.inf)
+_LEAST_SCALE = 1e-30
+"""Within this and its reciprocal, a power that leaves the range of floats is of a pair that scores 0 or 1."""
+_WIDE, _MANY = 24, 8
+"""From so many dimensions and queries up, a matrix product is the quickest way to Euclidean distances."""
+_CANCELLED = 1 / 256
+"""A squared distance that is a smaller share of the query's square has lost too many digits."""
+_FARTHEST_TURNED = 1e4
+"""In scales. Beyond it, the difference of two turned points has lost too many digits."""
+
+
+def distance_table(metric: nk.Distance, queries: Floats, others: Floats, p: float) -> Floats | None:
+    if p not in QUICK_POWERS or not _LEAST_SCALE < metric.fitted_scale < 1 / _LEAST_SCALE:
+        return None
+    if p == 2 and others.shape[1] >= _WIDE and len(queries) >= _MANY:
+        sums = _squares_by_products(queries, others)
+    elif kernels_pay(len(queries) * len(others) * metric.effort):
+        from nearkin_plugins.vectors.table_kernels import power_sums
+
+        sums = power_sums(queries, others, p)
+    else:
+        return None
+    if p not in (1, math.inf):
+        with np.errstate(over="ignore"):
+            sums **= 1 / p
+    return metric.similarity_at(sums)
+
+
+def regional_table(metric: nk.Distance, queries: Bundle, others: Bundle, axes: Floats) -> Floats | None:
+    """Euclidean distances along the `axes` of the region in which a pair's `surprises` add up to the least."""
+    turned = project(queries.points, axes)
+    if np.abs(turned).max() > _FARTHEST_TURNED * metric.fitted_scale or metric.fitted_scale < _LEAST_SCALE:
+        return None
+    if not kernels_pay(len(queries) * len(others) * metric.effort):
+        return None
+    from nearkin_plugins.vectors.table_kernels import regional_distances
+
+    return metric.similarity_at(regional_distances(turned, queries.surprises, others.points, others.surprises, axes))
+
+
+def _squares_by_products(queries: Floats, others: Floats) -> Floats:
+    """`q.q - 2 q.x + x.x` as one product, measured from the middle of the queries. Close pairs are done again."""
+    width, middle, step = queries.shape[1], queries.mean(axis=0), rows_in_cache(queries.shape[1]) // 2 + 1
+    table, theirs = np.empty((len(queries), len(others))), np.ones((min(step, len(others)), width + 2))
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = dots(placed := queries - middle, placed)[:, None]
+        ours = np.hstack([-2 * placed, squares, np.ones_like(squares)])
+        for start in range(0, len(others), step):
+            block = theirs[: len(others) - start]
+            placed = np.subtract(others[start : start + step], middle, out=block[:, :width])
+            block[:, -1] = dots(placed, placed)
+            np.matmul(ours, block.T, out=table[:, start : start + step])
+        close = np.column_stack(np.divmod(np.flatnonzero(~(table > _CANCELLED * squares)), len(others)))
+        table[*close.T] = blockwise(lambda at: norms(queries[at[:, 0]] - others[at[:, 1]]) ** 2, close, step)
+    return table

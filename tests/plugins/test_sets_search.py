@@ -70,7 +70,7 @@ def test_a_score_has_the_same_bits_by_every_route(metric, monkeypatch):
     cells = to_column(texts(400, 4))
     whole = fit_column(metric, cells).values
     monkeypatch.setattr(sparse, "VALUES_AT_ONCE", 37)
-    monkeypatch.setattr(tfidf, "VALUES_AT_ONCE", 37)
+    monkeypatch.setattr(tfidf, "_TEXTS_TO_A_TALLY", 37)
     pieced = fit_column(metric, cells).values
     scores = metric.similarity_many(whole[5], whole).tolist()
     assert scores == [metric.similarity_many(other, pieced[5:6])[0] for other in pieced]

@@ -8,37 +8,53 @@ never fitted is compared like any other. Two items share a key with probability 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import Any, Literal, cast
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Array, Bundle, CandidateIndex, Floats, Ints, Ragged, concat_encoded, digest
-from nearkin_plugins.common.sorting import distinct, order_of
+from nearkin.kit import Array, Bundle, CandidateIndex, Floats, Ints, Mask, Ragged, concat_encoded, digest
+from nearkin_plugins.common.sorting import order_of, order_within, sorted_within
+from nearkin_plugins.common.sparse_pairs import paired_overlaps
 
 VALUES_AT_ONCE = 4096
 
 _EMPTY_KEY = 0
 _SIEVE_SLOTS = 1 << 16
 _FEWEST_KEYS_TO_SIEVE = 1000
-_FEWEST_KEYS_TO_COMPILE_FOR = 50_000
+_MOST_KEYS_REMEMBERED = 1 << 17
 _MOST_KEYS_IN_A_SIEVE = _SIEVE_SLOTS // 4
 
 
-class _Keys(dict[Hashable, int]):
-    """Hashes each item once."""
+class Keys(dict[Hashable, int]):
+    """A key for each item, the same in every process. Items are text, integers or tuples of those.
+
+    An item's key is that of its `name`, if that is given. One whose name is None is no item.
+    """
+
+    def __init__(self, name: Callable[[Any], str | None] | None = None) -> None:
+        self._name = name
 
     def __missing__(self, item: Hashable) -> int:
-        return self.setdefault(item, int.from_bytes(digest(item)[:8], signed=True))
+        name = self._name(item) if self._name else item
+        key = self[item] = _EMPTY_KEY if name is None else int.from_bytes(digest(name)[:8], signed=True)
+        return key
 
     def of(self, items: Iterable[Hashable]) -> Ints:
         return np.fromiter(map(self.__getitem__, items), np.int64)
 
+    def of_each(self, collections: Sequence[Any] | Array) -> Ragged:
+        return Ragged.of_lengths(self.of(chain.from_iterable(collections)), list(map(len, collections)))
+
+    def trim(self) -> None:
+        """Call it after a batch, if these keys are kept for the next."""
+        if len(self) > _MOST_KEYS_REMEMBERED:
+            self.clear()
+
 
 def keys_of(items: Iterable[Hashable]) -> Ints:
-    """A key for each item, the same in every process. Items are text, integers or tuples of those."""
-    return _Keys().of(items)
+    return Keys().of(items)
 
 
 @dataclass(frozen=True)
@@ -48,24 +64,28 @@ class Ratio:
     overlap: Literal["count", "minima", "products"]
     over: Literal["union", "sum", "norms"]
 
-    def encode(self, vectors: Sequence[Any] | Array) -> Bundle:
-        """Mappings of item to amount as a batch. Where overlap is a count, any collections of items will do."""
-        return in_parts(partial(self._encode_part, _Keys()), vectors)
+    def encode(self, vectors: Sequence[Any] | Array, known: Keys) -> Bundle:
+        """Collections of items as a batch. A dict gives their positive amounts, and elsewhere each has 1."""
+        encoded = in_parts(partial(self._encode_part, known), vectors)
+        known.trim()
+        return encoded
 
-    def assemble(self, count: int, owners: Ints, keys: Ints, amounts: Floats) -> Bundle:
-        """A batch of `count` vectors from parallel entries in any order, with no negative amount. Repeats add up.
+    def assemble(self, keys: Ragged, amounts: Floats | None = None) -> Bundle:
+        """A batch from each vector's keys in any order, with positive amounts or else 1 each. Repeats add up.
 
         An empty vector gets a key of its own, which makes it equal to other empty ones and unlike the rest.
         """
-        held = amounts > 0
-        empty = np.flatnonzero(np.bincount(owners[held], minlength=count) == 0)
-        owners, keys = np.append(owners[held], empty), np.append(keys[held], np.full(len(empty), _EMPTY_KEY))
-        vocabulary, ranks = distinct(keys)
-        order = order_of(entries := owners * len(vocabulary) + ranks)
-        fresh = np.diff(entries[order], prepend=-1) > 0
-        totals = np.bincount(fresh.cumsum() - 1, np.append(amounts[held], np.ones(len(empty)))[order])
-        lengths = np.bincount(owners[order[fresh]], minlength=count)
-        return self.bundle(Ragged.of_lengths(keys[order[fresh]], lengths), totals.astype(np.float64, copy=False))
+        if np.count_nonzero(lengths := keys.lengths) < len(lengths):
+            empty = keys.offsets[:-1][lengths == 0]
+            keys = Ragged.of_lengths(np.insert(keys.data, empty, _EMPTY_KEY), np.maximum(lengths, 1))
+            amounts = None if amounts is None else np.insert(amounts, empty, 1.0)
+        data = sorted_within(keys) if amounts is None else keys.data[order := order_within(keys)]
+        fresh = np.empty(len(data) + 1, bool)
+        np.not_equal(data[1:], data[:-1], out=fresh[1:-1])
+        fresh[keys.offsets] = True
+        starts = fresh.nonzero()[0]
+        totals = starts[1:] - starts[:-1] if amounts is None else np.add.reduceat(amounts[order], starts[:-1])
+        return self.bundle(Ragged(data[starts[:-1]], starts.searchsorted(keys.offsets)), totals.astype(np.float64))
 
     def bundle(self, keys: Ragged, amounts: Floats) -> Bundle:
         """A batch from vectors that are in order already: none is empty, and every amount is positive."""
@@ -87,19 +107,8 @@ class Ratio:
 
     def paired_similarities(self, firsts: Bundle, seconds: Bundle) -> Floats:
         """The similarity of each vector of one batch to the one at the same place in another."""
-        if len(firsts.keys.data) >= _FEWEST_KEYS_TO_COMPILE_FOR:
-            from nearkin_plugins.common.sparse_pairs import paired_overlaps
-
-            overlaps = paired_overlaps(self._arrays(firsts), self._arrays(seconds), self.overlap == "products")
-            return self.of(overlaps, firsts.sizes, seconds.sizes)
-        vocabulary, ranks = np.unique(np.append(firsts.keys.data, seconds.keys.data), return_inverse=True)
-        owners, split = seconds.keys.owners, len(firsts.keys.data)
-        # Numbered by pair and then by key, all of `firsts` is one sorted vector.
-        sought, held = owners * len(vocabulary) + ranks[split:], firsts.keys.owners * len(vocabulary) + ranks[:split]
-        mine, theirs = _matching(held, sought)
-        weighted = self.overlap != "count"
-        shared = self._shared(firsts.amounts.data[mine], seconds.amounts.data[theirs]) if weighted else None
-        overlaps = np.bincount(owners[theirs], shared, len(seconds)).astype(np.float64, copy=False)
+        overlaps, kernel = np.empty(len(firsts)), paired_overlaps.taking(len(firsts.keys.data))
+        kernel(self._arrays(firsts), self._arrays(seconds), self.overlap == "products", overlaps)
         return self.of(overlaps, firsts.sizes, seconds.sizes)
 
     def table(self, queries: Bundle, others: Bundle) -> Floats:
@@ -123,17 +132,18 @@ class Ratio:
             return overlaps / np.sqrt(size * sizes)
         return overlaps / (size + sizes - overlaps if self.over == "union" else size + sizes)
 
-    def _encode_part(self, known: _Keys, vectors: Sequence[Any]) -> Bundle:
-        owners = np.repeat(np.arange(len(vectors)), [len(vector) for vector in vectors])
-        keys = known.of(chain.from_iterable(vectors))
-        if self.overlap == "count":
-            return self.assemble(len(vectors), owners, keys, np.ones(len(keys)))
-        amounts = np.fromiter(chain.from_iterable(vector.values() for vector in vectors), np.float64, len(keys))
-        return self.assemble(len(vectors), owners, keys, amounts)
+    def _encode_part(self, known: Keys, vectors: Sequence[Any]) -> Bundle:
+        keys, amounts = known.of_each(vectors), None
+        if self.overlap != "count" and dict in map(type, vectors):
+            given = (vector.values() if type(vector) is dict else repeat(1.0, len(vector)) for vector in vectors)
+            amounts = np.fromiter(chain.from_iterable(given), np.float64, len(keys.data))
+        if np.count_nonzero(keys.data) < len(keys.data):
+            named = keys.data != _EMPTY_KEY
+            keys, amounts = kept(keys, named), None if amounts is None else amounts[named]
+        return self.assemble(keys, amounts)
 
     def _arrays(self, vectors: Bundle) -> tuple[Ints, Ints, Floats]:
-        keys = vectors.keys
-        return keys.offsets, keys.data, np.ones(len(keys.data)) if self.overlap == "count" else vectors.amounts.data
+        return vectors.keys.offsets, vectors.keys.data, np.empty(0) if self.overlap == "count" else vectors.amounts.data
 
     def _shared(self, a: Floats, b: Floats) -> Floats:
         return a * b if self.overlap == "products" else np.minimum(a, b)
@@ -143,10 +153,18 @@ COSINE = Ratio("products", "norms")
 SETS = Ratio("count", "union")
 
 
-def in_parts(encode: Callable[[Any], Bundle], values: Sequence[Any] | Array) -> Bundle:
+def in_parts(encode: Callable[[Any], Bundle], values: Any) -> Bundle:
     """`encode(values)`, a part at a time, since its working arrays are many times the size of its result."""
-    parts = [encode(values[start : start + VALUES_AT_ONCE]) for start in range(0, len(values) or 1, VALUES_AT_ONCE)]
-    return parts[0] if len(parts) == 1 else cast(Bundle, concat_encoded(parts))
+    if len(values) <= VALUES_AT_ONCE:
+        return encode(values)
+    parts = [encode(values[start : start + VALUES_AT_ONCE]) for start in range(0, len(values), VALUES_AT_ONCE)]
+    return cast(Bundle, concat_encoded(parts))
+
+
+def kept(keys: Ragged, wanted: Mask) -> Ragged:
+    """The arrays with only the `wanted` of their elements."""
+    places = wanted.nonzero()[0]
+    return Ragged(keys.data[places], places.searchsorted(keys.offsets))
 
 
 def common_keys(vocabulary: Ints, keys: Ints) -> tuple[Ints, Ints]:

@@ -12,21 +12,17 @@ from nearkin.kit import (
     Floats,
     Ints,
     Mask,
-    Pairs,
     Ragged,
+    Scored,
     Traits,
     checkpoint,
 )
 from nearkin_plugins.common import sparse_kernels as kernels
-from nearkin_plugins.common.sorting import distinct, order_of
-from nearkin_plugins.common.sparse import Ratio, common_keys
+from nearkin_plugins.common.sorting import order_of
+from nearkin_plugins.common.sparse import Ratio
 
-_SHARE_STEPS = 1 << 16
-
-
-def _fit_float32(amounts: Floats) -> bool:
-    """Whether sums of their products do."""
-    return bool(1e-15 < amounts.min(initial=1.0) <= amounts.max(initial=1.0) < 1e15)
+_PAIRS_IN_A_TURN = 1 << 16
+_NO_AMOUNTS = np.empty(0)
 
 
 class InvertedLists(CandidateIndex):
@@ -39,93 +35,132 @@ class InvertedLists(CandidateIndex):
     """
 
     def __init__(self, ratio: Ratio, vectors: Bundle) -> None:
-        self._ratio = ratio
-        self._form = kernels.Form(ratio.overlap == "products", ratio.over == "union", ratio.over == "norms")
-        self._vocabulary, places = distinct(vectors.keys.data)
-        counts = np.bincount(places)
-        by_rarity = np.argsort(counts, kind="stable")
-        self._terms = np.argsort(by_rarity)
-        self._rows = rows = self._as_rows(vectors, np.arange(len(places)), places)
+        self._ratio, self._everything = ratio, np.ones(len(vectors), bool)
+        overlap, over = ratio.overlap, ratio.over
+        self._form = kernels.Form(overlap == "count", overlap == "products", over == "union", over == "norms")
+        _, vocabulary, places = _numbered(_plain(vectors.keys.data))
+        counts = np.bincount(places, minlength=1)
+        by_rarity = order_of(counts)
+        self._slots, self._vocabulary, _ = _numbered(vocabulary[by_rarity[1:]], slots_to_a_key=4)
+        terms = np.empty(len(counts), np.uint32)
+        terms[by_rarity] = np.arange(len(counts))
+        self._rows = rows = self._as_rows(vectors, terms.take(places))
 
-        holders = vectors.keys.owners.astype(np.int32)
-        # Rounded up, a share is still a bound, and fits in one sort key with its term.
-        steps = np.ceil(rows.left / rows.sizes[holders] * _SHARE_STEPS).astype(np.int64)
-        entries = order_of((rows.terms.astype(np.int64) + 1) * 2 * _SHARE_STEPS - steps)
-        spans = np.sqrt(rows.sizes) if ratio.over == "norms" else rows.sizes
-        self._coarse = _fit_float32(rows.amounts)
+        offsets = Ragged.of_lengths(None, counts[by_rarity]).offsets
+        holders, amounts, ranks = np.empty_like(places), np.empty_like(rows.amounts), np.empty(len(places), np.int64)
+        kernels.invert(self._form, rows, offsets[:-1].copy(), holders, amounts, ranks, np.zeros(len(vectors)))
+        order = order_of(ranks)
+        self._amounts = amounts.take(order) if len(amounts) else amounts
+        spans = np.zeros(len(vectors) + -len(vectors) % kernels.BLOCK, np.float32)
         with np.errstate(over="ignore"):
-            self._lists = kernels.Lists(
-                Ragged.of_lengths(entries, counts[by_rarity]).offsets,
-                holders[entries],
-                rows.amounts.astype(np.float32)[entries],
-                (steps / _SHARE_STEPS).astype(np.float32)[entries],
-                entries,
-                np.pad(spans, (0, -len(vectors) % kernels.BLOCK)).astype(np.float32),
-            )
-        self._everything, self._largest = np.ones(len(vectors), bool), int(np.diff(rows.offsets).max())
+            spans[: len(vectors)] = np.sqrt(rows.sizes) if over == "norms" else rows.sizes
+            rough = self._amounts.astype(np.float32)
+        self._lists = kernels.Lists(offsets, holders.take(order), rough, ranks.astype(np.uint8).take(order), spans)
+        self._coarse, self._largest = _fit_float32(amounts), int(vectors.keys.lengths.max())
+        self._spare: list[kernels.Scratch] = []
 
-    def upper_bounds(self, a: Bundle) -> Floats | None:
-        overlaps, (terms, amounts) = np.zeros(len(self._everything), np.float32), self._terms_of(a)
-        if not (self._coarse and _fit_float32(amounts)):
-            return None
-        error = kernels.accumulate(self._form, self._lists, terms, amounts, overlaps)
-        return np.minimum(self._ratio.of(overlaps * np.float64(1 + error), a.sizes, self._rows.sizes), 1.0)
+    def table(self, queries: Bundle) -> Floats:
+        return self._table(self._asking(queries))
+
+    def upper_bounds(self, a: Bundle) -> Floats:
+        bounds: Floats = self._table(self._alone(a))[0]
+        return bounds
 
     def bounds_at(self, a: Bundle, positions: Ints) -> Floats:
-        return kernels.score_some(self._form, self._rows, *self._terms_of(a), float(a.sizes), positions)
+        query, scratch, scores = self._alone(a), self._scratch(), np.empty(len(positions))
+        scratch.asked[query.terms] = 1.0 if self._form.counts else query.amounts
+        positions = np.array(positions, np.int64)
+        kernels.score_some(self._form, self._rows, scratch.asked, query.sizes[0], positions, scores)
+        scratch.asked[query.terms] = 0.0
+        self._spare.append(scratch)
+        return scores
 
     def traits(self) -> Traits | None:
         """A set's terms, hashed, and its size."""
-        if self._ratio.overlap != "count":
+        if not self._form.counts:
             return None
         rows = self._rows
         return Traits(np.bitwise_or.reduceat(self._bits(rows.terms), rows.offsets[:-1]), rows.sizes.astype(np.int64))
 
     def trait_bounds(self, a: Bundle) -> tuple[int, Floats]:
-        terms, sizes = self._terms_of(a)[0], np.arange(min(self._largest, MOST_GROUPS) + 1.0)[:, None]
-        bits = int(np.bitwise_or.reduce(self._bits(terms)))
+        terms, sizes = self._terms_of(a.keys), np.arange(min(self._largest, MOST_GROUPS) + 1.0)[:, None]
+        bits = int(np.bitwise_or.reduce(self._bits(terms := terms[terms > 0])))
         overlaps = np.arange(len(terms) - bits.bit_count(), len(terms) + 1)  # Terms that share a bit may all be there.
         overlaps[0] = 0
         return bits, self._ratio.of(np.minimum(overlaps, sizes), a.sizes, np.maximum(sizes, 1))
 
     def _bits(self, terms: Ints) -> Array:
         """The commonest terms have a bit each, and the others share the rest."""
-        ranks, own = len(self._terms) - 1 - terms, MOST_TRAITS // 2
+        ranks, own = len(self._vocabulary) - 1 - terms, MOST_TRAITS // 2
         return np.uint64(1) << np.where(ranks < own, ranks, own + ranks % own).astype(np.uint64)
 
-    def above(self, queries: Bundle, floor: float) -> Pairs | None:
+    def above(self, queries: Bundle, floor: float) -> Scored | None:
         return self._search(queries, float(floor), 0, self._everything)
 
-    def nearest(self, queries: Bundle, k: int, allowed: Mask | None) -> Pairs | None:
-        return self._search(queries, 0.0, int(k), self._everything if allowed is None else np.array(allowed))
+    def nearest(self, queries: Bundle, k: int, allowed: Mask | None) -> Scored | None:
+        k = min(int(k), len(self._everything) + 1)
+        return self._search(queries, 0.0, k, self._everything if allowed is None else _plain(allowed))
 
-    def _search(self, queries: Bundle, floor: float, k: int, allowed: Mask) -> Pairs | None:
-        places, entries = common_keys(self._vocabulary, queries.keys.data)
-        asking = self._as_rows(queries, entries, places)
-        values, counts = np.empty(0, np.int32), np.empty(0, np.int64)
-        shared = self._form, self._rows, self._lists, asking, self._coarse and _fit_float32(asking.amounts)
-        while len(counts) < len(queries):
-            checkpoint()
-            if len(values) > MOST_PAIRS:
+    def _search(self, queries: Bundle, floor: float, k: int, allowed: Mask) -> Scored | None:
+        asking, scratch = self._asking(queries), self._scratch()
+        shared = self._form, self._rows, self._lists, asking, scratch
+        coarse, parts, done, pairs = self._coarse and _fit_float32(asking.amounts), [], 0, 0
+        while True:
+            done, count = kernels.search(*shared, done, floor, np.empty(k), allowed, coarse)
+            parts.append([found[:count].copy() for found in scratch[-3:]])
+            if done == len(asking.sizes):
+                break
+            if (pairs := pairs + count) > MOST_PAIRS:
                 return None
-            found, each = kernels.search(*shared, len(counts), floor, k, allowed)
-            values, counts = np.append(values, found), np.append(counts, each)
-        # A query with no pair would count as left out, so one that meets nothing gets a value that scores 0.
-        lone = np.flatnonzero((counts == 0) & (k > 0) & allowed.any())
-        asked = np.append(np.arange(len(queries)).repeat(counts), lone)
-        return Pairs(asked, np.append(values, np.full(len(lone), allowed.argmax())))
+            checkpoint()
+        self._spare.append(scratch)
+        return Scored(*(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))))
 
-    def _terms_of(self, a: Bundle) -> tuple[Ints, Floats]:
-        """The terms of one vector that any row has, and their amounts."""
-        places, entries = common_keys(self._vocabulary, a.keys)
-        amounts = np.ones(len(entries)) if self._ratio.overlap == "count" else a.amounts[entries]
-        return self._terms[places].astype(np.int32), amounts
+    def _table(self, asking: kernels.Rows) -> Floats:
+        table = np.zeros((len(asking.sizes), len(self._everything)))
+        kernels.score_all(self._form, self._lists, self._amounts, self._rows.sizes, asking, table)
+        return table
 
-    def _as_rows(self, vectors: Bundle, entries: Ints, places: Ints) -> kernels.Rows:
-        """These `entries` of the vectors, whose keys are at `places` in the vocabulary, in the order of their terms."""
-        terms = self._terms[places]
-        order = order_of(vectors.keys.owners[entries] * len(self._terms) + terms)
-        offsets = entries.searchsorted(vectors.keys.offsets)
-        amounts = np.ones(len(order)) if self._ratio.overlap == "count" else vectors.amounts.data[entries[order]]
-        left = kernels.sizes_left(self._form, offsets, amounts)
-        return kernels.Rows(offsets, terms[order].astype(np.int32), amounts, left, np.array(vectors.sizes))
+    def _scratch(self) -> kernels.Scratch:
+        """It takes longer to make than one query does, so it goes back to `_spare` after use."""
+        try:
+            return self._spare.pop()
+        except IndexError:
+            terms, rows = len(self._vocabulary), len(self._lists.spans)
+            zeros = np.zeros(terms), np.zeros(rows, np.float32), np.zeros(rows, bool)
+            lists = np.empty(rows + 1, np.uint32), np.empty(terms, np.uint32), np.empty(terms)
+            pairs = (np.empty(rows + _PAIRS_IN_A_TURN, dtype) for dtype in (np.int64, np.int64, np.float64))
+            return kernels.Scratch(*zeros, *lists, *pairs)
+
+    def _asking(self, queries: Bundle) -> kernels.Rows:
+        return self._as_rows(queries, self._terms_of(queries.keys.data))
+
+    def _alone(self, a: Bundle) -> kernels.Rows:
+        amounts = _NO_AMOUNTS if self._form.counts else _plain(a.amounts)
+        return kernels.Rows(np.array([0, len(a.keys)]), self._terms_of(a.keys), amounts, np.array([a.sizes]))
+
+    def _terms_of(self, keys: Ints) -> Ints:
+        terms = np.empty(len(keys), np.uint32)
+        kernels.number(self._slots, self._vocabulary, len(self._vocabulary), _plain(keys), terms)
+        return terms
+
+    def _as_rows(self, vectors: Bundle, terms: Ints) -> kernels.Rows:
+        amounts = _NO_AMOUNTS if self._form.counts else _plain(vectors.amounts.data)
+        return kernels.Rows(_plain(vectors.keys.offsets), terms, amounts, _plain(vectors.sizes))
+
+
+def _numbered(keys: Ints, slots_to_a_key: float = 1.2) -> tuple[Ints, Ints, Ints]:
+    """A hash table, the different keys in order of appearance from place 1 on, and each key's place."""
+    slots = np.zeros(1 << int(slots_to_a_key * len(keys)).bit_length(), np.uint32)
+    vocabulary, places = np.empty(len(keys) + 1, np.int64), np.empty(len(keys), np.uint32)
+    return slots, vocabulary[: kernels.number(slots, vocabulary, 1, keys, places)], places
+
+
+def _plain(array: Array) -> Array:
+    """Numba would compile each kernel again for an array that is read-only or has gaps."""
+    return array if array.flags.carray else array.copy()
+
+
+def _fit_float32(amounts: Floats) -> bool:
+    """Whether sums of their products do."""
+    return not len(amounts) or bool(amounts[amounts.argmin()] > 1e-15 and amounts[amounts.argmax()] < 1e15)

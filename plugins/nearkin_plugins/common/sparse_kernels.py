@@ -1,207 +1,242 @@
-"""The compiled loops of `InvertedLists`."""
+"""The compiled loops of `InvertedLists`. Positions are unsigned, which spares numba its test for negative ones."""
 
-import heapq
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.kit import SLACK, Array, Floats, Ints, Mask, jit
+from nearkin.kit import SLACK, Array, Floats, Ints, Mask, inlined, jit
 
+BLOCK, STEPS = 64, 256
 _MARGIN = 2 * SLACK
-_SLOTS, BLOCK = 4096, 64
+_ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 _QUERIES_TO_A_RETRY = 32
 # Costs are in entries of a list that could be added up in the same time.
-_COST_OF_A_LOOK = 3
-_COST_OF_A_MERGE = 30
-_COST_OF_A_STEP = 4
+_COST_OF_A_LOOK, _COST_OF_A_ROW, _COST_OF_A_TERM, _COST_OF_READING_AGAIN = 3, 30, 2, 3
 _ROWS_SWEPT_PER_ENTRY = 5
-_COST_OF_A_PAIR = 100
 _COST_OF_A_TURN = 100_000_000
 
 
 class Form(NamedTuple):
     """A `Ratio`, as numba takes it."""
 
+    counts: bool
     products: bool
     over_union: bool
     over_norms: bool
 
 
 class Rows(NamedTuple):
-    """Vectors end to end, each sorted by term. `left` is the size of a vector from an entry on."""
+    """Vectors end to end, in the order of their keys. Term 0 stands for any key that the index lacks."""
 
     offsets: Ints
     terms: Ints
     amounts: Floats
-    left: Floats
     sizes: Floats
 
 
 class Lists(NamedTuple):
-    """For each term, its entries in `Rows`, by falling share of the holder's size that is left from there on."""
+    """For each term, its holders, by rising share of their sizes that rarer terms take up, in whole `STEPS`."""
 
     offsets: Ints
     holders: Ints
     amounts: Array
-    shares: Array
-    entries: Ints
+    steps: Ints
     spans: Array
     """For each row, its norm where that is what counts, or else its size. Zeros fill up the last `BLOCK`."""
 
 
-@jit
+class Scratch(NamedTuple):
+    """One thread's working space. The first three are all zeros between queries."""
+
+    asked: Floats
+    """The query's amount of each term."""
+    overlaps: Array
+    met: Mask
+    seen: Ints
+    terms: Ints
+    """The query's, rarest first."""
+    left: Floats
+    """The size of the query from each of those on."""
+    askers: Ints
+    found: Ints
+    scores: Floats
+
+
+@inlined
 def _shared(form: Form, a: Any, b: Any) -> Any:
     return a * b if form.products else min(a, b)
 
 
-@jit
-def _score(form: Form, overlap: float, a: float, b: float) -> float:
-    if form.over_norms:
-        return float(overlap / np.sqrt(a * b))
-    return overlap / (a + b - overlap if form.over_union else a + b)
+@inlined
+def _score(form: Form, overlap: float, a: float, b: float) -> Any:
+    return overlap / (np.sqrt(a * b) if form.over_norms else a + b - overlap if form.over_union else a + b)
+
+
+@inlined
+def _need(form: Form, floor: float, size: float) -> tuple[float, float]:
+    """To reach the floor, a row has to overlap with this size by a base plus a slope times its own span."""
+    floor = max(floor, 0.0)
+    slope = floor / (1 + floor) if form.over_union else floor
+    return (0.0, slope * np.sqrt(size)) if form.over_norms else (slope * size, slope)
+
+
+@inlined
+def _overlap(form: Form, rows: Rows, asked: Floats, row: Any) -> float:
+    """Adding in the order of the keys gives the very sum that `Ratio.overlaps` does."""
+    overlap = 0.0
+    for at in range(np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])):
+        ours = asked[rows.terms[at]]
+        overlap += ours if form.counts else ours * rows.amounts[at] if form.products else min(ours, rows.amounts[at])
+    return overlap
 
 
 @jit
-def _overlap_needed(form: Form, floor: float, a: float, b: float) -> float:
-    if form.over_norms:
-        return float(floor * np.sqrt(a * b))
-    return (floor / (1 + floor) if form.over_union else floor) * (a + b)
+def number(slots: Ints, vocabulary: Ints, count: int, keys: Ints, terms: Ints) -> int:
+    """Look up keys in a hash table that holds `count` terms, and add new ones while the vocabulary has room."""
+    last = np.uint64(len(slots) - 1)
+    for at in range(len(keys)):
+        slot = np.uint64(keys[at]) * _ODD >> _HALF & last
+        while slots[slot] and vocabulary[slots[slot]] != keys[at]:
+            slot = (slot + np.uint64(1)) & last
+        if not slots[slot] and count < len(vocabulary):
+            vocabulary[count], slots[slot] = keys[at], count
+            count += 1
+        terms[at] = slots[slot]
+    return count
 
 
 @jit
-def _can_overlap(form: Form, a: float, b: float, needed: float) -> bool:
-    """Whether parts of these sizes can overlap by `needed`. For products this is Cauchy-Schwarz."""
-    return needed <= 0 or (a * b >= needed * needed if form.products else min(a, b) >= needed)
+def invert(form: Form, rows: Rows, starts: Ints, holders: Ints, amounts: Floats, ranks: Ints, before: Floats) -> None:
+    """Fill each term's list, with `ranks` to sort its entries by. This uses up `starts`."""
+    for row in range(len(rows.sizes)):
+        for entry in range(np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])):
+            at = np.uint64(starts[rows.terms[entry]])
+            holders[at] = row
+            if not form.counts:
+                amounts[at] = rows.amounts[entry]
+            starts[rows.terms[entry]] += 1
+    for term in range(1, len(starts)):
+        for at in range(np.uint64(starts[term - 1]), np.uint64(starts[term])):
+            holder, amount = holders[at], 1.0 if form.counts else amounts[at]
+            ranks[at] = term * STEPS + min(int(before[holder] / rows.sizes[holder] * STEPS), STEPS - 1)
+            before[holder] += amount * amount if form.products else amount
 
 
 @jit
-def _can_reach(form: Form, a: float, b: float, floor: float) -> bool:
-    """Whether vectors of any sizes can reach `floor` with these shares of themselves."""
-    if form.products:
-        return _can_overlap(form, a, b, _overlap_needed(form, floor, 1.0, 1.0))
-    # The best case is an overlap of 1 between sizes of 1 / a and 1 / b. Both sides are multiplied by a * b.
-    return a * b >= _overlap_needed(form, floor, a, b)
+def score_all(form: Form, lists: Lists, amounts: Floats, sizes: Floats, queries: Rows, table: Array) -> None:
+    """Fill a table of zeros. Overlaps are negative, which tells them from the scores that replace them."""
+    for query in range(len(table)):
+        line, size, entries = table[query], queries.sizes[query], 0
+        for entry in range(queries.offsets[query], queries.offsets[query + 1]):
+            term, ours = queries.terms[entry], 1.0 if form.counts else queries.amounts[entry]
+            entries += lists.offsets[term + 1] - lists.offsets[term]
+            for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
+                line[lists.holders[at]] -= ours if form.counts else _shared(form, ours, amounts[at])
+        if entries * _COST_OF_READING_AGAIN > len(line):
+            for row in range(len(line)):
+                line[row] = _score(form, abs(line[row]), size, sizes[row])
+            continue
+        for entry in range(queries.offsets[query], queries.offsets[query + 1]):
+            term = queries.terms[entry]
+            for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
+                holder = lists.holders[at]
+                if line[holder] < 0:
+                    line[holder] = _score(form, -line[holder], size, sizes[holder])
 
 
 @jit
-def sizes_left(form: Form, offsets: Ints, amounts: Floats) -> Floats:
-    left = np.empty(len(amounts))
-    for row in range(len(offsets) - 1):
-        size = 0.0
-        for entry in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
-            size += _shared(form, amounts[entry], amounts[entry])
-            left[entry] = size
-    return left
-
-
-@jit
-def accumulate(form: Form, lists: Lists, terms: Ints, amounts: Floats, overlaps: Array) -> float:
-    """Add one vector's overlap with every row to `overlaps`, in float32. Gives their relative error."""
-    holders, theirs = lists.holders, lists.amounts
-    for entry, term in enumerate(terms):
-        amount = np.float32(amounts[entry])
-        for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
-            overlaps[np.uint32(holders[at])] += _shared(form, amount, theirs[at])
-    return (len(terms) + 8) * 2.0**-23
-
-
-@jit
-def score_some(form: Form, rows: Rows, terms: Ints, amounts: Floats, size: float, positions: Ints) -> Floats:
-    """One vector's scores with a few rows. Terms that share a slot pool their amounts, which can only raise those."""
-    slots = np.zeros(_SLOTS)
-    for mine in range(len(terms)):
-        slots[terms[mine] & (_SLOTS - 1)] += amounts[mine]
-    offsets, held, theirs = rows.offsets, rows.terms, rows.amounts
-    scores, sizes = np.empty(len(positions)), np.empty(len(positions))
+def score_some(form: Form, rows: Rows, asked: Floats, size: float, positions: Ints, scores: Floats) -> None:
     for at in range(len(positions)):  # A loop that only reads overlaps its waits for memory.
-        scores[at] = held[offsets[positions[at]]]
-        sizes[at] = rows.sizes[positions[at]]
+        scores[at] = rows.terms[rows.offsets[positions[at]]] + rows.sizes[positions[at]]
     for at in range(len(positions)):
-        row, overlap = positions[at], 0.0
-        for entry in range(offsets[row], offsets[row + 1]):
-            amount = slots[held[entry] & (_SLOTS - 1)]
-            if amount > 0:
-                overlap += _shared(form, amount, theirs[entry])
-        most = np.sqrt(size * sizes[at]) if form.products else min(size, sizes[at])
-        scores[at] = _score(form, min(overlap, most), size, sizes[at])
-    return scores
+        scores[at] = _score(form, _overlap(form, rows, asked, positions[at]), size, rows.sizes[positions[at]])
 
 
-@jit
-def _raised(best: list[float], score: float) -> float:
+@inlined
+def _raised(best: Floats, score: float) -> Any:
     """Enter a score in the heap of the k best, and return the floor that they set."""
-    heapq.heappushpop(best, score)
+    if score > best[0]:
+        at, child = 0, 1
+        while child < len(best):
+            child += child + 1 < len(best) and best[child + 1] < best[child]
+            if best[child] >= score:
+                break
+            best[at], at, child = best[child], child, 2 * child + 1
+        best[at] = score
     return best[0] - _MARGIN
 
 
-@jit
-def _probe(
-    form: Form,
-    rows: Rows,
-    lists: Lists,
-    queries: Rows,
-    query: int,
-    floor: float,
-    k: int,
-    budget: float,
-    allowed: Mask,
-    met: Ints,
-    found: Ints,
-    scores: Floats,
-) -> tuple[int, float, int]:
-    """Find rows through the heads of the lists. Returns their count, the floor that was reached, and the cost.
+@inlined
+def _take_up(form: Form, queries: Rows, query: int, scratch: Scratch) -> int:
+    """Spread a query out in the scratch space, with its terms in order by Shell's sort. Gives their number."""
+    asked, terms, length, gap, left = scratch.asked, scratch.terms, 0, 1, 0.0
+    for entry in range(queries.offsets[query], queries.offsets[query + 1]):
+        term = queries.terms[entry]
+        if term:
+            asked[term], terms[length] = 1.0 if form.counts else queries.amounts[entry], term
+            length += 1
+    while gap < length // 9:
+        gap = 3 * gap + 1
+    while gap:
+        for last in range(gap, length):
+            term, at = terms[last], last
+            while at >= gap and terms[at - gap] > term:
+                terms[at], at = terms[at - gap], at - gap
+            terms[at] = term
+        gap //= 3
+    for at in range(length - 1, -1, -1):
+        left += _shared(form, asked[terms[at]], asked[terms[at]])
+        scratch.left[at] = left
+    return length
 
-    The count is -1 if that would take more than the `budget`.
-    """
-    first, last, size = queries.offsets[query], queries.offsets[query + 1], queries.sizes[query]
-    best, count, cost = [0.0] * k, 0, 0
-    for entry in range(first, last):
-        term, left = queries.terms[entry], queries.left[entry]
-        share = left / size
-        for at in range(lists.offsets[term], lists.offsets[term + 1]):
-            if not _can_reach(form, share, lists.shares[at], floor):
+
+@inlined
+def _probe(
+    form: Form, rows: Rows, lists: Lists, scratch: Scratch, search: tuple[int, float, Mask, Floats], count: int,
+    floor: float, budget: float,
+) -> tuple[int, float, int]:  # fmt: skip
+    """Find rows through the heads of the lists. Gives their new count, the floor that was reached, and the cost."""
+    (length, size, allowed, best), seen, cost = search, 0, 0
+    base, slope = _need(form, floor, size)
+    for place in range(length):
+        term, left = scratch.terms[place], scratch.left[place]
+        ours = left / size
+        for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
+            theirs = 1 - lists.steps[at] / STEPS
+            # The most that vectors of any sizes score with these shares of themselves left.
+            if form.products:
+                hopeless = ours * theirs < slope * slope * (1 / size if form.over_norms else 4)
+            else:
+                hopeless = ours * theirs < slope * (ours + theirs)
+            if hopeless or cost > budget:
                 break
-            cost += _COST_OF_A_LOOK
-            if cost > budget:
-                return -1, floor, cost
-            row = lists.holders[at]
-            needed = _overlap_needed(form, floor, size, rows.sizes[row])
-            if not _can_overlap(form, left, lists.shares[at] * rows.sizes[row], needed):
+            row, cost = lists.holders[at], cost + _COST_OF_A_LOOK
+            if scratch.met[row] or not allowed[row]:
                 continue
-            if met[row] == query + 1 or not allowed[row]:
-                continue
-            met[row] = query + 1
-            overlap, mine, theirs, end = 0.0, entry, lists.entries[at], rows.offsets[row + 1]
-            while (
-                mine < last
-                and theirs < end
-                and _can_overlap(form, queries.left[mine], rows.left[theirs], needed - overlap)
-            ):
-                a, b = queries.terms[mine], rows.terms[theirs]
-                if a == b:
-                    overlap += _shared(form, queries.amounts[mine], rows.amounts[theirs])
-                mine += a <= b
-                theirs += b <= a
-            cost += _COST_OF_A_MERGE + _COST_OF_A_STEP * (mine - entry + theirs - lists.entries[at])
-            if overlap >= needed:
-                found[count], scores[count] = row, _score(form, overlap, size, rows.sizes[row])
-                if k:
-                    floor = max(floor, _raised(best, scores[count]))
-                count += 1
+            other = rows.sizes[row]
+            if not form.over_norms:
+                most = np.sqrt(left * theirs * other) if form.products else min(left, theirs * other)
+                if most < base + slope * other:
+                    continue
+            scratch.met[row], scratch.seen[seen], seen = True, row, seen + 1
+            cost += _COST_OF_A_ROW + _COST_OF_A_TERM * (rows.offsets[row + 1] - rows.offsets[row])
+            score = _score(form, _overlap(form, rows, scratch.asked, row), size, other)
+            if score >= floor:
+                scratch.found[count], scratch.scores[count], count = row, score, count + 1
+                if len(best):
+                    floor = max(floor, _raised(best, score))
+                    base, slope = _need(form, floor, size)
+    for place in range(seen):
+        scratch.met[scratch.seen[place]] = False
     return count, floor, cost
 
 
-@jit
-def _sweep(
-    form: Form, spans: Array, overlaps: Array, size: float, floor: float, met: Ints, start: int
-) -> tuple[int, Any]:
-    """List in `met` some rows from `start` on whose overlaps may reach the floor, and zero the others.
+@inlined
+def _sweep(spans: Array, overlaps: Array, base: Any, slope: Any, seen: Ints, start: int) -> tuple[int, Any]:
+    """List in `seen` some rows from `start` on whose overlaps may do, and zero the others.
 
-    The overlap that a row needs is linear in its span, so a few instructions rule out a whole block. Gives the
-    number of rows, and where to go on.
+    A few instructions rule out a whole block. Gives the number of rows, and where to go on.
     """
-    base = np.float32(min(_overlap_needed(form, max(floor, 0.0), size, 0.0), 1e38))
-    slope = np.float32(min(_overlap_needed(form, max(floor, 0.0), size if form.over_norms else 0.0, 1.0), 1e38))
     count, block = 0, np.uint64(start)
     while block < len(overlaps) and count < BLOCK // 4:
         # A loop of a known length would be unrolled, and then not vectorised.
@@ -209,87 +244,93 @@ def _sweep(
         for at in range(length):
             hopeful |= overlaps[block + at] > base + slope * spans[block + at]
         if hopeful:
-            for row in range(block, block + np.uint64(BLOCK)):
+            for row in range(block, block + length):
                 passes = overlaps[row] > base + slope * spans[row]
-                met[count], overlaps[row] = row, overlaps[row] * np.float32(passes)
+                seen[count], overlaps[row] = row, overlaps[row] * np.float32(passes)
                 count += passes
         else:
             for at in range(length):
                 overlaps[block + at] = 0
-        block += np.uint64(BLOCK)
+        block += length
     return count, np.intp(block)
 
 
-@jit
+@inlined
 def _add_up(
-    form: Form,
-    rows: Rows,
-    lists: Lists,
-    queries: Rows,
-    query: int,
-    floor: float,
-    k: int,
-    sweeps: bool,
-    allowed: Mask,
-    overlaps: Array,
-    found: Ints,
-    scores: Floats,
-) -> tuple[int, float]:
-    """`_probe` by adding up whole lists. To zero `overlaps`, it `sweeps` the rows or reads the lists again."""
-    first, last, size, sizes = queries.offsets[query], queries.offsets[query + 1], queries.sizes[query], rows.sizes
-    error = accumulate(form, lists, queries.terms[first:last], queries.amounts[first:last], overlaps)
-    best, count, swept, buffer = [0.0] * k, 0, 0, np.empty(2 * BLOCK, np.int32)
-    while swept < len(overlaps) if sweeps else first < last:
+    form: Form, sizes: Floats, lists: Lists, scratch: Scratch, search: tuple[int, float, Mask, Floats], count: int,
+    floor: float, sweeps: bool,
+) -> tuple[int, float]:  # fmt: skip
+    """`_probe` by adding up whole lists in float32, which gives bounds. It `sweeps` the rows or rereads the lists."""
+    (length, size, allowed, best), overlaps, holders = search, scratch.overlaps, lists.holders
+    for place in range(length):
+        term = scratch.terms[place]
+        ours = np.float32(scratch.asked[term])
+        for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
+            overlaps[holders[at]] += ours if form.counts else _shared(form, ours, lists.amounts[at])
+    error, done = (length + 8) * 2.0**-23, 0
+    while done < (len(overlaps) if sweeps else length):
+        need = _need(form, floor * (1 - 4 * error), size)
+        base, slope = np.float32(min(need[0], 1e38)), np.float32(min(need[1], 1e38))
         if sweeps:
-            passing, swept = _sweep(form, lists.spans, overlaps, size, floor * (1 - 4 * error), buffer, swept)
-            met: Ints = buffer[:passing]
+            (stop, done), start, met = _sweep(lists.spans, overlaps, base, slope, scratch.seen, done), 0, scratch.seen
         else:
-            met = lists.holders[lists.offsets[queries.terms[first]] : lists.offsets[queries.terms[first] + 1]]
-            first += 1
-        for row in met:
-            overlap, overlaps[row] = np.float64(overlaps[row]), 0
-            if overlap > 0 and overlap * (1 + error) >= _overlap_needed(form, floor, size, sizes[row]) and allowed[row]:
-                found[count], scores[count] = row, _score(form, overlap * (1 + error), size, sizes[row])
-                count += 1
-                if k:
-                    floor = max(floor, _raised(best, _score(form, overlap * (1 - error), size, sizes[row])))
+            term = scratch.terms[done]
+            start, stop, done, met = lists.offsets[term], lists.offsets[term + 1], done + 1, holders
+        for at in range(np.uint64(start), np.uint64(stop)):
+            row = met[at]
+            overlap, overlaps[row] = overlaps[row], 0
+            if overlap > base + slope * lists.spans[row] and allowed[row]:
+                # An error in the overlap counts at most twice in the score.
+                score = _score(form, np.float64(overlap), size, sizes[row])
+                scratch.found[count], scratch.scores[count] = row, score * (1 + 2 * error)
+                count += score * (1 + 2 * error) >= floor
+                if len(best):
+                    floor = max(floor, _raised(best, score * (1 - 2 * error)))
     return count, floor
 
 
 @jit
 def search(
-    form: Form, rows: Rows, lists: Lists, queries: Rows, coarse: bool, start: int, least: float, k: int, allowed: Mask
-) -> tuple[Ints, Ints]:
-    """The rows that reach the `least` score and, unless `k` is 0, the k-th; and how many each query has.
+    form: Form, rows: Rows, lists: Lists, queries: Rows, scratch: Scratch, start: int, least: float, best: Floats,
+    allowed: Mask, coarse: bool,
+) -> tuple[int, int]:  # fmt: skip
+    """List the rows that reach the `least` score and, if `best` has k places, the k-th. Gives where it stopped.
 
-    It takes the queries from `start` on, but only for a fraction of a second, so that it can be interrupted. Whole
-    lists are added up only if the amounts are `coarse`, so that float32 can hold them.
+    It takes the queries from `start` on, for a fraction of a second or until the scratch space is full, and also gives
+    the number of pairs. Whole lists are added up only if the amounts are `coarse`, so that float32 can hold them.
     """
-    total, spent, floor, patience = len(rows.sizes), 0, least - _MARGIN, 0.5
-    met, overlaps = np.zeros(total, np.int32), np.zeros(len(lists.spans), np.float32)
-    found, scores = np.empty(total, np.int32), np.empty(total)
-    kept, counts = [np.int32(0)][:0], [0][:0]  # Empty lists, whose types numba can see.
-    for query in range(start, len(queries.sizes)):
-        entries = 0
-        for term in queries.terms[queries.offsets[query] : queries.offsets[query + 1]]:
-            entries += lists.offsets[term + 1] - lists.offsets[term]
+    total, query, written, spent, patience = len(rows.sizes), start, np.intp(0), 0, 0.5
+    while query < len(queries.sizes) and written + total < len(scratch.found) and spent < _COST_OF_A_TURN:
+        length, size, entries = _take_up(form, queries, query, scratch), queries.sizes[query], 0
+        for place in range(length):
+            entries += lists.offsets[scratch.terms[place] + 1] - lists.offsets[scratch.terms[place]]
         # Filtering gets a share of what adding up the whole lists costs, and less for as long as it fails.
-        reading, sweeping = _COST_OF_A_STEP * entries, total // _ROWS_SWEPT_PER_ENTRY
-        whole = entries + min(reading, sweeping)
+        reading, sweeping = _COST_OF_READING_AGAIN * entries, total // _ROWS_SWEPT_PER_ENTRY
+        whole, asking = entries + min(reading, sweeping), (length, size, allowed, best)
         budget = whole * (patience if query % _QUERIES_TO_A_RETRY else 0.5) if coarse else np.inf
-        count, reached, cost = _probe(form, rows, lists, queries, query, floor, k, budget, allowed, met, found, scores)
-        patience = 0.75 * patience + (0.01 if count < 0 else 0.25)
-        if count < 0:
-            cost, sweeps = cost + whole, sweeping < reading
-            count, reached = _add_up(
-                form, rows, lists, queries, query, reached, k, sweeps, allowed, overlaps, found, scores
-            )
-        counts.append(0)
-        for at in range(count):
-            if scores[at] >= reached:
-                kept.append(found[at])
-                counts[-1] += 1
-        spent += cost + _COST_OF_A_PAIR * count
-        if spent > _COST_OF_A_TURN:
-            break
-    return np.array(kept, np.int32), np.array(counts)
+        for place in range(len(best)):
+            best[place] = 0.0
+        count, floor, cost = _probe(form, rows, lists, scratch, asking, written, least - _MARGIN, budget)
+        patience = 0.75 * patience + (0.01 if cost > budget else 0.25)
+        if cost > budget:
+            for place in range(len(best)):
+                best[place] = 0.0
+            count, floor = _add_up(form, rows.sizes, lists, scratch, asking, written, floor, sweeping < reading)
+        first = written
+        for at in range(first, count):
+            row, score = scratch.found[at], scratch.scores[at]
+            if score >= floor:
+                if cost > budget:
+                    score = _score(form, _overlap(form, rows, scratch.asked, row), size, rows.sizes[row])
+                scratch.askers[written], scratch.found[written], scratch.scores[written] = query, row, score
+                written += 1
+        # A query with no pair would count as left out, so one that meets nothing gets a row that scores 0.
+        for other in range(total if len(best) and written == first else 0):
+            if allowed[other]:
+                scratch.askers[written], scratch.found[written], scratch.scores[written] = query, other, 0.0
+                written += 1
+                break
+        for place in range(length):
+            scratch.asked[scratch.terms[place]] = 0.0
+        query, spent = query + 1, spent + cost + whole * (cost > budget)
+    return query, written

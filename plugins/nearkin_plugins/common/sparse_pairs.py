@@ -1,20 +1,21 @@
-"""The overlaps of many pairs of sparse vectors. Importing this module imports numba."""
+"""The overlaps of many pairs of sparse vectors."""
 
-import numpy as np
+from nearkin.kit import Floats, Ints
+from nearkin_plugins.common.deferred import Deferred
 
-from nearkin.kit import Floats, Ints, jit
+Side = tuple[Ints, Ints, Floats]
+"""Offsets, sorted keys and amounts."""
 
 
-@jit
-def paired_overlaps(firsts: tuple[Ints, Ints, Floats], seconds: tuple[Ints, Ints, Floats], products: bool) -> Floats:
-    """Each side is offsets, sorted keys and amounts. Shared keys add their `products`, or else their minima."""
+@Deferred
+def paired_overlaps(firsts: Side, seconds: Side, products: bool, overlaps: Floats) -> None:
+    """Shared keys add their `products`, or else their minima. Without amounts, they are counted."""
     (our_offsets, our_keys, ours), (their_offsets, their_keys, theirs) = firsts, seconds
-    overlaps = np.zeros(len(our_offsets) - 1)
     for pair in range(len(overlaps)):
-        i, j = our_offsets[pair], their_offsets[pair]
+        i, j, overlap = our_offsets[pair], their_offsets[pair], 0.0
         while i < our_offsets[pair + 1] and j < their_offsets[pair + 1]:
             a, b = our_keys[i], their_keys[j]
             if a == b:
-                overlaps[pair] += ours[i] * theirs[j] if products else min(ours[i], theirs[j])
+                overlap += 1.0 if not len(ours) else ours[i] * theirs[j] if products else min(ours[i], theirs[j])
             i, j = i + (a <= b), j + (b <= a)
-    return overlaps
+        overlaps[pair] = overlap

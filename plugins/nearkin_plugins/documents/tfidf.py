@@ -1,28 +1,34 @@
 """Texts as weighted counts of their words or trigrams."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 
-from nearkin.kit import Array, Bundle, Column, Floats, Ints, Ragged, Stats, Suggestion, plain_cell
+from nearkin.kit import Array, Bundle, Column, Floats, Ints, Ragged, Stats, Suggestion, objects, plain_cell
 from nearkin_plugins.common.cells import LISTS
 from nearkin_plugins.common.cleaning import Cleaned, screened
 from nearkin_plugins.common.guessing import given, placeholders, some_texts, text_offer
 from nearkin_plugins.common.sorting import distinct
-from nearkin_plugins.common.sparse import COSINE, VALUES_AT_ONCE, Ratio, SparseMetric, in_parts, keys_of
+from nearkin_plugins.common.sparse import COSINE, Keys, Ratio, SparseMetric, in_parts, kept
 from nearkin_plugins.documents.words import words_of
 
 _DAMPINGS = {"none": np.positive, "sqrt": np.sqrt, "log": np.log1p}
 _BITS_OF_A_CHARACTER = 21
+_FEW_KEYS, _TEXTS_TO_A_TALLY = 2000, 8192
 _FEWEST_WORDS_IN_LONG_TEXT = 5
 _FEWEST_CHARACTERS_IN_LONG_TEXT = 40
 _MOST_LABELS, _ROWS_TO_A_LABEL = 20, 10
 """A few sentences that keep coming back are the answers on a form."""
 _STRENGTH = 2.9
 """Below the offers for lists and mappings, which read as long text when they are written in JSON."""
+
+
+class _Texts(np.ndarray[Any, Any]):
+    """A column's texts, which take their counts from `learn` to `encode`. Counting is most of the work of each."""
+
+    counts: Bundle | None = None
 
 
 class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
@@ -68,17 +74,24 @@ class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
             cell = [self.cleaned(part) for part in parts if part is not None]
         return " ".join(words_of(cell)) or None
 
+    def read(self, column: Column) -> Column:
+        if self.missing or self.ignore or column.types != {str} or type(self).parse is not Tfidf.parse:
+            column = super().read(column)
+        else:
+            texts = objects(list(map(" ".join, map(words_of, column.values.tolist()))))
+            column = Column(texts, column.codes).keep(texts.astype(bool))
+        return Column(column.values.view(_Texts), column.codes) if len(column.values) else column
+
     def learn(self, column: Column) -> Stats:
         return self.merge([self.summarize(column)]) if len(column) else {}
 
     def summarize(self, column: Column) -> tuple[int, list[tuple[Array, Array]]]:
         """The number of rows, and for each portion of them its tokens and how many rows hold each."""
-        tallies = []
-        for start in range(0, len(column.values) if self.idf else 0, VALUES_AT_ONCE):
-            part = slice(start, start + VALUES_AT_ONCE)
-            tokens = self._counts(column.values[part]).keys
-            tallies.append(_tally(tokens.data, column.counts[part][tokens.owners]))
-        return len(column), tallies
+        if not self.idf:
+            return len(column), []
+        tokens, rows = self._counts(column.values).keys, column.counts
+        parts = (slice(start, start + _TEXTS_TO_A_TALLY) for start in range(0, len(tokens), _TEXTS_TO_A_TALLY))
+        return len(column), [_tally(tokens[part].data, rows[part].repeat(tokens[part].lengths)) for part in parts]
 
     def merge(self, summaries: Sequence[Any]) -> Stats:
         if not self.idf:
@@ -89,7 +102,7 @@ class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
         return {"rows": sum(rows for rows, _ in summaries), "keys": keys[holders > 1], "holders": holders[holders > 1]}
 
     def encode(self, values: Array) -> Bundle:
-        return in_parts(self._weights, values)
+        return in_parts(self._weights, self._counts(values))
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
@@ -111,26 +124,28 @@ class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
         )
 
     def _counts(self, texts: Array) -> Bundle:
-        tokens = _word_keys(texts) if self.tokens == "words" else _trigram_keys(texts)
-        return COSINE.assemble(len(texts), tokens.owners, tokens.data, np.ones(len(tokens.data)))
+        if (counts := getattr(texts, "counts", None)) is None:
+            tokens = partial(_word_keys, Keys()) if self.tokens == "words" else _trigram_keys
+            counts = in_parts(lambda some: COSINE.assemble(tokens(some.tolist())), np.asarray(texts, object))
+            if isinstance(texts, _Texts):
+                texts.counts = counts
+        return counts
 
-    def _weights(self, texts: Array) -> Bundle:
-        counts = self._counts(texts)
-        keys, owners = counts.keys.data, counts.keys.owners
-        damped = _DAMPINGS[self.damping](counts.amounts.data)
-        if "rows" not in self.stats:
-            return self.ratio.bundle(counts.keys, damped)
-        weights = damped * self._rarities(keys)
-        weightless = np.bincount(owners, weights, len(texts)) == 0
-        weights = np.where(weightless[owners], damped, weights)
-        held = weights > 0
-        lengths = np.bincount(owners[held], minlength=len(texts))
-        return self.ratio.bundle(Ragged.of_lengths(keys[held], lengths), weights[held])
+    def _weights(self, counts: Bundle) -> Bundle:
+        keys, damped = counts.keys, _DAMPINGS[self.damping](counts.amounts.data)
+        weights = damped * self._rarities(keys.data) if "rows" in self.stats else damped
+        if np.count_nonzero(weights) < len(weights):
+            weightless = np.add.reduceat(weights, keys.offsets[:-1]) == 0
+            weights = np.where(weightless[keys.owners], damped, weights)
+            keys, weights = kept(keys, weights > 0), weights[weights > 0]
+        return self.ratio.bundle(keys, weights)
 
     def _rarities(self, keys: Ints) -> Floats:
-        (known, rarities), (vocabulary, ranks) = self._rarity_table, distinct(keys)
-        places = known[:-1].searchsorted(vocabulary)
-        return rarities[np.where(known[places] == vocabulary, places, -1)][ranks]
+        known, rarities = self._rarity_table
+        keys, ranks = distinct(keys) if len(keys) > _FEW_KEYS else (keys, slice(None))
+        places = known[:-1].searchsorted(keys)
+        places[known[places] != keys] = -1
+        return rarities[places][ranks]
 
     @cached_property
     def _rarity_table(self) -> tuple[Ints, Floats]:
@@ -143,16 +158,16 @@ def _tally(keys: Ints, amounts: Array) -> tuple[Ints, Array]:
     return vocabulary, np.bincount(places, amounts)
 
 
-def _word_keys(texts: Array) -> Ragged:
-    words = [text.split() for text in texts]
-    return Ragged.of_lengths(keys_of(chain.from_iterable(words)), list(map(len, words)))
+def _word_keys(known: Keys, texts: list[str]) -> Ragged:
+    return known.of_each(list(map(str.split, texts)))
 
 
-def _trigram_keys(texts: Array) -> Ragged:
+def _trigram_keys(texts: list[str]) -> Ragged:
     """Three code points fit in one key, so these need no hashing."""
-    points = np.frombuffer("".join(f" {text} " for text in texts).encode("utf-32-le"), "<u4").astype(np.int64)
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    starts = np.arange(lengths.sum()) + 2 * np.repeat(np.arange(len(texts)), lengths)
-    keys = (points[starts] << _BITS_OF_A_CHARACTER | points[starts + 1]) << _BITS_OF_A_CHARACTER | points[starts + 2]
+    points = np.frombuffer(f" {'  '.join(texts)} ".encode("utf-32-le"), "<u4").astype(np.int64)
+    keys = (points[:-2] << _BITS_OF_A_CHARACTER | points[1:-1]) << _BITS_OF_A_CHARACTER | points[2:]
     # Keys are sieved by their low bits, so fold all three characters into those. This is one-to-one.
-    return Ragged.of_lengths(keys ^ (keys >> 16) ^ (keys >> 32), lengths)
+    trigrams = Ragged.of_lengths(keys ^ (keys >> 16) ^ (keys >> 32), list(map(len, texts)))
+    if len(texts) != 1:  # Two trigrams span each border between texts.
+        trigrams.data = trigrams.data[np.arange(trigrams.offsets[-1]) + 2 * trigrams.owners]
+    return trigrams

@@ -20,11 +20,14 @@ class _Spacing(dict[int, str]):
 
 
 _SPACING = _Spacing()
+_ASCII = bytes(ord(chr(point).lower()) if chr(point).isalnum() else ord(" ") for point in range(128)) * 2
 
 
 def words_of(cell: Any) -> list[str]:
     """The case-folded words of a text, or of a list of texts with gaps, such as several columns."""
     if isinstance(cell, str):
+        if cell.isascii():
+            return cell.encode().translate(_ASCII).decode().split()
         return (label(cell) or "").translate(_SPACING).split()
     parts = map(plain_cell, cell) if isinstance(cell, LISTS) else [cell]
     return " ".join(label(part) or "" for part in parts if part is not None).translate(_SPACING).split()

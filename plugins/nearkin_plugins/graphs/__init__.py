@@ -19,4 +19,4 @@ def nearkin_metrics() -> list[type[nk.Metric]]:
 @nk.hookimpl
 def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
     graphs: list[object] = [{"node_labels": list(atoms), "edges": [[0, 1], [1, 2]]} for atoms in ("CCO", "CNO", "CCC")]
-    return [(metric(), graphs) for metric in (Mcs, GraphEdit, RandomWalkKernel)]
+    return [(metric(), graphs) for metric in nearkin_metrics()]

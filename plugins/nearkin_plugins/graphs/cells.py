@@ -1,10 +1,12 @@
 """A cell as a labelled graph, and that graph as arrays."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,9 +14,11 @@ import nearkin as nk
 from nearkin.kit import Array, Bundle, Cells, Ints, Ragged, brief, label, plain_cell, unknown
 from nearkin_plugins.common.cells import LISTS, from_text, is_blank
 from nearkin_plugins.common.cleaning import Lenient, screened
-from nearkin_plugins.common.sparse import keys_of
+from nearkin_plugins.common.sparse import Keys
 
 _PARTS = ("node_labels", "edges", "edge_labels")
+_PLAIN_LABELS, _PLAIN_EDGES = frozenset({str, int, type(None)}), frozenset({list, tuple})
+_LABELS_REMEMBERED = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,26 +56,28 @@ class GraphMetric(Lenient):
         if nodes is None and edges is None:
             return None
         _require_size(len(_listed(nodes, "node_labels")), "nodes", self.most_nodes, self.name)
-        pairs = _pairs(edges, len(nodes))
-        _require_size(len(set(pairs)), "edges", self.most_edges, self.name)
-        if edge_labels is None or self.edge_label is None:
-            edge_labels = [None] * len(pairs)
-        if len(_listed(edge_labels, "edge_labels")) != len(pairs):
-            raise nk.NearkinError(
-                f"There are {len(pairs)} edges and {len(edge_labels)} edge_labels. Give one for each."
-            )
-        labelled: dict[tuple[int, int], str] = {}
-        for pair, name in zip(pairs, self._labels(edge_labels), strict=True):
-            if labelled.setdefault(pair, name) != name:
-                raise nk.NearkinError(f"The edge {list(pair)} is listed with two labels. Keep one.")
-        pairs = sorted(labelled)
+        listed = _pairs(edges, len(nodes))
+        pairs = sorted(dict.fromkeys(listed))
+        _require_size(len(pairs), "edges", self.most_edges, self.name)
+        plain = edge_labels is None or self.edge_label is None
         return Graph(
             self._labels(nodes) if self.node_label is not None else ("",) * len(nodes),
-            np.array(pairs, np.int64).reshape(-1, 2),
-            tuple(labelled[pair] for pair in pairs),
+            np.fromiter(chain.from_iterable(pairs), np.int64, 2 * len(pairs)).reshape(-1, 2),
+            ("",) * len(pairs) if plain else tuple(map(self._edge_labels(listed, edge_labels).__getitem__, pairs)),
         )
 
+    def _edge_labels(self, pairs: list[tuple[int, int]], written: Any) -> dict[tuple[int, int], str]:
+        if len(_listed(written, "edge_labels")) != len(pairs):
+            raise nk.NearkinError(f"There are {len(pairs)} edges and {len(written)} edge_labels. Give one for each.")
+        labelled: dict[tuple[int, int], str] = {}
+        for pair, name in zip(pairs, self._labels(written), strict=True):
+            if labelled.setdefault(pair, name) != name:
+                raise nk.NearkinError(f"The edge {list(pair)} is listed with two labels. Keep one.")
+        return labelled
+
     def _parts(self, cell: Any) -> list[Any]:
+        if type(cell) is dict and type(cell.get("node_labels")) is type(cell.get("edges")) is list:
+            return [cell["node_labels"], cell["edges"], plain_cell(cell.get("edge_labels"))]
         if isinstance(cell, Cells) and len(cell) <= len(_PARTS):
             return [None if is_blank(part) else from_text(part) for part in (*cell, None, None)[: len(_PARTS)]]
         if not is_graph(cell):
@@ -93,7 +99,14 @@ class GraphMetric(Lenient):
         ]
 
     def _labels(self, written: Any) -> tuple[str, ...]:
-        return tuple("" if plain_cell(cell) is None else label(cell, self.exact) or "" for cell in written)
+        return tuple(map(self._known_label if _PLAIN_LABELS.issuperset(map(type, written)) else self._label, written))
+
+    def _label(self, cell: Any) -> str:
+        return "" if plain_cell(cell) is None else label(cell, self.exact) or ""
+
+    @cached_property
+    def _known_label(self) -> Callable[[Any], str]:
+        return lru_cache(_LABELS_REMEMBERED)(self._label)
 
 
 def _require_attribute(option: str, name: str | None, holders: list[Mapping[Any, Any]]) -> None:
@@ -110,8 +123,13 @@ def _listed(part: Any, name: str) -> Any:
 
 
 def _pairs(edges: Any, size: int) -> list[tuple[int, int]]:
+    """The edges as listed, each with its lower node first."""
+    if _PLAIN_EDGES.issuperset(map(type, _listed(edges, "edges"))):
+        with suppress(TypeError, ValueError):
+            if set(range(size)).issuperset(chain.from_iterable(edges)):
+                return [(u, v) if u < v else (v, u) for u, v in edges]
     pairs, places = [], range(size)
-    for edge in _listed(edges, "edges"):
+    for edge in edges:
         ends = edge.tolist() if isinstance(edge, np.ndarray) else edge
         if not isinstance(ends, list | tuple) or len(ends) != 2 or ends[0] not in places or ends[1] not in places:
             raise nk.NearkinError(
@@ -131,18 +149,27 @@ def _require_size(count: int, parts: str, most: float, metric: str) -> None:
 
 def packed(graphs: Array) -> Bundle:
     """A batch of graphs as `nodes` (the keys of their labels), `edges`, and the `bonds` that label those."""
-
-    def keys(labels: list[tuple[str, ...]]) -> Ragged:
-        return Ragged.of_lengths(keys_of(list(chain.from_iterable(labels))), [len(some) for some in labels])
-
-    bonds = keys([graph.edge_labels for graph in graphs])
-    edges = np.concatenate([np.empty((0, 2), np.int64), *(graph.edges for graph in graphs)])
-    return Bundle(nodes=keys([graph.node_labels for graph in graphs]), edges=Ragged(edges, bonds.offsets), bonds=bonds)
+    known, listed = Keys(), list(graphs)
+    nodes, bonds = known.of_each([g.node_labels for g in listed]), known.of_each([g.edge_labels for g in listed])
+    edges = np.concatenate([graph.edges for graph in listed] or [np.empty((0, 2), np.int64)])
+    return Bundle(nodes=nodes, edges=Ragged(edges, bonds.offsets), bonds=bonds)
 
 
-def arcs(edges: Ints, bonds: Ints) -> tuple[Ints, Ints, Ints]:
-    """The tails, heads and labels of the edges in both directions, in sorted order. A loop comes once."""
-    reverse = edges[:, 0] != edges[:, 1]
-    tails, heads = np.concatenate([edges, edges[reverse, ::-1]]).T
-    order = np.lexsort((heads, tails))
-    return tails[order], heads[order], np.concatenate([bonds, bonds[reverse]])[order]
+class Flat(NamedTuple):
+    """Packed graphs as a kernel takes them. `nodes` and `edges` are offsets, and each edge has two `ends` in a row."""
+
+    nodes: Ints
+    labels: Array
+    edges: Ints
+    ends: Ints
+    bonds: Array
+
+
+def flat(graphs: Bundle) -> Flat:
+    """A batch of packed graphs, or one."""
+    nodes, edges, bonds = graphs.nodes, graphs.edges, graphs.bonds
+    if not isinstance(nodes, Ragged):
+        nodes, edges, bonds = (Ragged.of_lengths(part, [len(part)]) for part in (nodes, edges, bonds))
+    return Flat(
+        nodes.offsets, nodes.data.view(np.uint64), edges.offsets, edges.data.ravel(), bonds.data.view(np.uint64)
+    )

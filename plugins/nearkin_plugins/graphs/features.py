@@ -1,26 +1,14 @@
 """What the metrics that count a graph's features share."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from nearkin.kit import Array, Bundle, Ints, each
+from nearkin.kit import Array, Bundle, Ints, Ragged, checkpoint, concat_encoded
 from nearkin_plugins.common.sparse import COSINE, SparseMetric
-from nearkin_plugins.graphs.cells import GraphMetric, packed
+from nearkin_plugins.graphs.cells import Flat, GraphMetric, flat, packed
 
-
-def scrambled(keys: Any) -> Ints:
-    """64-bit keys with their bits mixed, as SplitMix64 does, so that sums of different ones almost never agree."""
-    bits = np.asarray(keys, np.int64).view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    mixed: Ints = (bits ^ (bits >> 31)).view(np.int64)
-    return mixed
-
-
-def joined(first: Any, second: Any) -> Ints:
-    """A key for each ordered pair of keys."""
-    return scrambled(scrambled(first) + second)
+_KEYS_TO_A_NODE, _KEYS_AT_ONCE = 64, 1 << 16
 
 
 class FeatureMetric(GraphMetric, SparseMetric):
@@ -30,17 +18,19 @@ class FeatureMetric(GraphMetric, SparseMetric):
     cached_queries = False
     effort = 0.8
 
-
-class OneByOne(FeatureMetric, keep_shortcuts=True):
-    """Finds the features of each graph on its own."""
-
-    def features(self, graph: Bundle) -> Ints:
-        """A key for each occurrence of a feature."""
+    def list_features(self, graphs: Flat, first: int, keys: Array, offsets: Ints) -> int:
+        """A key for each occurrence of a feature, as `feature_kernels` lists them."""
         raise NotImplementedError
 
     def encode(self, values: Array) -> Bundle:
-        keys, counts = zip(
-            *each(lambda g: np.unique(self.features(g), return_counts=True), packed(values)), strict=True
-        )
-        owners = np.repeat(np.arange(len(values)), [len(some) for some in keys])
-        return COSINE.assemble(len(values), owners, np.concatenate(keys), np.concatenate(counts).astype(np.float64))
+        graphs, offsets, parts, done = flat(packed(values)), np.zeros(len(values) + 1, np.int64), [], 0
+        keys = np.empty(min(_KEYS_TO_A_NODE * len(graphs.labels), _KEYS_AT_ONCE), np.int64)
+        while True:
+            if (stop := self.list_features(graphs, done, keys.view(np.uint64), offsets)) == done < len(values):
+                keys = np.empty(2 * offsets[done + 1], np.int64)
+                continue
+            parts.append(COSINE.assemble(Ragged(keys[: offsets[stop]], offsets[done : stop + 1])))
+            if stop == len(values):
+                return parts[0] if len(parts) == 1 else cast(Bundle, concat_encoded(parts))
+            done, offsets[stop] = stop, 0
+            checkpoint()

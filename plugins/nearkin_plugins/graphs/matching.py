@@ -140,7 +140,7 @@ class MatchingMetric(GraphMetric):
 
 
 def _counts(labels: Ragged) -> Bundle:
-    return LABEL_COUNTS.assemble(len(labels), labels.owners, labels.data, np.ones(len(labels.data)))
+    return LABEL_COUNTS.assemble(labels)
 
 
 def unshared(counts: Bundle, other_counts: Bundle, size: int, other_sizes: Ints) -> Floats:

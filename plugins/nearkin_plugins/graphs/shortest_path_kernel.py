@@ -1,10 +1,10 @@
-import numpy as np
+from nearkin.kit import Array, Ints, interruptibly
+from nearkin_plugins.graphs.cells import Flat
+from nearkin_plugins.graphs.feature_kernels import path_lengths
+from nearkin_plugins.graphs.features import FeatureMetric
 
-from nearkin.kit import Bundle, Ints
-from nearkin_plugins.graphs.features import OneByOne, joined, scrambled
 
-
-class ShortestPathKernel(OneByOne, keep_shortcuts=True):
+class ShortestPathKernel(FeatureMetric, keep_shortcuts=True):
     """The shortest-path kernel, normalised: the cosine of the counts of (label, label, steps apart).
 
     Every connected pair of different nodes counts once. A graph with no such pair counts its nodes' labels instead.
@@ -22,14 +22,6 @@ class ShortestPathKernel(OneByOne, keep_shortcuts=True):
     name = "shortest_path_kernel"
     most_nodes = 3_000
 
-    def features(self, graph: Bundle) -> Ints:
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import shortest_path
-
-        labels = scrambled(graph.nodes)
-        if not len(graph.edges):
-            return labels
-        links = csr_array((np.ones(len(graph.edges)), graph.edges.T.astype(np.int32)), (len(labels), len(labels)))
-        steps = shortest_path(links, directed=False)
-        first, second = np.nonzero(np.triu(np.isfinite(steps), 1))
-        return joined(labels[first] + labels[second], steps[first, second].astype(np.int64)) if len(first) else labels
+    def list_features(self, graphs: Flat, first: int, keys: Array, offsets: Ints) -> int:
+        steps = (graphs.nodes[1:] - graphs.nodes[:-1]).max(initial=0) * (len(graphs.labels) + len(graphs.ends) / 2)
+        return interruptibly(steps / 100, path_lengths.taking(steps), graphs, first, keys, offsets)

@@ -1,18 +1,19 @@
+import math
 from functools import cache
 from itertools import permutations
 
 import numpy as np
 from pydantic import Field
 
-import nearkin as nk
-from nearkin.kit import Bundle, Ints, Ragged, checkpoint
-from nearkin_plugins.graphs.cells import arcs
-from nearkin_plugins.graphs.features import OneByOne, joined, scrambled
+from nearkin.kit import Array, CellError, Ints, Ragged, interruptibly
+from nearkin_plugins.graphs.cells import Flat
+from nearkin_plugins.graphs.feature_kernels import joined, pieces
+from nearkin_plugins.graphs.features import FeatureMetric
 
 _MOST_EXTENSIONS = 2_000_000
 
 
-class Substructure(OneByOne, keep_shortcuts=True):
+class Substructure(FeatureMetric, keep_shortcuts=True):
     """The cosine of the counts of small labelled pieces: the connected induced subgraphs of up to `size` nodes.
 
     Two pieces are the same if they are isomorphic. Cells are as for `wl_kernel`. The pieces of each size come from
@@ -31,67 +32,30 @@ class Substructure(OneByOne, keep_shortcuts=True):
     name = "substructure"
     size: int = Field(default=3, ge=1, le=6)
 
-    def features(self, graph: Bundle) -> Ints:
-        count = len(graph.nodes)
-        tails, heads, bonds = arcs(graph.edges, graph.bonds)
-        neighbors = Ragged.of_lengths(heads, np.bincount(tails, minlength=count))
-        pieces: list[Ints] = [np.arange(count)[:, None]]
-        while len(pieces) < self.size:
-            pieces.append(self._grown(pieces[-1], neighbors))
-
-        # A last entry past all the others stands for "no edge".
-        listed, bonds = np.append(tails * count + heads, count * count), np.append(bonds, 0)
-        keys = []
-        for nodes in pieces:
-            first, second, factors = _triangle(nodes.shape[1])
-            wanted = nodes[:, first] * count + nodes[:, second]
-            places = listed.searchsorted(wanted)
-            entries = np.where(listed[places] == wanted, bonds[places], 0)
-            entries[:, first == second] = joined(graph.nodes[nodes], entries[:, first == second])
-            keys.append(_canonical(entries, factors))
-        return np.concatenate(keys)
-
-    def _grown(self, pieces: Ints, neighbors: Ragged) -> Ints:
-        """Every connected set of nodes that is one larger than these, as a sorted row."""
-        width = pieces.shape[1]
-        if neighbors.lengths[pieces].sum() > _MOST_EXTENSIONS:
-            raise nk.NearkinError(
+    def list_features(self, graphs: Flat, first: int, keys: Array, offsets: Ints) -> int:
+        degrees = np.bincount(graphs.ends + graphs.nodes[:-1].repeat(2 * (graphs.edges[1:] - graphs.edges[:-1])))
+        steps = (math.factorial(self.size) + 4) * (len(graphs.labels) + np.add.reduce(degrees ** (self.size - 1.0)))
+        factors = _factors(self.size)
+        arguments = graphs, first, keys, offsets, factors.data, factors.offsets, _MOST_EXTENSIONS
+        stop = interruptibly(steps / 1000, pieces.taking(steps), *arguments)
+        if stop + 1 < len(offsets) and (width := -offsets[stop + 1]) > 0:
+            raise CellError(
                 f"This graph has too many pieces of {width + 1} nodes: the limit is {_MOST_EXTENSIONS:,} ways to make "
-                f"them. Set `size` to {width}, or use wl_kernel."
+                f"them. Set `size` to {width}, or use wl_kernel.",
+                stop,
             )
-        added = neighbors[pieces.ravel()]
-        grown = np.sort(np.column_stack([pieces[added.owners // width], added.data]))
-        return _distinct_rows(grown[(grown[:, 1:] != grown[:, :-1]).all(axis=1)])[0]
-
-
-def _distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
-    """What `np.unique` gives along axis 0, in another order and many times faster, by hashing each row."""
-    keys = scrambled(rows) @ _odd_keys(rows.shape[1])
-    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
-    return rows[first], places
-
-
-def _canonical(entries: Ints, factors: Ints) -> Ints:
-    """For each upper triangle of an adjacency matrix, the least hash over every order of its nodes."""
-    entries, places = _distinct_rows(entries)
-    entries = scrambled(entries)
-    least = np.full(len(entries), np.iinfo(np.int64).max)
-    for reordered in factors:
-        checkpoint()
-        np.minimum(least, entries @ reordered, out=least)
-    return least[places]
+        return stop
 
 
 @cache
-def _triangle(width: int) -> tuple[Ints, Ints, Ints]:
-    """The rows and columns of a matrix's upper triangle, and the factors that hash it under each order of nodes."""
-    first, second = np.triu_indices(width)
-    factors = np.zeros((width, width), np.int64)
-    factors[first, second] = factors[second, first] = _odd_keys(len(first))
-    orders = np.array(list(permutations(range(width))))
-    return first, second, factors[orders[:, first], orders[:, second]]
+def _factors(size: int) -> Ragged:
+    """For each width and each order of so many nodes, the factors that hash a piece's triangle, column by column."""
 
+    def of_width(width: int) -> Array:
+        factors, upper = np.zeros((width, width), np.uint64), np.triu_indices(width)
+        places = np.arange(len(upper[0]), dtype=np.uint64)
+        factors[upper] = factors.T[upper] = joined(np.full_like(places, len(places)), places) | 1
+        orders, (columns, rows) = np.array(list(permutations(range(width)))), np.tril_indices(width)
+        return factors[orders[:, rows], orders[:, columns]].ravel()
 
-@cache
-def _odd_keys(count: int) -> Ints:
-    return joined([count], np.arange(count)) | 1
+    return Ragged.of([of_width(width) for width in range(1, size + 1)], np.uint64)

@@ -1,11 +1,10 @@
-import numpy as np
 from pydantic import Field
 
-from nearkin.kit import Array, Bundle, Column, Suggestion
+from nearkin.kit import Array, Column, Ints, Suggestion
 from nearkin_plugins.common.guessing import checked_offer, nearly_all, some_cells
-from nearkin_plugins.common.sparse import COSINE
-from nearkin_plugins.graphs.cells import arcs, is_graph, packed
-from nearkin_plugins.graphs.features import FeatureMetric, joined
+from nearkin_plugins.graphs.cells import Flat, is_graph
+from nearkin_plugins.graphs.feature_kernels import subtrees
+from nearkin_plugins.graphs.features import FeatureMetric
 
 
 class WlKernel(FeatureMetric, keep_shortcuts=True):
@@ -34,19 +33,9 @@ class WlKernel(FeatureMetric, keep_shortcuts=True):
 
     costly_encoding = False  # Computing the features is about as quick as looking them up.
 
-    def encode(self, values: Array) -> Bundle:
-        # The batch is worked on as one graph of many components.
-        graphs = packed(values)
-        tails, heads, bonds = arcs(
-            graphs.edges.data + graphs.nodes.offsets[graphs.edges.owners, None], graphs.bonds.data
-        )
-        rounds = [graphs.nodes.data]
-        for _ in range(self.iterations):
-            around = np.zeros_like(rounds[-1])
-            np.add.at(around, tails, joined(rounds[-1][heads], bonds))
-            rounds.append(joined(rounds[-1], around))
-        keys = np.concatenate(rounds)
-        return COSINE.assemble(len(values), np.tile(graphs.nodes.owners, len(rounds)), keys, np.ones(len(keys)))
+    def list_features(self, graphs: Flat, first: int, keys: Array, offsets: Ints) -> int:
+        kernel = subtrees.taking(2 * self.iterations * (len(graphs.labels) + len(graphs.ends)))
+        return kernel(graphs, first, keys, offsets, self.iterations)
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:

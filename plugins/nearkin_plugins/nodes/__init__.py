@@ -12,3 +12,8 @@ __all__ = ["CommonNeighbors", "PageRank", "ShortestPath", "SimRank"]
 @nk.hookimpl
 def nearkin_metrics() -> list[type[nk.Metric]]:
     return [ShortestPath, CommonNeighbors, PageRank, SimRank]
+
+
+@nk.hookimpl
+def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
+    return [(ShortestPath(edges=[["a", "b"], ["b", "c"]]), ["a", "b", "c"])]

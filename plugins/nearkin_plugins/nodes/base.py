@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
-import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, SkipValidation, field_validator, model_validator
 
 import nearkin as nk
-from nearkin.kit import Array, Floats, Ints, Stored, brief, each
+from nearkin.kit import Array, Column, Floats, Ints, Stats, Stored, brief, objects
 from nearkin_plugins.nodes.network import Edge, Network, node_name, plain_edges
 
 _REMEMBERED_QUERIES = 8
@@ -17,7 +16,7 @@ _REMEMBERED_QUERIES = 8
 class NodeMetric(nk.Metric):
     """Reads cells as the names of nodes. A subclass says how one node measures against all, in `from_node`."""
 
-    edges: list[Edge] | None = Field(default=None, repr=False)
+    edges: SkipValidation[list[Edge] | None] = Field(default=None, repr=False)
     graph: Annotated[str | None, Stored("graph", fills="edges")] = None
     directed: bool | None = None  # None is false, unless the graph itself says otherwise.
     strengths: bool | None = None
@@ -67,9 +66,20 @@ class NodeMetric(nk.Metric):
         name = node_name(cell)
         return name if name.strip() else None
 
+    def read(self, column: Column) -> Column:
+        if column.values.dtype.kind != "i" or column.values.ndim > 1 or type(self).parse is not NodeMetric.parse:
+            return super().read(column)
+        column = column.distinct()
+        return Column(objects(list(map(str, column.values.tolist()))), column.codes)
+
     def encode(self, values: Array) -> Ints:
-        network = self.network
-        return np.array(each(lambda name: network.number(name, self.exact), values), np.int64)
+        return self.network.numbers(values, self.exact)
+
+    def with_stats(self, stats: Stats) -> Self:
+        fitted = super().with_stats(stats)
+        if "network" in vars(self):  # It depends on the options alone.
+            vars(fitted)["network"] = self.network
+        return fitted
 
     def measure_many(self, a: Any, others: Any) -> Floats:
         measures: Floats = self.remembered(int(a))[others]

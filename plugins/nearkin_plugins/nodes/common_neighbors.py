@@ -3,7 +3,8 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import Bundle, CandidateIndex, Floats, Ints, Mask, Pairs
+from nearkin.kit import Array, Bundle, CandidateIndex, Floats, Ints, Mask, Ragged, Scored
+from nearkin_plugins.common.sorting import order_of
 from nearkin_plugins.common.sparse import SETS
 from nearkin_plugins.nodes.base import NodeMetric
 
@@ -26,12 +27,9 @@ class CommonNeighbors(NodeMetric):
     effort = 0.05
 
     def from_node(self, node: int) -> Floats:
-        network, degrees = self.network, self._degrees
-        neighbors = network.heads[slice(*network.tails.searchsorted([node, node + 1]))]
-        shared = np.bincount(self._incoming[neighbors].indices, minlength=network.size)
-        similarities: Floats = shared / np.maximum(degrees[node] + degrees - shared, 1)
-        similarities[node] = 1.0
-        return similarities
+        sets = self._neighborhoods
+        shared: Array = np.bincount(self._holders[sets.keys[node]].data, minlength=len(sets))
+        return SETS.of(shared, sets.sizes[node], sets.sizes)
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return SETS.paired_similarities(self._neighborhoods[firsts], self._neighborhoods[seconds])
@@ -42,17 +40,16 @@ class CommonNeighbors(NodeMetric):
     @cached_property
     def _neighborhoods(self) -> Bundle:
         """Each node's as a set. One with no neighbours gets an item of its own."""
-        network, lone = self.network, np.flatnonzero(self._degrees == 0)
-        owners, keys = np.append(network.tails, lone), np.append(network.heads, network.size + lone)
-        return SETS.assemble(network.size, owners, keys, np.ones(len(keys)))
+        network = self.network
+        degrees = np.diff(network.starts)
+        lone = np.flatnonzero(degrees == 0)
+        items = np.insert(network.heads, network.starts[lone], network.size + lone)
+        return SETS.bundle(Ragged.of_lengths(items, np.maximum(degrees, 1)), np.empty(0))
 
     @cached_property
-    def _degrees(self) -> Ints:
-        return np.bincount(self.network.tails, minlength=self.network.size)
-
-    @cached_property
-    def _incoming(self) -> Any:
-        return self.network.matrix(np.ones(len(self.network.tails))).T.tocsr()
+    def _holders(self) -> Ragged:
+        sets = self._neighborhoods.keys
+        return Ragged.of_lengths(sets.owners[order_of(sets.data)], np.bincount(sets.data))
 
 
 class _ByNeighbors(CandidateIndex):
@@ -61,8 +58,11 @@ class _ByNeighbors(CandidateIndex):
 
         self._neighborhoods, self._lists = neighborhoods, InvertedLists(SETS, neighborhoods[nodes])
 
-    def above(self, queries: Any, floor: float) -> Pairs | None:
+    def table(self, queries: Any) -> Floats:
+        return self._lists.table(self._neighborhoods[queries])
+
+    def above(self, queries: Any, floor: float) -> Scored | None:
         return self._lists.above(self._neighborhoods[queries], floor)
 
-    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Scored | None:
         return self._lists.nearest(self._neighborhoods[queries], k, allowed)

@@ -3,19 +3,22 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count, islice
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Floats, brief, label, plain_cell, text, unknown
+from nearkin.kit import Array, Floats, Ints, brief, each, label, plain_cell, text, unknown
 from nearkin_plugins.common.cells import LISTS, as_number
+from nearkin_plugins.common.sorting import order_of
 
 Edge: TypeAlias = list[Any]
 """The names of one or two nodes, and after two perhaps a float."""
 
 _MOST_NAMES_TO_SEARCH = 10_000
+_EDGES_AT_ONCE = 512
 
 
 def node_name(node: Any) -> str:
@@ -36,7 +39,27 @@ def plain_edges(edges: Any) -> Iterator[Edge]:
         edges = _edges_of_networkx(edges)
     if isinstance(edges, str | Mapping) or not isinstance(edges, Iterable):
         raise nk.NearkinError("give a list of [u, v] or [u, v, cost], or a networkx graph")
+    rest = iter(edges.tolist() if isinstance(edges, np.ndarray) and edges.dtype.kind in "iuf" else edges)
+    return chain.from_iterable(map(_plain_batch, iter(lambda: list(islice(rest, _EDGES_AT_ONCE)), [])))
+
+
+def _plain_batch(edges: list[Any]) -> Iterable[Edge]:
+    """The usual kinds of edge are checked column by column, which is many times quicker."""
+    if {list, tuple}.issuperset(map(type, edges)) and set(map(len, edges)) in ({2}, {3}):
+        tails, heads, *rest = zip(*edges, strict=True)
+        costs = rest[0] if rest and rest[0].count(None) < len(edges) else ()
+        if _are_names(tails + heads) and _are_costs(costs):
+            return map(list, zip(map(str, tails), map(str, heads), *[map(float, costs)] * bool(costs), strict=True))
     return map(_plain_edge, edges)
+
+
+def _are_names(nodes: tuple[Any, ...]) -> bool:
+    kinds = set(map(type, nodes))
+    return kinds == {int} or (kinds == {str} and "".join(nodes).isascii() and all(map(str.strip, nodes)))
+
+
+def _are_costs(costs: tuple[Any, ...]) -> bool:
+    return {int, float}.issuperset(map(type, costs)) and all(0 <= cost < 1e308 for cost in costs)
 
 
 def _plain_edge(edge: Any) -> Edge:
@@ -57,20 +80,29 @@ class Network:
 
     def __init__(self, edges: list[Edge], *, directed: bool, strengths: bool, bandwidth: float | None) -> None:
         self._are_strengths, self._bandwidth = strengths, bandwidth
-        self._numbers = {name: at for at, name in enumerate(sorted({end for edge in edges for end in edge[:2]}))}
-        self.size = len(self._numbers)
+        links = [edge for edge in edges if len(edge) > 1]
+        ends = [*map(itemgetter(0), links), *map(itemgetter(1), links)]
+        names = sorted({*ends, *(map(itemgetter(0), edges) if len(links) < len(edges) else ())})
+        self._numbers, self.size = dict(zip(names, count())), len(names)
 
-        links = [(*edge, 1.0)[:3] for edge in edges if len(edge) > 1]
-        tails, heads = (np.array([self._numbers[link[end]] for link in links], np.int64) for end in (0, 1))
-        values = np.array([link[2] for link in links], np.float64)
+        tails, heads = np.fromiter(map(self._numbers.__getitem__, ends), np.int64, len(ends)).reshape(2, -1)
+        values = np.array([link[2] if len(link) > 2 else 1.0 for link in links], np.float64)
         if not directed:
             tails, heads, values = np.append(tails, heads), np.append(heads, tails), np.tile(values, 2)
-        best_first = np.argsort(-values if strengths else values, kind="stable")
-        kept = best_first[np.unique((tails * self.size + heads)[best_first], return_index=True)[1]]
-        kept = kept[values[kept] > 0] if strengths else kept
-        self.tails, self.heads, self._values = tails[kept], heads[kept], values[kept]
+        order = order_of(arcs := tails * self.size + heads)
+        firsts = np.flatnonzero(np.diff(arcs[order], prepend=-1))
+        best = (np.maximum if strengths else np.minimum).reduceat(values[order], firsts)
+        kept = best > 0 if strengths else slice(None)
+        self.tails, self.heads, self._values = tails[order[firsts][kept]], heads[order[firsts][kept]], best[kept]
+        self.starts = np.append(0, np.bincount(self.tails, minlength=self.size).cumsum())
 
-    def number(self, name: str, exact: bool) -> int:
+    def numbers(self, names: Array, exact: bool) -> Ints:
+        try:
+            return np.fromiter(map(self._numbers.__getitem__, names), np.int64, len(names))
+        except KeyError:
+            return np.array(each(lambda name: self._number(name, exact), names), np.int64)
+
+    def _number(self, name: str, exact: bool) -> int:
         """The node of this name; or else, unless `exact`, the one that differs just in case and spaces."""
         if name in self._numbers:
             return self._numbers[name]
@@ -90,8 +122,7 @@ class Network:
         """A value for each arc as a sparse matrix, with a row for each tail. Zeros stay arcs."""
         from scipy.sparse import csr_array
 
-        starts = self.tails.searchsorted(np.arange(self.size + 1))
-        return csr_array((values, self.heads.astype(np.int32), starts.astype(np.int32)), (self.size, self.size))
+        return csr_array((values, self.heads.astype(np.int32), self.starts.astype(np.int32)), (self.size, self.size))
 
     def costs(self) -> Floats:
         if not self._are_strengths:

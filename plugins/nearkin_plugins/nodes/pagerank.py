@@ -8,6 +8,7 @@ from nearkin.kit import Floats, checkpoint
 from nearkin_plugins.nodes.base import NodeMetric
 
 _TOTAL_ERROR = 1e-9
+_STEPS_TO_A_CHECK = 3
 
 
 class PageRank(NodeMetric):
@@ -22,7 +23,7 @@ class PageRank(NodeMetric):
     With `strengths` the numbers are used as they are, and so by default are a networkx graph's weights.
 
     The errors of all nodes add up to under 1e-8, whatever the graph's size. At the default damping, a query takes
-    about 130 passes over the edges.
+    from about 35 passes over the edges, in a well-knit graph, up to 140.
 
     >>> round(PageRank(edges=[["a", "b"]]).similarity("a", "b"), 6)
     0.85
@@ -37,15 +38,15 @@ class PageRank(NodeMetric):
     effort = 0.02  # A query costs the same however few rows it scores, so narrowing those would gain nothing.
 
     def from_node(self, node: int) -> Floats:
-        # Every restart begins the same walk anew, so the ranks are in proportion to the visits of a single walk.
-        walking = np.zeros(self.network.size)
-        walking[node] = 1.0
-        visits = walking.copy()
-        while walking.sum() * self.damping / (1 - self.damping) > _TOTAL_ERROR * visits.sum():
+        ranks, change = np.zeros(self.network.size), 1.0
+        ranks[node] = 1.0
+        # Each step shrinks the error by `damping` or more, so the last change bounds what is left.
+        while change * self.damping / (1 - self.damping) > _TOTAL_ERROR:
             checkpoint()
-            walking = self._step @ walking
-            visits += walking
-        ranks: Floats = visits / visits.sum()
+            for _ in range(_STEPS_TO_A_CHECK):
+                before, ranks = ranks, self._step @ ranks
+                ranks[node] += 1 - ranks.sum()
+            change = np.abs(ranks - before).sum()
         return ranks
 
     def similarity_many(self, a: Any, others: Any) -> Floats:

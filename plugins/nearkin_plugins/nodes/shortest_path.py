@@ -1,16 +1,18 @@
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import SLACK, CandidateIndex, Floats, Ints, Mask, Pairs, checkpoint
-from nearkin_plugins.common.pairs import pairs_of
+from nearkin.kit import MOST_PAIRS, SLACK, CandidateIndex, Floats, Ints, Mask, Ragged, Scored, checkpoint
+from nearkin_plugins.common.sorting import order_of
 from nearkin_plugins.nodes.base import NodeMetric
+from nearkin_plugins.nodes.dijkstra import settle
 
-_RADII = 1.5 ** np.arange(1, 9)
-"""In units of the median cost."""
-_NODES_TO_A_GOAL = 100
+_NODES_TO_A_GOAL, _GOALS_TO_A_SOURCE = 100, 64
+_MARGIN, _LOW = 1e-3, 0.01
+"""On either curve, this share of the scale lowers a similarity by more than `SLACK`, unless that is so low already."""
 
 
 class ShortestPath(NodeMetric, nk.Distance):
@@ -46,62 +48,64 @@ class ShortestPath(NodeMetric, nk.Distance):
         return not self.directed
 
     def from_node(self, node: int) -> Floats:
-        return self.within(node, np.inf)
-
-    def within(self, node: int, radius: float) -> Floats:
-        """`from_node`, with infinity beyond the radius."""
-        from scipy.sparse.csgraph import dijkstra
-
-        distances: Floats = dijkstra(self._costs, indices=node, limit=radius)
-        return distances
-
-    def reaching(self, node: int, goals: Ints, count: int) -> Floats:
-        """The distances to the goals, or at least to the nearest `count`. The radius grows until it holds those."""
-        for radius in self._typical_cost * _RADII:
-            if np.count_nonzero((distances := self.within(node, radius)[goals]) < np.inf) >= count:
-                return distances
-        return self.remembered(node)[goals]
+        return self._distances(node, np.ones(self.network.size, np.int64))
 
     def measure_many(self, a: Any, others: Any) -> Floats:
-        few = len(others) * _NODES_TO_A_GOAL < self.network.size and int(a) not in self._recent
-        return self.reaching(int(a), others, len(others)) if few else super().measure_many(a, others)
+        if len(others) * _NODES_TO_A_GOAL >= self.network.size or int(a) in self._recent:
+            return super().measure_many(a, others)
+        distances: Floats = self._distances(int(a), np.bincount(others, minlength=self.network.size))[others]
+        return distances
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         return _Balls(self, encoded)
 
-    @cached_property
-    def _costs(self) -> Any:
-        return self.network.matrix(self.network.costs())
+    def settled(self, sources: Ints, goals: Ints, limits: tuple[float, float, float, float]) -> Iterator[Scored]:
+        """Sources' places, with the goals that `settle` finds and their distances, a turn at a time."""
+        kernel, done = settle.taking(len(sources) * (len(self.network.heads) / 2 + 5 * len(goals))), 0
+        sources, room = sources.astype(np.int64), len(goals) + _GOALS_TO_A_SOURCE * len(sources)
+        while done < len(sources):
+            checkpoint()
+            askers, nodes, distances = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
+            done, count = kernel(self._arcs, goals, sources, done, limits, askers, nodes, distances)
+            yield Scored(askers[:count], nodes[:count], distances[:count])
+
+    def _distances(self, node: int, goals: Ints) -> Floats:
+        """To every goal. Those to other nodes are infinite."""
+        ((_, nodes, lengths),) = self.settled(np.array([node]), goals, (float(goals.sum()), np.inf, 0.0, np.inf))
+        distances = np.full(len(goals), np.inf)
+        distances[nodes] = lengths
+        return distances
 
     @cached_property
-    def _typical_cost(self) -> float:
-        return float(np.median(self._costs.data)) if self._costs.nnz else 0.0
+    def _arcs(self) -> tuple[Ints, Ints, Floats]:
+        return self.network.starts.astype(np.uint32), self.network.heads.astype(np.uint32), self.network.costs()
 
 
 class _Balls(CandidateIndex):
-    """Needs no structure: Dijkstra's algorithm stops at a radius."""
+    """Needs no structure: Dijkstra's algorithm stops at a radius, or at the k-th value."""
 
     def __init__(self, metric: ShortestPath, nodes: Ints) -> None:
-        self._metric, self._nodes = metric, nodes
+        self._metric, self._nodes, self._goals = metric, nodes, np.bincount(nodes, minlength=metric.network.size)
+        self._values = Ragged.of_lengths(order_of(nodes), self._goals)
+        self._ties = _MARGIN * metric.fitted_scale, float(metric.distance_at(np.array(_LOW)))
 
-    def above(self, queries: Any, floor: float) -> Pairs:
-        return pairs_of([self._above(node, floor) for node in queries.tolist()])
-
-    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
-        goals = self._nodes if allowed is None else self._nodes[allowed]
-        if k > len(goals):
-            return None
-
-        def kth(node: int) -> float:
-            distances = self._metric.reaching(node, goals, k)
-            return float(
-                self._metric.similarity_at(np.sort(np.append(distances[distances < np.inf], [np.inf] * k))[k - 1])
-            )
-
-        found = (self._above(node, kth(node)) for node in queries.tolist())
-        return pairs_of([values if allowed is None else values[allowed[values]] for values in found])
-
-    def _above(self, node: int, floor: float) -> Ints:
-        checkpoint()
+    def above(self, queries: Any, floor: float) -> Scored | None:
         radius = float(self._metric.distance_at(np.array(floor - 2 * SLACK)))
-        return np.flatnonzero(self._metric.within(node, radius)[self._nodes] < np.inf)
+        return self._within(queries, self._goals, np.inf, radius)
+
+    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Scored | None:
+        if allowed is None:
+            return self._within(queries, self._goals, float(k), np.inf)
+        found = self._within(queries, np.bincount(self._nodes[allowed], minlength=len(self._goals)), float(k), np.inf)
+        return found and Scored(*(part[allowed[found.values]] for part in found))
+
+    def _within(self, queries: Ints, goals: Ints, k: float, radius: float) -> Scored | None:
+        parts, count = [], 0
+        for askers, nodes, distances in self._metric.settled(queries, goals, (k, radius, *self._ties)):
+            values, similarities = self._values[nodes], self._metric.similarity_at(distances)
+            if len(values.data) > len(nodes):
+                askers, similarities = askers[values.owners], similarities[values.owners]
+            parts.append(Scored(askers, values.data, similarities))
+            if (count := count + len(askers)) > MOST_PAIRS:
+                return None
+        return parts[0] if len(parts) == 1 else Scored(*map(np.concatenate, zip(*parts, strict=True)))

@@ -58,6 +58,14 @@ class SimRank(NodeMetric):
         scores: Floats = self._scores[node]
         return scores
 
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        scores: Floats = self._scores[firsts, seconds]
+        return scores
+
+    def similarity_table(self, queries: Any, others: Any) -> Floats:
+        scores: Floats = self._scores.take(queries, axis=0).take(others, axis=1)
+        return scores
+
     @cached_property
     def _scores(self) -> Floats:
         size = self.network.size

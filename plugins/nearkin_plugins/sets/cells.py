@@ -4,8 +4,8 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence, Set
-from functools import partial
-from itertools import repeat
+from functools import cached_property, lru_cache, partial
+from itertools import chain, repeat
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,30 +15,13 @@ import nearkin as nk
 from nearkin.kit import Array, Column, Item, Stats, brief, label, plain_cell, text
 from nearkin_plugins.common.cells import as_number, as_numbers, from_text
 from nearkin_plugins.common.cleaning import Lenient, screened
+from nearkin_plugins.common.sparse import Keys
 
 _LARGEST_AMOUNT = 1e100
-_CELLS_TO_INSPECT = 1000
+_CELLS_TO_INSPECT, _ITEMS_REMEMBERED = 1000, 1 << 16
 _BITS = frozenset({"0", "1", "false", "true"})
-_PLAIN_ITEMS = frozenset({str, int})
-
-
-class _Labels(dict[Any, str | None]):
-    """The labels of items, remembered since items recur from cell to cell."""
-
-    def __init__(self, exact: bool) -> None:
-        self._exact = exact
-
-    def __missing__(self, item: Any) -> str | None:
-        return self.setdefault(item, label(item, self._exact))
-
-    def of(self, items: Sequence[Any]) -> list[str | None]:
-        # Other types may be gaps or unhashable, or equal an item with another label, as True does 1.
-        if _PLAIN_ITEMS.issuperset(map(type, items)):
-            return list(map(self.__getitem__, items))
-        items = list(map(plain_cell, items))
-        if len(items) > 2 and all(isinstance(item, bool) for item in items):
-            raise nk.NearkinError(f"{brief(items)} holds flags, not items. List the items, or use 'tanimoto'.")
-        return [None if item is None else label(item, self._exact) for item in items]
+_PLAIN_ITEMS, _PLAIN_AMOUNTS = frozenset({str, int}), frozenset({int, float})
+"""Items of other types may be gaps or unhashable, or equal an item with another label, as True does 1."""
 
 
 class OfItems(Lenient):
@@ -52,16 +35,18 @@ class OfItems(Lenient):
 
     accepts_gaps = True
     counts: ClassVar[bool] = False
-    """Whether amounts and repeats matter, so that a cell is parsed to a mapping and not a tuple of labels."""
+    """Whether amounts and repeats matter, and not just which items there are."""
 
     def parse(self, cell: Any) -> Any:
-        return self._parse(_Labels(self.exact), cell)
+        """A cell's items as text or integers, in a dict if they have amounts. `_keys` makes labels of those."""
+        return cell if _are_plain([cell], {type(cell)}) else self._plain(cell)
 
     def read(self, column: Column) -> Column:
-        return column.map(partial(self._parse, _Labels(self.exact)))
+        as_they_are = type(self).parse is OfItems.parse and _are_plain(column.values, column.types)
+        return column if as_they_are else column.map(self.parse)
 
     def learn(self, column: Column) -> Stats:
-        if _are_vectors(column.values[:_CELLS_TO_INSPECT]):
+        if self._are_vectors(column.values[:_CELLS_TO_INSPECT]):
             advice = (
                 "reads these rows of numbers as items, whatever their places. "
                 "For flags or amounts, use 'tanimoto' or give mappings of item to amount."
@@ -71,20 +56,41 @@ class OfItems(Lenient):
 
     def items_of(self, cell: Any) -> dict[str, Item] | None:
         """A cell's items by label, each as first written."""
+        if type(cell) is list and _PLAIN_ITEMS.issuperset(map(type, cell)):
+            found: dict[Any, Item] = dict(map(_labelled, cell, repeat(self.exact)))
+            if len(found) == len(cell) and None not in found:
+                return found
         if self.parse(cell := plain_cell(cell)) is None or (entries := self._entries(cell)) is None:
             return None
         items, amounts = entries
-        labels = _Labels(self.exact).of(items)
+        labels = [label(item, self.exact) for item in _texts(items)]
         written = dict(zip(reversed(labels), reversed(items), strict=True))
         bag = _bag(labels, amounts)
         return {key: Item(plain_cell(written[key]), amount if self.counts else 1.0) for key, amount in bag.items()}
 
+    @cached_property
+    def _keys(self) -> Keys:
+        return Keys(partial(label, exact=self.exact))
+
     @screened
-    def _parse(self, known: _Labels, cell: Any) -> Collection[str] | None:
+    def _plain(self, cell: Any) -> Collection[Any] | None:
         if (entries := self._entries(cell)) is None:
             return None
-        labels = known.of(entries[0])
-        return _bag(labels, entries[1]) if self.counts else tuple(filter(None, labels))
+        items, amounts = entries
+        items = items if _PLAIN_ITEMS.issuperset(map(type, items)) else _texts(items)
+        return _bag(items, amounts) if amounts and self.counts else items
+
+    def _are_vectors(self, cells: Array) -> bool:
+        """Whether the cells were rows of equally many flags, or of numbers that repeat within a row as ids do not."""
+        bags: list[Counter[str]] = []
+        for cell in cells:
+            amounts = list(cell.values()) if self.counts and type(cell) is dict else None
+            bags.append(Counter(_bag([label(item, self.exact) for item in cell], amounts)))
+            if not 2 <= bags[-1].total() == bags[0].total():
+                return False
+        items = set().union(*bags)
+        repeating = sum(len(bag) < bag.total() for bag in bags)
+        return len(bags) > 1 and (items <= _BITS or (2 * repeating > len(bags) and as_numbers(list(items)) is not None))
 
     def _entries(self, cell: Any) -> tuple[Sequence[Any], list[float] | None] | None:
         """A cell's items as written, and their positive amounts if it gives any."""
@@ -117,17 +123,33 @@ def _is_entry(item: Any) -> bool:
     return type(item) is tuple and len(item) == 2 and isinstance(item[0], str) and not isinstance(item[1], str)
 
 
-def _are_vectors(parsed: Array) -> bool:
-    """Whether the cells were rows of equally many flags, or of numbers that repeat within a row as ids do not."""
-    bags = [Counter(cell) for cell in parsed]
-    if len(bags) < 2 or len({bag.total() for bag in bags}) > 1 or bags[0].total() < 2:
+def _are_plain(cells: Sequence[Any] | Array, types: Set[type]) -> bool:
+    """Whether cells of these types can be encoded just as they are."""
+    if not (types <= {list, tuple} or types == {dict}):
         return False
-    items = set().union(*bags)
-    repeating = sum(len(bag) < bag.total() for bag in bags)
-    return items <= _BITS or (as_numbers(list(items)) is not None and 2 * repeating > len(bags))
+    if dict in types:
+        amounts = list(chain.from_iterable(map(dict.values, cells)))
+        if not (amounts and _PLAIN_AMOUNTS.issuperset(map(type, amounts))):
+            return False
+        if not 0 < min(amounts) <= max(amounts) <= _LARGEST_AMOUNT or math.isnan(sum(amounts)):
+            return False
+    return _PLAIN_ITEMS.issuperset(map(type, chain.from_iterable(cells)))
 
 
-def _bag(labels: list[str | None], amounts: list[float] | None) -> dict[str, float]:
+@lru_cache(_ITEMS_REMEMBERED)
+def _labelled(item: str | int, exact: bool) -> tuple[str | None, Item]:
+    return label(item, exact), Item(item, 1.0)
+
+
+def _texts(items: Sequence[Any]) -> list[str]:
+    """A gap becomes a blank, which has no label."""
+    items = list(map(plain_cell, items))
+    if len(items) > 2 and all(isinstance(item, bool) for item in items):
+        raise nk.NearkinError(f"{brief(items)} holds flags, not items. List the items, or use 'tanimoto'.")
+    return ["" if item is None else text(item) for item in items]
+
+
+def _bag(labels: Sequence[Any], amounts: list[float] | None) -> dict[str, float]:
     bag: dict[str, float] = {}
     for item, amount in zip(labels, amounts or repeat(1.0), strict=False):
         if item is not None:

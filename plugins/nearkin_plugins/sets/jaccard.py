@@ -40,7 +40,7 @@ class Jaccard(OfItems, SparseMetric, keep_shortcuts=True):
         return SETS
 
     def encode(self, values: Array) -> Bundle:
-        return self.ratio.encode(values)
+        return self.ratio.encode(values, self._keys)
 
     def approximate_index(self, encoded: Bundle, recall: float, signatures: Signatures) -> CandidateIndex:
         sketch, sample = MinHash(permutations=permutations_for(recall)), encoded[:: 1 + len(encoded) // _SAMPLE].keys
@@ -87,7 +87,7 @@ class BagJaccard(OfItems, SparseMetric, keep_shortcuts=True):
         return Ratio("minima", "union" if self.union == "max" else "sum")
 
     def encode(self, values: Array) -> Bundle:
-        return self.ratio.encode(values)
+        return self.ratio.encode(values, self._keys)
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:

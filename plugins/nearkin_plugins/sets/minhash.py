@@ -1,20 +1,20 @@
 """Sets as signatures of a fixed length."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, CandidateIndex, Floats, Ragged, Signatures
+from nearkin.kit import Array, CandidateIndex, Floats, Ragged, Signatures, label
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
 from nearkin_plugins.common.sieves import SignatureSieve
-from nearkin_plugins.common.sparse import SETS, keys_of
+from nearkin_plugins.common.sparse import SETS, Keys, keys_of
 from nearkin_plugins.sets.cells import OfItems
 
-_SETS_AT_ONCE = 2048
+_SETS_AT_ONCE, _KEYS_IN_THE_CACHE, _LABELS_REMEMBERED = 2048, 1 << 15, 1 << 16
 _SYMBOL_BITS = 8
 _MICROSECONDS_PER_SYMBOL = 5e-5
 _SHARE_WORTH_SCORING = 0.02
@@ -47,8 +47,13 @@ class MinHash(OfItems):
     def effort(self) -> float:
         return 0.02 + self.permutations / 2000
 
+    def parse(self, cell: Any) -> tuple[str, ...] | None:
+        """The labels, by which a database finds a cached signature."""
+        items = super().parse(cell)
+        return None if items is None else tuple(filter(None, map(self._label, items)))
+
     def encode(self, values: Array) -> Array:
-        return self.sign(SETS.encode(values).keys)
+        return self.sign(SETS.encode(values, self._keys).keys)
 
     def sign(self, sets: Ragged) -> Array:
         """The signatures of sets of keys."""
@@ -76,8 +81,17 @@ class MinHash(OfItems):
     def _firsts(self, sets: Ragged) -> Array:
         """The low bits of each set's least key, under each permutation."""
         # The keys are already hashes, so to multiply by an odd number, modulo 2^64, shuffles them well enough.
-        firsts = [np.minimum.reduceat(sets.data * odd, sets.offsets[:-1]) for odd in self._multipliers]
-        return np.array(firsts).T.astype(np.uint32)
+        step = 1 + _KEYS_IN_THE_CACHE // len(sets.data)
+        shuffles = (self._multipliers[at : at + step, None] * sets.data for at in range(0, self.permutations, step))
+        return np.concatenate([np.minimum.reduceat(keys, sets.offsets[:-1], axis=1) for keys in shuffles]).T
+
+    @cached_property
+    def _label(self) -> Callable[[Any], str | None]:
+        return lru_cache(_LABELS_REMEMBERED)(partial(label, exact=self.exact))
+
+    @cached_property
+    def _keys(self) -> Keys:
+        return Keys()
 
     @cached_property
     def _multipliers(self) -> Array:

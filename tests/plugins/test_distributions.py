@@ -66,7 +66,7 @@ def test_a_line_agrees_with_scipy_and_needs_no_solver(monkeypatch):
     expected = [[wasserstein_distance(a[0], b[0], a[1], b[1]) for b in columns] for a in columns]
     np.testing.assert_allclose(1 / fit(Emd(scale=1), cells).matrix() - 1, expected, atol=1e-9)
     with pytest.raises(nk.NearkinError, match="'transport' extra"):
-        Emd(partial=True).measure([1, 2], [2, 3])
+        Emd(partial=True).measure(np.ones(65), np.ones(65))
 
 
 @pytest.mark.parametrize("partial", [False, True])
@@ -76,6 +76,33 @@ def test_points_agree_with_a_linear_program(dimensions, partial):
         (from_points, supply), (to_points, demand) = zip(*a, strict=True), zip(*b, strict=True)
         expected = linear_program(supply, demand, cdist(from_points, to_points), partial)
         assert Emd(partial=partial).measure(a, b) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("partial", [False, True])
+@pytest.mark.parametrize(("sources", "targets"), [(20, 20), (9, 50), (64, 64), (65, 65), (3, 1400)])
+def test_both_solvers_agree_with_a_linear_program_in_both_directions(sources, targets, partial):
+    rng = np.random.default_rng(sources)
+    points, weights = rng.integers(9, size=(sources + targets, 2)), rng.integers(1, 4, sources + targets)
+    cells = list(map(list, zip(points.tolist(), weights.tolist(), strict=True)))
+    a, b, metric = cells[:sources], cells[sources:], Emd(partial=partial)
+    expected = linear_program(weights[:sources], weights[sources:], cdist(points[:sources], points[sources:]), partial)
+    assert metric.measure(a, b) == metric.measure(b, a) == pytest.approx(expected, abs=1e-9)
+
+
+def test_histograms_of_any_length_meet_points_on_the_same_line():
+    rng = np.random.default_rng(0)
+    histograms = [rng.integers(3, size=bins) + (np.arange(bins) == 0) for bins in (1, 8, 8, 19, 19, 70)]
+    columns = [*((np.arange(len(counts)), counts) for counts in histograms), ([-2, 0.5, 7], [1, 2, 1])]
+    cells = [*histograms, [[-2, 1], [0.5, 2], [7, 1]]]
+    expected = [[wasserstein_distance(a[0], b[0], a[1], b[1]) for b in columns] for a in columns]
+    np.testing.assert_allclose(1 / fit(Emd(scale=1), cells).matrix() - 1, expected, atol=1e-8)
+    check_metric(Emd(), cells)
+
+
+def test_the_fitted_scale_does_not_depend_on_how_histograms_are_stored():
+    counts = np.random.default_rng(0).integers(1, 9, (100, 5))
+    forms = counts, counts[::-1].tolist(), list(map(json.dumps, counts.tolist()))
+    assert len({Emd().fit(cells).fitted_scale for cells in forms}) == 1
 
 
 @pytest.mark.parametrize("partial", [False, True])
@@ -94,7 +121,7 @@ def test_labels_agree_with_a_linear_program_whether_fitted_or_not(ground, partia
 def test_the_leaves_of_an_even_tree_need_no_solver(monkeypatch):
     monkeypatch.setitem(sys.modules, "ot", None)
     metric = Emd(ground=GROUNDS["even tree"]).fit(baskets(30))
-    assert metric.measure(["item0", "item1"], {"item4": 2, "item3": 2}) == pytest.approx((1 / 3 + 2 / 3) / 2)
+    assert metric.measure(["item0", "item1"] * 2500, {"item4": 2, "item3": 2}) == pytest.approx((1 / 3 + 2 / 3) / 2)
 
 
 def test_the_ground_is_fitted_on_the_labels():
@@ -177,7 +204,7 @@ def test_a_huge_problem_is_refused():
 def test_a_solver_that_stops_short_is_an_error(monkeypatch):
     monkeypatch.setattr(transport, "_MOST_PIVOTS", 1)
     with pytest.raises(nk.NearkinError, match="no best plan"):
-        Emd(partial=True).measure([1, 2, 3, 4], [5, 3, 2, 1])
+        Emd(partial=True).measure(np.arange(70), np.arange(70)[::-1])
 
 
 SETTINGS = {

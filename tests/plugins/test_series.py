@@ -1,5 +1,6 @@
 from functools import cache
 
+import numba  # noqa: F401  # Once it is loaded, small jobs use the kernels too.
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nearkin as nk
+from nearkin.kit import objects
 from nearkin.testing import check_metric
 from tests.samples.series import CURVES
 
@@ -87,6 +89,18 @@ def test_lcss_and_its_path_follow_the_definition(seed, channels, window, epsilon
     assert (abs(a[path[:, 0]] - b[path[:, 1]]) <= epsilon).all()
 
 
+@pytest.mark.parametrize("window", [None, 3, 70])
+def test_long_series_of_mixed_lengths_follow_the_definitions_in_one_batch(window):
+    """They span several words of bits, and share lanes with longer and shorter ones."""
+    rng = np.random.default_rng(0)
+    a, *others = (rng.integers(-1, 2, (length, 1)).cumsum(axis=0) / 2 for length in (80, 80, 2, 129, 64, 83))
+    for metric, expected in [
+        (nk.metric("dtw", window=window, cost="absolute"), lambda b: least_sum(a, b, window, 1)),
+        (nk.metric("lcss", window=window, epsilon=0.5), lambda b: longest_common(a, b, window, 0.5)),
+    ]:
+        assert metric.measure_many(a, metric.encode(objects(others))).tolist() == list(map(expected, others))
+
+
 def test_lcss_takes_its_tolerance_from_the_data():
     metric = nk.metric("lcss").fit([[-10, 10], [0, 20], [5, 5]])
     assert (metric.measure([0], [5]), metric.measure([0], [5.1])) == (1, 0)
@@ -102,6 +116,13 @@ def test_windowed_averages_the_whole_windows(seed, channels, size):
     metric = nk.metric("windowed", size=size, base={"metric": "euclidean", "scale": 3})
     expected = (sum(scores), np.mean(scores)) if scores else (np.nan, np.nan)
     assert (metric.measure(a, b), metric.similarity(a, b)) == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize(("size", "channels"), [(1, 1), (4, 1), (5, 2)])
+def test_the_table_of_windows_has_the_same_scores(size, channels):
+    cells = walks(3, 14, channels, longest=30)
+    cells[0][0], cells[1][-1] = np.nan, np.nan
+    check_metric(nk.metric("windowed", size=size), cells)
 
 
 def test_windowed_fits_its_base_on_the_windows():
@@ -207,7 +228,7 @@ def test_fast_paths_equal_the_scan(metric, channels):
     for search in searches:
         expected = search("scan")
         assert len(expected.ids)
-        for found in map(search, ["cascade", "shortlist"] if metric.name == "dtw" else ["cascade"]):
+        for found in map(search, ["cascade"] if metric.abstains else ["cascade", "shortlist"]):
             np.testing.assert_array_equal(found.ids, expected.ids)
             np.testing.assert_array_equal(found.scores, expected.scores)
 

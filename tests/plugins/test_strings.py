@@ -7,8 +7,10 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rapidfuzz import distance, process
 
 import nearkin as nk
+from nearkin.kit import objects
 from nearkin.testing import check_metric
 from tests.samples.strings import NAMES, ROUTES, SAMPLES
 
@@ -56,7 +58,7 @@ def textbook(a, b):
         "damerau": edit_cost(a, b, swaps=True),
         "hamming": longer - sum(x == y for x, y in zip(a, b, strict=False)),
     }
-    return {name: (distance, 1 - distance / max(longer, 1)) for name, distance in distances.items()} | {
+    return {name: (edits, 1 - edits / max(longer, 1)) for name, edits in distances.items()} | {
         "indel": (indel, 1 - indel / max(len(a) + len(b), 1)),
         "lcs": (common, common / longer if longer else 1),
         "jaro": (plain, plain),
@@ -86,6 +88,19 @@ def test_levenshtein_takes_any_costs(a, b, insert, delete, substitute):
     cost, largest = (edit_cost(*pair, insert, delete, substitute) for pair in [(a, b), ("x" * len(a), "y" * len(b))])
     assert metric.measure(a, b) == pytest.approx(cost, rel=1e-9, abs=1e-9)
     assert metric.similarity(a, b) == pytest.approx(1 - cost / largest if largest else 1, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_the_kernel_for_short_texts_agrees_with_rapidfuzz(name):
+    """Few letters make many swaps. Some texts are too long for the kernel, and some have letters that others lack."""
+    rng, metric = np.random.default_rng(0), nk.metric(name)
+    alphabets = rng.choice(["ab", "abc", "abcdé", "abcя\0"], 300)
+    texts = ["".join(rng.choice(objects(alphabet), rng.integers(rng.choice([6, 12, 36])))) for alphabet in alphabets]
+    encoded, scorer = metric.encode(objects(texts)), getattr(distance, metric.scorer).normalized_similarity
+    expected = process.cdist(texts, texts, scorer=scorer, dtype=np.float64)
+    np.testing.assert_allclose(metric.candidate_index(encoded).table(encoded), expected, 0, 1e-15)
+    few = metric.candidate_index(encoded[np.flatnonzero(alphabets == "ab")])
+    np.testing.assert_allclose(few.table(encoded), expected[:, alphabets == "ab"], 0, 1e-15)
 
 
 def test_a_prohibitive_substitution_is_an_insertion_and_a_deletion():

@@ -26,6 +26,11 @@ class TableIndex(CandidateIndex):
         allowed = self._everything if allowed is None else allowed
         return self._search(queries, min(k, len(allowed)), SLACK**2, allowed)
 
+    def strip(self, queries: Any, start: int, stop: int) -> Floats | None:
+        """The table for a range of the values. A subclass may have a quicker way to it."""
+        whole = stop - start == len(self._everything)
+        return self.metric.similarity_table(queries, self.values if whole else self.values[start:stop])
+
     def _search(self, queries: Any, k: int, floor: float, allowed: Mask) -> Pairs | Scored | None:
         from nearkin.contracts.table_kernels import sift
 
@@ -36,11 +41,10 @@ class TableIndex(CandidateIndex):
         parts: list[tuple[Ints, Ints, Floats]] = []
         held = 0
         for start in range(0, size, width):
-            strip = self.values[start : start + width] if width < size else self.values
             for first in range(0, count, height):
                 checkpoint()
                 some = queries[first : first + height] if height < count else queries
-                if (table := self.metric.similarity_table(some, strip)) is None:
+                if (table := self.strip(some, start, min(start + width, size))) is None:
                     return None
                 found = sift(table, allowed[start:], floor, best[first:], places, scores)
                 if (held := held + found) > MOST_PAIRS:

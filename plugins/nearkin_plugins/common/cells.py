@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import Cells, Floats, plain_cell, to_number
+from nearkin.kit import Cells, Column, Floats, plain_cell, to_number
 
 LISTS = (list, tuple, np.ndarray)
 
@@ -77,3 +77,19 @@ def as_numbers(items: Any) -> Floats | None:
             return None
         numbers.append(number)
     return np.array(numbers).reshape(array.shape)
+
+
+def as_matrix(column: Column) -> Floats | None:
+    """A column's values as one array, if they are all evenly nested lists of plain numbers, of one shape."""
+    values = column.values
+    if values.dtype == object and column.types <= {list, np.ndarray}:
+        with suppress(ValueError):
+            values = np.array(values.tolist())
+    plain = values.ndim > 1 and values.size and values.dtype.kind in "biuf"
+    return values.astype(np.float64, copy=False) if plain else None
+
+
+def stacked(parsed: Column) -> Column:
+    """Arrays of one shape as one array, so that how cells were stored does not change which of them are sampled."""
+    even = parsed.types == {np.ndarray} and len({value.shape for value in parsed.values}) == 1
+    return Column(np.array(parsed.values.tolist()), parsed.codes) if even else parsed

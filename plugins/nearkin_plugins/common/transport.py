@@ -1,9 +1,11 @@
-"""The general transport problem, solved exactly by POT's network simplex."""
+"""The general transport problem, solved exactly: small ones by a kernel, and large ones by POT's network simplex."""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Floats, Ints, Ragged, interruptibly, require
+from nearkin.kit import CellError, Floats, Ints, Ragged, checkpoint, each, interruptibly, repositioned, require
 
 MOST_ROUTES = 4_000_000
 """The largest problem that is taken on: the points of one side times those of the other."""
@@ -11,25 +13,69 @@ MOST_ROUTES = 4_000_000
 _MOST_PIVOTS = 10_000_000
 _MICROSECONDS_A_ROUTE = 0.3
 _OPTIMAL = 1
-_ROUNDING_MASS = 1e-12
+_ROUTES_AT_ONCE = 1 << 20
 
 
-def require_solvable(sources: int, targets: int) -> None:
-    """Refuse a problem that is too large. Call it before building the costs."""
-    if sources * targets > MOST_ROUTES:
-        raise nk.NearkinError(
-            f"Moving {sources:,} points onto {targets:,} has {sources * targets:,} routes, and the limit is "
-            f"{MOST_ROUTES:,}. Merge nearby points, or drop the lightest."
-        )
+def effort_of(points: float) -> float:
+    """Microseconds for two distributions of so many points."""
+    return 0.2 + 0.06 * points**2
 
 
-def least_work(supply: Floats, demand: Floats, costs: Floats, *, partial: bool = False) -> float:
-    """The least cost per unit of moving `supply` onto `demand`, whose weights are positive.
+def least_works(
+    supply: Floats,
+    demands: Ragged,
+    routes: Callable[[slice], tuple[Floats, Ints]],
+    limits: Floats,
+    *,
+    partial: bool = False,
+) -> Floats:
+    """The least cost per unit of moving `supply` onto each of `demands`. Beyond its limit it may be infinite.
 
-    Both are scaled to total 1. With `partial` they are not, and just the lighter total moves. A route may
-    cost infinity, and so does the answer if no plan avoids them all.
+    Weights are positive, and both sides are scaled to total 1. With `partial` they are not, and just the lighter
+    total moves. For a slice of the demands, `routes` gives costs, and the column there of each of their points.
+    A route may cost infinity, and so does the answer if no plan avoids them all.
     """
+    works = np.empty(len(demands))
+    for part in _parts(len(supply), demands):
+        checkpoint()
+        with repositioned(part.start.__add__):
+            _fill(supply, demands[part], *routes(part), partial, np.ascontiguousarray(limits[part]), works[part])
+    return works
+
+
+def _parts(sources: int, demands: Ragged) -> Iterator[slice]:
+    """Slices whose costs take little memory. A problem that is too large is refused before any are worked out."""
+    if sources * len(demands.data) > MOST_ROUTES and sources * (targets := int(demands.lengths.max())) > MOST_ROUTES:
+        raise CellError(
+            f"Moving {sources:,} points onto {targets:,} has {sources * targets:,} routes, and the limit is "
+            f"{MOST_ROUTES:,}. Merge nearby points, or drop the lightest.",
+            int(demands.lengths.argmax()),
+        )
+    start, offsets = 0, demands.offsets
+    while start < len(demands):
+        stop = max(start + 1, int(offsets.searchsorted(offsets[start] + _ROUTES_AT_ONCE // sources, "right")) - 1)
+        yield slice(start, start := stop)
+
+
+def _fill(
+    supply: Floats, demands: Ragged, costs: Floats, columns: Ints, partial: bool, limits: Floats, works: Floats
+) -> None:
+    from nearkin_plugins.common import transport_kernels
+
+    transport_kernels.least_works(supply, demands.data, demands.offsets, costs, columns, partial, limits, works)
+    if len(left := np.isnan(works).nonzero()[0]):
+        own = Ragged(columns, demands.offsets)
+        with repositioned(left.__getitem__):
+            works[left] = each(lambda b: _by_simplex(supply, demands[b], costs.take(own[b], axis=1), partial), left)
+
+
+def _by_simplex(supply: Floats, demand: Floats, costs: Floats, partial: bool) -> float:
+    from nearkin_plugins.common.transport_kernels import ROUNDING_MASS, is_turned
+
+    checkpoint()
     ot = require("ot", "transport")
+    if is_turned(supply, demand, 0, len(demand), costs, np.arange(len(demand))):
+        supply, demand, costs = demand, supply, np.ascontiguousarray(costs.T)
     closed = np.isinf(costs)
     # The solver's tolerances are absolute, so it gets costs and masses of about 1.
     prices = costs / (costs.max(where=~closed, initial=0.0) or 1.0)
@@ -49,7 +95,7 @@ def least_work(supply: Floats, demand: Floats, costs: Floats, *, partial: bool =
     if log["result_code"] != _OPTIMAL:
         raise nk.NearkinError(f"The transport solver found no best plan ({log['warning']}). Use fewer points.")
     plan = plan[: len(costs), : costs.shape[1]]
-    if plan[closed].sum() > _ROUNDING_MASS:
+    if plan[closed].sum() > ROUNDING_MASS:
         return np.inf
     return float((plan * np.where(closed, 0.0, costs)).sum() / plan.sum())
 
@@ -68,7 +114,7 @@ def _balanced(supply: Floats, demand: Floats, prices: Floats) -> tuple[Floats, F
 
 
 def relaxed_work(supply: Floats, demands: Ragged, costs: Floats, columns: Ints, *, partial: bool = False) -> Floats:
-    """Lower bounds on `least_work` to each of `demands`, by letting every point take its cheapest route.
+    """Lower bounds on `least_works` to each of `demands`, by letting every point take its cheapest route.
 
     `costs[:, columns]` are the routes to the points of `demands.data`. No demand is empty.
     """

@@ -13,4 +13,5 @@ def nearkin_metrics() -> list[type[nk.Metric]]:
 
 @nk.hookimpl
 def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
-    return [(Emd(), [[[n % 7, 1], [n / 2, 2]] for n in range(20)])]
+    on_a_line: list[object] = [[[n % 7, 1], [n / 2, 2]] for n in range(20)]
+    return [(Emd(), on_a_line), (Emd(partial=True), on_a_line), (Emd(ground=nk.metric("nominal")), on_a_line)]

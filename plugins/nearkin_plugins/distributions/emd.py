@@ -5,12 +5,12 @@ import numpy as np
 from pydantic import field_validator
 
 import nearkin as nk
-from nearkin.kit import AnyMetric, Array, Bundle, CandidateIndex, Column, Floats, Stats, objects
-from nearkin_plugins.common.cells import is_blank, lacks_a_column
-from nearkin_plugins.common.sieves import ManhattanSieve
-from nearkin_plugins.distributions.cells import Masses, points_and_weights
+from nearkin.kit import AnyMetric, Array, Bundle, CandidateIndex, Column, Floats, Stats
+from nearkin_plugins.common.cells import as_matrix, is_blank, lacks_a_column, stacked
+from nearkin_plugins.distributions.cells import Masses, are_weights, points_and_weights
 from nearkin_plugins.distributions.euclidean import EuclideanSpace
 from nearkin_plugins.distributions.grounded import GroundedSpace
+from nearkin_plugins.distributions.nested import NestedSpace
 
 
 class Emd(nk.Distance):
@@ -26,10 +26,10 @@ class Emd(nk.Distance):
     Points are numbers or lists of numbers, at Euclidean distances. Give any metric as `ground` to use its
     distances instead: it is fitted on the labels, and is needed where they are not numbers.
 
-    Two cases have closed forms, which take about a microsecond a pair or less: points on a line without `partial`,
-    and fitted labels in nested groups (`nominal`, or the nodes of a `hierarchy`). The rest need the
-    `transport` extra and take 0.1 ms a pair or more, so searches first rule out rows by their centroids or
-    cheapest routes. There, the points of one cell times those of the other may be at most 4 million.
+    Two cases have closed forms, which take well under a microsecond a pair: points on a line without `partial`,
+    and labels under `nominal` or `hierarchy`. The rest take microseconds for a few points and up to the cube of
+    their number, so searches first rule out rows by their centroids or cheapest routes. There, the points of one
+    cell times those of the other may be at most 4 million, and over 4,096 need the `transport` extra.
 
     >>> Emd().measure([0.75, 0.25, 0], [0, 0.5, 0.5])
     1.25
@@ -41,6 +41,7 @@ class Emd(nk.Distance):
     """
 
     name = "emd"
+    version = 2
     positions: list[Any] | None = None
     ground: AnyMetric | None = None
     partial: bool = False
@@ -72,53 +73,56 @@ class Emd(nk.Distance):
     def effort(self) -> float:
         return self._space.effort
 
-    def parse(self, cell: Any) -> Masses | None:
+    def parse(self, cell: Any) -> Masses | Floats | None:
         if is_blank(cell) or lacks_a_column(cell):
             return None
         points, weights = points_and_weights(cell, self.positions, self.ground is not None)
-        if not weights.any():
+        if not np.count_nonzero(weights):
             return None
-        masses = self._space.masses(points, weights)
-        held = masses.weights > 0
-        if not len(weights := masses.weights[held]):
-            return None
-        return Masses(masses.points[held], weights if self.partial else weights / weights.sum())
+        return weights if self._keeps_counts and isinstance(points, range) else self._space.masses(points, weights)
 
     def read(self, column: Column) -> Column:
-        """Histograms that come as a matrix share their bins, which are then checked once."""
-        counts = column.values
-        plain = type(self).parse is Emd.parse and self.ground is None and self.positions is None and not self.partial
-        if not (plain and counts.ndim == 2 and counts.dtype.kind in "iuf" and counts.size):
-            return super().read(column)
-        if not ((counts >= 0) & (counts < 1e300)).all() or not (held := counts > 0).any(axis=1).all():
-            return super().read(column)
-        bins = np.arange(counts.shape[1], dtype=np.float64)[:, None]
-        weights = (row[some] for row, some in zip(counts.astype(np.float64), held, strict=True))
-        parsed = [Masses(bins[some], row / row.sum()) for row, some in zip(weights, held, strict=True)]
-        return Column(objects(parsed), column.codes)
+        """Histograms of one length are checked all at once."""
+        counts = as_matrix(column) if self._keeps_counts and type(self).parse is Emd.parse else None
+        if counts is not None and counts.ndim == 2 and are_weights(counts) and np.einsum("ij->i", counts).all():
+            return Column(counts, column.codes)
+        return stacked(super().read(column))
 
     def learn(self, column: Column) -> Stats:
-        return self._space.learn(column.values[column.codes])
+        return self._space.learn(column)
 
     def encode(self, values: Array) -> Bundle:
         return self._space.encode(values)
 
     def measure_many(self, a: Any, others: Any) -> Floats:
-        return self._space.work(a, others) if len(others) else np.empty(0)
+        return self.measure_within(a, others, np.full(len(others), np.inf))
+
+    def measure_within(self, a: Any, others: Any, limits: Floats) -> Floats:
+        return self._space.work(a, others, limits) if len(others) else np.empty(0)
 
     def lower_bounds(self, a: Any, others: Any) -> Floats | None:
         return self._space.lower_bounds(a, others) if len(others) else np.empty(0)
 
-    def candidate_index(self, encoded: Any) -> CandidateIndex | None:
-        if self.ground is not None or self.partial or self.stats.get("dimensions") != 1:
-            return None
-        from nearkin_plugins.distributions.line import cuts_for, slices
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
+        works = self._space.pairs(firsts, seconds)
+        return None if works is None else self.similarity_at(works)
 
-        cuts = cuts_for(encoded.points.data)
-        return ManhattanSieve(self, encoded, lambda batch: slices(batch.points, batch.weights.data, cuts))
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        works = self._space.table(queries, others)
+        return None if works is None else self.similarity_at(works)
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex | None:
+        return self._space.index(self, encoded)
+
+    @property
+    def _keeps_counts(self) -> bool:
+        """Whether a histogram is parsed as its counts alone, for the closed form on a line."""
+        return self.ground is None and self.positions is None and not self.partial
 
     @cached_property
     def _space(self) -> EuclideanSpace | GroundedSpace:
         if self.ground is None:
             return EuclideanSpace(self.partial, self.stats)
-        return GroundedSpace(self.partial, self.stats, self.ground)
+        # A subclass that does not say so itself may have other distances than its parent's groups give.
+        space = NestedSpace if "groups_of" in vars(type(self.ground)) else GroundedSpace
+        return space(self.partial, self.stats, self.ground)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress
 from typing import Any
 
@@ -13,6 +13,7 @@ import nearkin as nk
 from nearkin.kit import (
     Array,
     Bundle,
+    CandidateIndex,
     CellError,
     Column,
     Floats,
@@ -20,10 +21,10 @@ from nearkin.kit import (
     Ragged,
     Stats,
     brief,
-    checkpoint,
     concat_encoded,
     each,
     encode_column,
+    factorize,
     fit_column,
     objects,
     plain_cell,
@@ -31,17 +32,16 @@ from nearkin.kit import (
     text,
     to_column,
 )
-from nearkin_plugins.common.transport import least_work, relaxed_work, require_solvable
+from nearkin_plugins.common.transport import effort_of, least_works, relaxed_work
 from nearkin_plugins.distributions.cells import Masses
-from nearkin_plugins.distributions.nested import Nesting
 
 _UNSEEN = -1
-_PROBES = 32
-_MOST_LEVELS = 16
+_USUAL_LABELS = 30
 
 _WRITER = json.JSONEncoder(
     default=lambda cell: cell.tolist() if isinstance(cell, np.ndarray | np.generic) else text(cell)
 )
+_quoted = lru_cache(maxsize=1 << 16)(_WRITER.encode)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,68 +58,60 @@ class GroundedSpace:
 
     @property
     def effort(self) -> float:
-        return 1.0 if self.stats.get("levels") else 100.0
+        return effort_of(self.stats.get("points", _USUAL_LABELS))
 
-    def masses(self, written: Sequence[Any], weights: Floats) -> Masses:
+    def masses(self, written: Sequence[Any], weights: Floats) -> Masses | None:
         if getattr(self.ground, "unknown", None) == "gap":
             known = [label is not None and self.ground.parse(label) is not None for label in map(plain_cell, written)]
             written, weights = list(compress(written, known)), weights[known]
-        labels = objects([_WRITER.encode(plain_cell(label)) for label in written])
-        order = np.argsort(labels, kind="stable")
-        return Masses(labels[order], weights[order])
+        labels = [_quoted(label) if type(label) is str else _WRITER.encode(plain_cell(label)) for label in written]
+        if not (order := sorted(weights.nonzero()[0].tolist(), key=labels.__getitem__)):
+            return None
+        weights = weights.take(order)
+        return Masses("\n".join(map(labels.__getitem__, order)), weights if self.partial else weights / weights.sum())
 
-    def learn(self, values: Array) -> Stats:
-        if not len(values):
+    def learn(self, column: Column) -> Stats:
+        if not len(column):
             return {}
-        held = Ragged.of([value.points for value in values], object)
-        labels = sorted(set(held.data))
-        places = {label: place for place, label in enumerate(labels)}
-        with repositioned(held.owners.__getitem__):
-            fitted = fit_column(self.ground, _column(labels).take(np.array([places[label] for label in held.data])))
-            _require_present(fitted.codes, held.data)
-        stats = {"labels": labels, "ground": dict(fitted.metric.stats)}
-        return stats | {"levels": GroundedSpace(self.partial, stats, self.ground)._nested_levels()}
+        labels, held = labels_of(column.values[column.codes])
+        with repositioned(lambda label: held.owners[label]):
+            fitted = fit_column(self.ground, _column(labels).take(held.data))
+            _require_present(fitted.codes, objects(labels)[held.data])
+        return {"labels": sorted(labels), "ground": dict(fitted.metric.stats), "points": len(held.data) // len(held)}
 
     def encode(self, values: Array) -> Bundle:
-        places = self._places
-        unseen = ["\n".join(label for label in value.points if label not in places) for value in values]
-        each(lambda lines: lines and self._encoded(lines.split("\n")), unseen)  # So that a bad one fails now.
+        places, lines = self._places, [value.points.split("\n") for value in values]
+        unseen = ["\n".join(label for label in labels if label not in places) for labels in lines]
+        each(lambda labels: labels and self._encoded(labels.split("\n")), unseen)  # So that a bad one fails now.
         return Bundle(
             weights=Ragged.of([value.weights for value in values], np.float64),
-            places=Ragged.of([[places.get(label, _UNSEEN) for label in value.points] for value in values], np.int64),
+            places=Ragged.of([[places.get(label, _UNSEEN) for label in labels] for labels in lines], np.int64),
             unseen=objects(unseen),
         )
 
-    def work(self, a: Bundle, others: Bundle) -> Floats:
-        mine, costs, columns = self._routes(a, others)
-        work, solved = np.zeros(len(others)), np.zeros(len(others), bool)
-        if levels := self.stats.get("levels"):
-            nesting = Nesting(np.array(levels), self._costs(mine, mine), costs)
-            work = nesting.least_work(a.weights, others.weights, columns.data)
-            solved = np.logical_and.reduceat(nesting.nested[columns.data], columns.offsets[:-1])
-
-        def solve(other: int) -> float:
-            checkpoint()
-            require_solvable(len(a.weights), len(columns[other]))
-            return least_work(a.weights, others.weights[other], costs[:, columns[other]], partial=self.partial)
-
-        left = np.flatnonzero(~solved)
-        with repositioned(left.__getitem__):
-            work[left] = each(solve, left)
-        return work
+    def work(self, a: Bundle, others: Bundle, limits: Floats) -> Floats:
+        return least_works(
+            a.weights, others.weights, lambda part: self._routes(a, others[part]), limits, partial=self.partial
+        )
 
     def lower_bounds(self, a: Bundle, others: Bundle) -> Floats | None:
-        if self.stats.get("levels"):
-            return None
-        _, costs, columns = self._routes(a, others)
-        return relaxed_work(a.weights, others.weights, costs, columns.data, partial=self.partial)
+        return relaxed_work(a.weights, others.weights, *self._routes(a, others), partial=self.partial)
 
-    def _routes(self, a: Bundle, others: Bundle) -> tuple[Any, Floats, Ragged]:
-        """The query's encoded labels, the costs from them to the others' labels, and each other's columns."""
+    def table(self, queries: Bundle, others: Bundle) -> Floats | None:
+        return None
+
+    def pairs(self, firsts: Bundle, seconds: Bundle) -> Floats | None:
+        return None
+
+    def index(self, metric: nk.Distance, values: Bundle) -> CandidateIndex | None:
+        return None
+
+    def _routes(self, a: Bundle, others: Bundle) -> tuple[Floats, Ints]:
+        """The costs from the query's labels to the others' labels, and the column of each of those."""
         mine, order = self._distinct(a.places, [a.unseen])
         theirs, columns = self._distinct(others.places.data, others.unseen)
         with repositioned(lambda column: others.places.owners[np.argmax(columns == column)]):
-            return mine[order], self._costs(mine[order], theirs), Ragged(columns, others.places.offsets)
+            return self._costs(mine[order], theirs), columns
 
     def _distinct(self, places: Ints, unseen: Sequence[str]) -> tuple[Any, Ints]:
         """The encoded labels at these places, and where each place is among them."""
@@ -141,20 +133,6 @@ class GroundedSpace:
             )
         return costs
 
-    def _nested_levels(self) -> list[float]:
-        """The few distances at which a sample of the labels forms nested groups; none if it does not.
-
-        This only chooses the method to try: `Nesting` checks every pair that it solves.
-        """
-        probes = self._vocabulary[np.arange(0, len(self._places), len(self._places) // _PROBES + 1)]
-        try:
-            costs = self._costs(probes, self._vocabulary)
-        except CellError:  # A search that meets the same pair will say which row it is in.
-            return []
-        levels = np.unique(costs)
-        few = len(levels) <= _MOST_LEVELS and np.isfinite(levels).all()
-        return levels.tolist() if few and Nesting(levels, self._costs(probes, probes), costs).nested.all() else []
-
     def _encoded(self, labels: Sequence[str]) -> Any:
         encoding = encode_column(self._fitted, _column(labels))
         _require_present(encoding.codes, labels)
@@ -171,6 +149,12 @@ class GroundedSpace:
     @cached_property
     def _vocabulary(self) -> Any:
         return self._encoded(self.stats["labels"])
+
+
+def labels_of(values: Array) -> tuple[list[str], Ragged]:
+    """The distinct labels of some parsed values, and each value's positions among them."""
+    labels, positions = factorize("\n".join([value.points for value in values]).split("\n"))
+    return labels, Ragged.of_lengths(positions, [len(value.weights) for value in values])
 
 
 def _column(labels: Sequence[str]) -> Column:

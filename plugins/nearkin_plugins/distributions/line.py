@@ -1,48 +1,67 @@
-"""The closed form of EMD on a line, for a ragged batch."""
+"""Distributions on a line, encoded as their `cumulative` shares, their `points` and their `centroid`."""
+
+from typing import Any
 
 import numpy as np
 
-from nearkin.kit import Floats, Ints, Ragged, jit
+from nearkin.kit import Array, Bundle, Floats, Ragged
+from nearkin_plugins.distributions.cells import Masses
 
-_MOST_SLICES, _SAMPLE = 64, 10_000
+_MOST_SLICES, _SAMPLE = 64, 1000
 
 
-def cuts_for(points: Floats) -> Floats:
+def encode(values: Array) -> Bundle:
+    """`values` is a matrix of histograms, or holds histograms and `Masses`. Histograms get no points."""
+    if len(values) == 1 and isinstance(values[0], np.ndarray):
+        values = values[0][None]
+    if values.ndim == 2:
+        count, bins = values.shape
+        shares = values.cumsum(axis=1)
+        shares /= shares[:, -1:].copy()
+        cumulative = Ragged(shares.ravel(), np.arange(0, shares.size + 1, bins))
+        points, centroids = Ragged(np.empty(0), np.zeros(count + 1, np.int64)), bins - np.einsum("ij->i", shares)
+        return Bundle(centroid=centroids[:, None], cumulative=cumulative, points=points)
+    sums = [(value.weights if isinstance(value, Masses) else value).cumsum() for value in values]
+    rising = [running / running[-1] for running in sums]
+    places = [value.points[:, 0] if isinstance(value, Masses) else () for value in values]
+    means = [
+        v.weights @ v.points if isinstance(v, Masses) else [len(v) - s.sum()]
+        for v, s in zip(values, rising, strict=True)
+    ]
+    return Bundle(
+        centroid=np.array(means), cumulative=Ragged.of(rising, np.float64), points=Ragged.of(places, np.float64)
+    )
+
+
+def areas(firsts: Bundle, seconds: Bundle, paired: bool = False) -> Floats:
+    """The EMD from each of `firsts`, which may be a lone value, to each of `seconds` or to the one at its place."""
+    from nearkin_plugins.distributions.line_kernels import areas_between
+
+    ours = _arrays(firsts)
+    found = np.empty((1 if paired else len(ours[1]) - 1, len(seconds.centroid)))
+    areas_between(ours, _arrays(seconds), paired, found)
+    return found
+
+
+def cuts_for(values: Bundle) -> Floats:
     """Where to cut the line: at every point if they are few, as the bins of histograms are."""
-    seen = np.unique(np.random.default_rng(0).choice(points, _SAMPLE))
+    sample = values[np.arange(0, len(values), 1 + len(values) // _SAMPLE)]
+    bins = sample.cumulative.lengths.max(where=sample.points.lengths == 0, initial=0)
+    seen = np.union1d(sample.points.data, np.arange(bins))
     cuts: Floats = seen[np.linspace(0, len(seen) - 1, max(min(len(seen), _MOST_SLICES), 2)).round().astype(int)]
     return cuts
 
 
-def slices(points: Ragged, shares: Floats, cuts: Floats) -> Floats:
-    """The area under each cumulative distribution from cut to cut. Their differences add up to at most the EMD."""
-    clipped, width = np.clip(points.data, cuts[0], cuts[-1]), len(cuts) - 1
-    places = np.minimum(cuts.searchsorted(clipped, "right") - 1, width - 1)
-    cells, size = points.owners * width + places, len(points) * width
-    masses = np.bincount(cells, shares, size).reshape(-1, width)
-    within = np.bincount(cells, shares * (cuts[places + 1] - clipped), size).reshape(-1, width)
-    areas: Floats = (masses.cumsum(axis=1) - masses) * np.diff(cuts) + within
-    return areas
+def slices(cuts: Floats, batch: Bundle) -> Floats:
+    """Rows whose Manhattan distance is at most the EMD."""
+    from nearkin_plugins.distributions.line_kernels import fill_slices
+
+    fill_slices(_arrays(batch), cuts, found := np.empty((len(batch.centroid), len(cuts) - 1)))
+    return found
 
 
-@jit
-def areas_between(points: Floats, shares: Floats, other_points: Floats, other_shares: Floats, offsets: Ints) -> Floats:
-    """The area between one cumulative distribution and each of the others. Points are sorted."""
-    areas = np.zeros(len(offsets) - 1)
-    for other in range(len(areas)):
-        i, j, end = 0, offsets[other], offsets[other + 1]
-        here = min(points[i], other_points[j])
-        area = mine = theirs = 0.0
-        while i < len(points) or j < end:
-            is_mine = j == end or (i < len(points) and points[i] <= other_points[j])
-            there = points[i] if is_mine else other_points[j]
-            area += abs(mine - theirs) * (there - here)
-            here = there
-            if is_mine:
-                mine += shares[i]
-                i += 1
-            else:
-                theirs += other_shares[j]
-                j += 1
-        areas[other] = area
-    return areas
+def _arrays(batch: Bundle) -> Any:
+    cumulative, points = batch.cumulative, batch.points
+    if isinstance(cumulative, Ragged):
+        return cumulative.data, cumulative.offsets, points.data, points.offsets
+    return cumulative, np.array([0, len(cumulative)]), points, np.array([0, len(points)])

@@ -29,18 +29,19 @@ class WordVectors:
     ) -> None:
         self.fingerprint, self._fetch = fingerprint, fetch
         self.numbers: dict[str, int] = {}
-        self._fetched: dict[int, Floats] = {}
+        self._fetched: dict[int, bytes] = {}
+        """Bytes join several times faster than arrays stack."""
         variants: dict[str, int] = {}
         for word, number in words:
-            folded = label(word) or ""
+            folded = word if word.isascii() and word.isalnum() and word.islower() else label(word) or ""
             (self.numbers if folded == word else variants).setdefault(folded, number)
         self.numbers = variants | self.numbers
 
     def points(self, numbers: Ints) -> Floats:
         wanted = numbers.tolist()
         for number in set(wanted).difference(self._fetched):
-            self._fetched[number] = np.asarray(self._fetch(number), np.float64)
-        return np.array([self._fetched[number] for number in wanted])
+            self._fetched[number] = np.asarray(self._fetch(number), np.float64).tobytes()
+        return np.frombuffer(b"".join(map(self._fetched.__getitem__, wanted))).reshape(len(wanted), -1)
 
 
 def from_mapping(vectors: Mapping[str, Sequence[float]]) -> WordVectors:

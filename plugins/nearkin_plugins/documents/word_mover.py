@@ -3,31 +3,21 @@
 import os
 from collections import Counter
 from functools import cached_property, partial
+from itertools import chain
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import field_validator
 
 import nearkin as nk
-from nearkin.kit import (
-    SLACK,
-    Array,
-    Bundle,
-    Column,
-    Floats,
-    LocalFile,
-    Ragged,
-    Stats,
-    brief,
-    checkpoint,
-    each,
-    repositioned,
-)
-from nearkin_plugins.common.transport import least_work, relaxed_work, require_solvable
+from nearkin.kit import Array, Bundle, CandidateIndex, Column, Floats, Ints, LocalFile, Ragged, Stats, brief, each
+from nearkin_plugins.common.best_first import BestFirst
+from nearkin_plugins.common.transport import effort_of, least_works
 from nearkin_plugins.documents.vectors import LARGEST_COORDINATE, WordVectors, changed, from_file, from_mapping
 from nearkin_plugins.documents.words import words_of
 
 _ROUNDING = 1e-13
+_WORDS_OF_A_SENTENCE = 20
 
 
 class WordMover(nk.Distance):
@@ -42,9 +32,10 @@ class WordMover(nk.Distance):
     Words are found as by `tfidf`. Any word with a vector counts, whether or not the fitted texts had it. The rest are
     left out, and a text that has no other is missing. Common words are not dropped, unless `vectors` lacks them.
 
-    A pair is a transport problem: about 0.2 ms for sentences, and up to cubic in the distinct words, of which the two
+    A pair is a transport problem: microseconds for sentences, and up to cubic in the distinct words, of which the two
     counts may multiply to 4 million. Searches skip most pairs by the distance of their centroids, and then by moving
-    each word to its nearest. It needs the `transport` extra. After Kusner, Sun, Kolkin and Weinberger (2015).
+    each word to its nearest. Where they multiply to over 4,096, it needs the `transport` extra. After Kusner, Sun,
+    Kolkin and Weinberger (2015).
 
     >>> mover = WordMover(vectors={"cat": [0, 0], "dog": [3, 4], "naps": [90, 90]})
     >>> mover.measure("The cat naps", "A dog naps")
@@ -58,7 +49,10 @@ class WordMover(nk.Distance):
     identity = True
     triangle = True
     accepts_gaps = True
-    effort = 250.0
+
+    @property
+    def effort(self) -> float:
+        return 0.5 + effort_of(self.stats.get("words", _WORDS_OF_A_SENTENCE))
 
     @field_validator("vectors", mode="before")
     @classmethod
@@ -83,16 +77,17 @@ class WordMover(nk.Distance):
         return column.map(partial(_known_words, self._vectors))
 
     def learn(self, column: Column) -> Stats:
-        return {"fingerprint": self._vectors.fingerprint}
+        words = sum(text.count(" ") + 1 for text in column) // max(len(column), 1)
+        return {"fingerprint": self._vectors.fingerprint, "words": words}
 
     def encode(self, values: Array) -> Bundle:
         vectors = self._vectors
-        bags = [sorted(Counter(vectors.numbers[word] for word in text.split()).items()) for text in values]
-        words = Ragged.of([[number for number, _ in bag] for bag in bags], np.int64)
-        counts = Ragged.of([[count for _, count in bag] for bag in bags], np.float64)
+        bags = [sorted(Counter(map(vectors.numbers.__getitem__, text.split())).items()) for text in values]
+        numbers, counts = np.array(list(chain.from_iterable(bags))).T
+        words = Ragged.of_lengths(numbers.copy(), list(map(len, bags)))
+        counts = Ragged(counts.astype(np.float64), words.offsets)
         centroids = each(
-            lambda text: np.average(vectors.points(text[0]), axis=0, weights=text[1]),
-            zip(words, counts, strict=True),
+            lambda text: text[1] @ vectors.points(text[0]) / text[1].sum(), zip(words, counts, strict=True)
         )
         return Bundle(words=words, counts=counts, centroids=np.array(centroids))
 
@@ -102,16 +97,15 @@ class WordMover(nk.Distance):
     def measure_within(self, a: Any, others: Any, limits: Floats) -> Floats:
         from scipy.spatial.distance import cdist
 
-        distances, vectors = np.full(len(others), np.inf), self._vectors
-        if not len(others):
-            return distances
-        each(partial(require_solvable, len(a.words)), others.words.lengths.tolist())
-        words, columns = np.unique(others.words.data, return_inverse=True)
-        costs, routes = cdist(vectors.points(a.words), vectors.points(words)), Ragged(columns, others.words.offsets)
-        hopeful = np.flatnonzero(relaxed_work(a.counts, others.counts, costs, columns) <= limits * (1 + SLACK))
-        with repositioned(hopeful.__getitem__):
-            distances[hopeful] = each(lambda b: _work(a, others[b], costs[:, routes[b]]), hopeful)
-        return distances
+        def routes(part: slice) -> tuple[Floats, Ints]:
+            words, columns = np.unique(others.words[part].data, return_inverse=True)
+            return cdist(vectors.points(a.words), vectors.points(words)), columns
+
+        vectors = self._vectors
+        return least_works(a.counts, others.counts, routes, limits)
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        return BestFirst(self, encoded)
 
     def lower_bounds(self, a: Any, others: Any) -> Floats:
         from scipy.spatial.distance import cdist
@@ -136,11 +130,3 @@ class WordMover(nk.Distance):
 
 def _known_words(vectors: WordVectors, cell: Any) -> str | None:
     return " ".join(word for word in words_of(cell) if word in vectors.numbers) or None
-
-
-def _work(a: Bundle, b: Bundle, costs: Floats) -> float:
-    checkpoint()
-    # One order for each pair makes the two directions agree to the last bit.
-    if (a.words.tobytes(), a.counts.tobytes()) > (b.words.tobytes(), b.counts.tobytes()):
-        a, b, costs = b, a, costs.T
-    return least_work(a.counts, b.counts, np.ascontiguousarray(costs))

@@ -16,4 +16,4 @@ def nearkin_metrics() -> list[type[nk.Metric]]:
 @nk.hookimpl
 def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
     series: list[object] = [[n % 7, n % 11, n % 13, n] for n in range(200)]
-    return [(Dtw(), series), (Lcss(epsilon=1), series)]
+    return [(Dtw(), series), (Lcss(epsilon=1), series), (Windowed(size=2), series)]

@@ -2,18 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Alignment, CellError, Floats, Ints, Mask, Ragged, interruptibly
+from nearkin.kit import Alignment, CandidateIndex, CellError, Floats, Ints, Mask, Ragged, interruptibly
+from nearkin_plugins.common.best_first import BestFirst
 from nearkin_plugins.series.reading import SeriesMetric
 
-T = TypeVar("T")
-
-_MOST_STEPS = 10**10
+_FEW_STEPS, _MOST_STEPS = 10**7, 10**10
+_MICROSECONDS_A_LONE_STEP = 0.002
+"""Of a pair that shares its lanes with no other."""
 _LARGEST_TABLE = 25_000_000
 _TYPICAL_LENGTH = 100
 
@@ -31,7 +32,7 @@ class BandedMetric(SeriesMetric):
     @property
     def effort(self) -> float:
         length: int = self.stats.get("length", _TYPICAL_LENGTH)
-        return 0.05 + self.microseconds_a_step * length * min(length, 2 * self.radius + 1)
+        return 0.1 + self.microseconds_a_step * length * min(length, 2 * self.radius + 1)
 
     @property
     def radius(self) -> int:
@@ -52,24 +53,39 @@ class BandedMetric(SeriesMetric):
     def path(self, differences: Floats) -> Ints:
         """The paired points, given the difference between every two in every channel."""
 
-    def run(self, kernel: Callable[..., T], a: Floats, others: Ragged, *arguments: Any) -> T:
-        """Call a kernel that aligns `a` with each of `others`, so that Ctrl-C does not wait for it."""
-        self.check_size(a, others)
-        at_most = a.size * len(others.data) * self.microseconds_a_step
-        return interruptibly(at_most, kernel, a, others.data, others.offsets, self.radius, *arguments)
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        return BestFirst(self, encoded)
 
-    def check_size(self, a: Floats, others: Ragged) -> None:
-        """Refuse a pair that would keep a kernel busy for more than seconds."""
-        if a.size * len(others.data) <= _MOST_STEPS:
-            return
-        lengths = others.lengths
-        steps = a.size * np.minimum(lengths, 2 * np.maximum(self.radius, abs(lengths - len(a))) + 1)
+    def run(self, kernel: Callable[..., None], firsts: Floats | Ragged, seconds: Ragged, *arguments: Any) -> Floats:
+        """Align each of `seconds` with one series, or with the one at its place, so that Ctrl-C does not wait."""
+        if not isinstance(firsts, Ragged):
+            firsts = Ragged(firsts, np.array([0, len(firsts)]))
+        if (steps := firsts.data.size * len(seconds.data)) > _FEW_STEPS:
+            steps = self._count_steps(firsts, seconds)
+        figures = np.empty(len(seconds))
+        series = firsts.data, firsts.offsets, seconds.data, seconds.offsets
+        interruptibly(steps * _MICROSECONDS_A_LONE_STEP, kernel, *series, self.radius, *arguments, figures)
+        return figures
+
+    def strays(self, a: Floats, others: Ragged, how: int, epsilon: float = 0.0) -> Floats:
+        """How far each of `others` is from the envelope of `a`."""
+        from nearkin_plugins.series.envelope_kernels import strays
+
+        strays(a, others.data, others.offsets, self.radius, how, epsilon, sums := np.empty(len(others)))
+        return sums
+
+    def _count_steps(self, firsts: Ragged, seconds: Ragged) -> int:
+        """Refuses a pair that would keep a kernel busy for more than seconds."""
+        ours, theirs = np.broadcast_arrays(firsts.lengths, seconds.lengths)
+        widths = np.minimum(theirs, 2 * np.maximum(self.radius, abs(theirs - ours)) + 1)
+        steps = ours * firsts.data.shape[1] * widths
         if steps[worst := int(steps.argmax())] > _MOST_STEPS:
             raise CellError(
-                f"Aligning series of {len(a):,} and {lengths[worst]:,} points takes over {_MOST_STEPS:,} steps. "
+                f"Aligning series of {ours[worst]:,} and {theirs[worst]:,} points takes over {_MOST_STEPS:,} steps. "
                 "Set a narrower `window`, or resample them to fewer points.",
                 worst,
             )
+        return int(steps.sum())
 
 
 def band(rows: int, columns: int, radius: int) -> Mask:

@@ -5,16 +5,14 @@ from typing import Any, Literal
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import SLACK, CandidateIndex, Column, Floats, Ints, Mask, Pairs, Ragged, Stats, Suggestion, checkpoint
+from nearkin.kit import Column, Floats, Ints, Stats, Suggestion
 from nearkin_plugins.common.guessing import checked_offer, number_lists, usual_channels
-from nearkin_plugins.common.pairs import pairs_of
 from nearkin_plugins.series.banded import BandedMetric, band
 
-_MICROSECONDS_BETWEEN_CHECKPOINTS = 200_000
 _MICROSECONDS_TO_CALIBRATE = 1_000_000
 _SMALLEST_SAMPLE = 4
-_NEGLIGIBLE = 1e-4
-"""As a share of the scale, a distance that moves a similarity by more than rounding under either curve."""
+_ROUNDING = 1 + 1e-9
+"""Bounds add their terms in another order than the table does."""
 
 
 class Dtw(BandedMetric, nk.Distance):
@@ -29,7 +27,7 @@ class Dtw(BandedMetric, nk.Distance):
     is missing. In a field of several `columns`, each holds one point or one whole channel.
 
     A pair takes its length times the window's width in steps, and over 10^10 are refused. Searches skip most of
-    them through lower bounds. Sakoe and Chiba (1978); Keogh and Ratanamahatana (2005); Lemire (2009).
+    them through lower bounds. Sakoe and Chiba (1978); Keogh and Ratanamahatana (2005).
 
     >>> Dtw().measure([0, 1, 3, 3, 0], [0, 0, 1, 3, 2])
     2.0
@@ -38,7 +36,7 @@ class Dtw(BandedMetric, nk.Distance):
     name = "dtw"
     cost: Literal["squared", "absolute"] = "squared"
 
-    microseconds_a_step = 0.0018
+    microseconds_a_step = 0.0002
 
     @property
     def calibrates(self) -> bool:
@@ -57,13 +55,13 @@ class Dtw(BandedMetric, nk.Distance):
 
         return self._from_sums(self.run(within, a, others, self._squared, self._to_sums(limits)))
 
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self.similarity_at(self.measure_many(firsts, seconds))
+
     def lower_bounds(self, a: Any, others: Any) -> Floats:
-        from nearkin_plugins.series.dtw_kernels import lower_bounds
+        from nearkin_plugins.series.envelope_kernels import ABSOLUTE, SQUARED
 
-        return self._from_sums(self.run(lower_bounds, a, others, self._squared))
-
-    def candidate_index(self, encoded: Any) -> CandidateIndex:
-        return _BestFirst(self, encoded)
+        return self._from_sums(self.strays(a, others, SQUARED if self._squared else ABSOLUTE) / _ROUNDING)
 
     def path(self, differences: Floats) -> Ints:
         from nearkin_plugins.series.path_kernels import warping_path
@@ -71,22 +69,6 @@ class Dtw(BandedMetric, nk.Distance):
         costs = self._to_sums(np.abs(differences)).sum(axis=2)
         rows, columns = costs.shape
         return warping_path(np.where(band(rows, columns, max(self.radius, abs(rows - columns))), costs, np.inf))
-
-    def contenders(self, a: Floats, others: Ragged, k: int, allowed: Mask | None) -> Ints:
-        """The positions of the `k` nearest `allowed` series, and of any that may tie with them."""
-        from nearkin_plugins.series.dtw_kernels import lower_bounds, sharpen
-
-        k, sums = min(k, len(others)), self.run(lower_bounds, a, others, self._squared)
-        if allowed is not None:
-            sums[~allowed] = np.inf
-        order, best = np.argsort(sums), np.full(k, np.inf)
-        margin = float(self._to_sums(np.array(_NEGLIGIBLE * self.fitted_scale)))
-        step = math.ceil(_MICROSECONDS_BETWEEN_CHECKPOINTS / self.effort)
-        for start in range(0, len(order), step):
-            checkpoint()
-            self.run(sharpen, a, others, self._squared, order[start : start + step], sums, best, margin)
-        ceilings = self.similarity_at(self._from_sums(sums))
-        return np.flatnonzero((ceilings >= np.partition(ceilings, -k)[-k] - 2 * SLACK) & (ceilings > 0))
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
@@ -106,13 +88,3 @@ class Dtw(BandedMetric, nk.Distance):
 
     def _from_sums(self, sums: Floats) -> Floats:
         return np.sqrt(sums) if self._squared else sums
-
-
-class _BestFirst(CandidateIndex):
-    """Needs no structure: a kernel visits the series in order of their bounds, lowering its limit as it goes."""
-
-    def __init__(self, metric: Dtw, series: Ragged) -> None:
-        self.metric, self.series = metric, series
-
-    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs:
-        return pairs_of([self.metric.contenders(a, self.series, k, allowed) for a in queries])

@@ -24,7 +24,7 @@ class Lcss(BandedMetric):
     name = "lcss"
     epsilon: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
-    microseconds_a_step = 0.0045
+    microseconds_a_step = 0.0003
 
     def calibrate(self, sample: Any) -> Stats:
         return {"spread": float(np.median([points.std(axis=0).mean() for points in sample]))}
@@ -44,8 +44,16 @@ class Lcss(BandedMetric):
         longer: Floats = np.maximum(len(a), others.lengths)
         return self._common_lengths(a, others, (floors - SLACK) * longer) / longer
 
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        similarities: Floats = self.measure_many(firsts, seconds) / np.maximum(firsts.lengths, seconds.lengths)
+        return similarities
+
     def upper_bounds(self, a: Any, others: Any) -> Floats:
-        bounds: Floats = np.minimum(len(a), others.lengths) / np.maximum(len(a), others.lengths)
+        """A point that is beyond `epsilon` of the query's envelope matches nothing."""
+        from nearkin_plugins.series.envelope_kernels import COUNTED
+
+        lengths, strays = others.lengths, self.strays(a, others, COUNTED, self._epsilon)
+        bounds: Floats = np.minimum(len(a), lengths - strays / a.shape[1]) / np.maximum(len(a), lengths)
         return bounds
 
     def path(self, differences: Floats) -> Ints:

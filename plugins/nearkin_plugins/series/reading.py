@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, CellError, Cells, Cleaning, Column, Floats, Mask, Ragged, Stats, brief
-from nearkin_plugins.common.cells import LISTS, as_numbers, from_text, is_blank, lacks_a_column
+from nearkin.kit import Array, CellError, Cells, Cleaning, Column, Floats, Ragged, Stats, brief
+from nearkin_plugins.common.cells import LISTS, as_matrix, as_numbers, from_text, is_blank, lacks_a_column, stacked
 from nearkin_plugins.common.cleaning import Lenient, screened
-from nearkin_plugins.common.digits import is_long, require_digits
+from nearkin_plugins.common.digits import LARGEST_EXACT, require_digits
 
 _LARGEST = 1e100
 """Sums of squared differences must not overflow."""
@@ -43,43 +43,50 @@ class SeriesMetric(Lenient):
         points = points.reshape(len(points), -1)
         if self.channels not in (None, points.shape[1]):
             raise nk.NearkinError(f"The series has {points.shape[1]} channels, and not {self.channels}.")
-        if not (valid := self._valid(points)).all():
-            position, channel = np.argwhere(~valid)[0]
-            fault = "a gap (NaN)" if np.isnan(points[position, channel]) else "a number beyond 1e100"
-            raise nk.NearkinError(f"The series has {fault} at position {position}. Fill it in, or drop that point.")
-        require_digits(cell, points)
+        if not self._is_ordinary(points):
+            valid = (abs(points) <= _LARGEST) | (np.isnan(points) & self.allows_nan)
+            if not valid.all():
+                position, channel = np.argwhere(~valid)[0]
+                fault = "a gap (NaN)" if np.isnan(points[position, channel]) else "a number beyond 1e100"
+                raise nk.NearkinError(f"The series has {fault} at position {position}. Fill it in, or drop that point.")
+            require_digits(cell, points)
         return points
 
     def read(self, column: Column) -> Column:
-        values = column.values
-        if (values.dtype.kind in "iu" and is_long(values)) or self.channels not in (None, math.prod(values.shape[2:])):
-            return column.map(self.parse)
-        if values.ndim in (2, 3) and values.size and values.dtype.kind in "biuf" and self._valid(values).all():
-            return Column(values.astype(np.float64, copy=False).reshape(*values.shape[:2], -1), column.codes)
-        return column.map(self.parse)
+        values = as_matrix(column)
+        plain = values is not None and values.ndim in (2, 3) and self.channels in (None, math.prod(values.shape[2:]))
+        if values is not None and plain and self._is_ordinary(values):
+            return Column(values.reshape(*values.shape[:2], -1), column.codes)
+        return stacked(column.map(self.parse))
 
     def learn(self, column: Column) -> Stats:
         if not len(column):
             return {}
+        if column.values.ndim == 3:
+            return {"channels": column.values.shape[2], "length": column.values.shape[1]}
         lengths, channels = _shapes(column.values)[column.codes].T
         return {"channels": int(np.bincount(channels).argmax()), "length": int(lengths.mean())}
 
     def encode(self, values: Array) -> Any:
-        lengths, channels = _shapes(values).T
-        expected = self.stats.get("channels", channels[0])
-        if len(odd := np.flatnonzero(channels != expected)):
-            raise CellError(
-                f"The series has {channels[odd[0]]} channels where others have {expected}. "
-                "Give a list of points, each with one number per channel.",
-                int(odd[0]),
-            )
-        points = np.concatenate(values) if values.dtype == object else values.reshape(-1, expected)
-        series = Ragged.of_lengths(np.ascontiguousarray(points), lengths)
+        expected = self.stats.get("channels", values[0].shape[1])
+        if (values.ndim == 3 or len(values) == 1) and values[0].shape[1] == expected:
+            points = np.ascontiguousarray(values if values.ndim == 3 else values[0]).reshape(-1, expected)
+            series = Ragged(points, np.arange(0, len(points) + 1, len(values[0])))
+        else:
+            lengths, channels = _shapes(values).T
+            if len(odd := np.flatnonzero(channels != expected)):
+                raise CellError(
+                    f"The series has {channels[odd[0]]} channels where others have {expected}. "
+                    "Give a list of points, each with one number per channel.",
+                    int(odd[0]),
+                )
+            series = Ragged.of_lengths(np.ascontiguousarray(np.concatenate(values)), lengths)
         return _normalized(series) if self.normalize else series
 
-    def _valid(self, points: Array) -> Mask:
-        valid: Mask = (points >= -_LARGEST) & (points <= _LARGEST)
-        return valid | np.isnan(points) if self.allows_nan else valid
+    def _is_ordinary(self, points: Floats) -> bool:
+        """Whether there is no fault to name, and no number so large that it may have lost digits."""
+        least, greatest = (np.fmin, np.fmax) if self.allows_nan else (np.minimum, np.maximum)
+        return bool(least.reduce(points, None) > -LARGEST_EXACT and greatest.reduce(points, None) < LARGEST_EXACT)
 
 
 def _holds_channels(cells: Cells) -> bool:
@@ -88,9 +95,7 @@ def _holds_channels(cells: Cells) -> bool:
 
 def _shapes(values: Array) -> Array:
     """Each parsed value's count of points and of channels."""
-    if values.dtype == object:
-        return np.array([points.shape for points in values])
-    return np.broadcast_to(values.shape[1:], (len(values), 2))
+    return np.array([points.shape for points in values])
 
 
 def _normalized(series: Ragged) -> Ragged:

@@ -1,4 +1,6 @@
+import sys
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,14 +14,19 @@ from nearkin.kit import (
     Column,
     Floats,
     Ints,
+    Mask,
     Ragged,
     Stats,
     encode_column,
     fit_column,
     repositioned,
-    to_column,
 )
 from nearkin_plugins.series.reading import SeriesMetric
+from nearkin_plugins.vectors.minkowski import Euclidean
+
+_WORTH_LOADING_NUMBA = 1_000_000
+"""Pairs of windows in one call."""
+_LEAST_SCALE = 1e-100
 
 
 class Windowed(SeriesMetric):
@@ -59,57 +66,112 @@ class Windowed(SeriesMetric):
             return stats
         with repositioned(column.first_row):
             series = SeriesMetric.encode(self.with_stats(stats), column.values)
-        windows, owners, _ = self._cut(series[column.codes])
-        with repositioned(owners.__getitem__):
+        in_order = len(series) == len(column) and (np.diff(column.codes) > 0).all()
+        windows, places = self._cut(series if in_order else series[column.codes])
+        with repositioned(lambda window: places.owners[window]):
             return {**stats, "base": fit_column(self.base, windows).metric.stats}
 
     def encode(self, values: Array) -> Bundle:
-        cells, owners, places = self._cut(super().encode(values))
-        with repositioned(owners.__getitem__):
-            windows = encode_column(self._fitted_base, cells)
-        kept = windows.codes >= 0
-        places_by_series = Ragged.of_lengths(places[kept], np.bincount(owners[kept], minlength=len(values)))
-        return Bundle(
-            places=places_by_series, windows=Ragged(windows.values[windows.codes[kept]], places_by_series.offsets)
-        )
+        cells, places = self._cut(super().encode(values))
+        with repositioned(lambda window: places.owners[window]):
+            encoding = encode_column(self._fitted_base, cells)
+        windows, codes = encoding.values, encoding.codes
+        if len(windows) != len(codes) or (codes[1:] <= codes[:-1]).any():
+            windows, places = windows[codes[codes >= 0]], _only(places, codes >= 0)
+        return Bundle(places=places, windows=Ragged(windows, places.offsets))
 
     def measure_many(self, a: Any, others: Any) -> Floats:
         totals, counts = self._compare(a, others)
         return np.where(counts > 0, totals, np.nan)
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        totals, counts = self._compare(a, others)
-        return totals / np.where(counts > 0, counts, np.nan)
+        return _mean(*self._compare(a, others))
+
+    def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
+        base, owners, width = self._fitted_base, seconds.places.owners, 1 << 40
+        ours, theirs = _matches(firsts.places.owners * width + firsts.places.data, owners * width + seconds.places.data)
+        scores = base.similarity_pairs(firsts.windows.data[ours], seconds.windows.data[theirs]) if len(ours) else None
+        if scores is None:
+            return None
+        with repositioned(owners[theirs].__getitem__):
+            return _mean(*_sums(base.checked(scores, len(ours)), owners[theirs], len(seconds)))
+
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        """Only for the default `base`, whose windows are too quick to compare for a call a place to pay."""
+        base, ours, theirs = self._fitted_base, queries.windows.data, others.windows.data
+        if not (self._has_default_base and len(ours) and len(theirs)):
+            return None
+        if "numba" not in sys.modules and len(queries) * len(theirs) < _WORTH_LOADING_NUMBA:
+            return None
+        from nearkin_plugins.series.window_kernels import SPARE, fill
+
+        width = 1 + int(max(queries.places.data.max(), others.places.data.max()))
+        slots, table = np.full((len(queries), width), -1), np.empty((len(queries), len(others)))
+        slots[queries.places.owners, queries.places.data] = np.arange(len(ours))
+        ours, theirs = np.ascontiguousarray(ours, np.float64), np.ascontiguousarray(theirs, np.float64)
+        fill(
+            ours,
+            slots,
+            theirs,
+            others.places.data,
+            others.places.offsets,
+            base.fitted_scale,
+            np.empty(width + SPARE),
+            table,
+        )
+        return table
+
+    @cached_property
+    def _has_default_base(self) -> bool:
+        base = self._fitted_base
+        return type(base) is Euclidean and base.curve == "inverse" and not base.pad and base.fitted_scale > _LEAST_SCALE
 
     @cached_property
     def _fitted_base(self) -> nk.Metric:
         return self.base.with_stats(self.stats["base"]) if "base" in self.stats else self.base
 
-    def _cut(self, series: Ragged) -> tuple[Column, Ints, Ints]:
-        """The whole windows that have no gap, as cells for `base`, with each one's series and place in it."""
-        counts = series.lengths // self.size
-        owners = np.repeat(np.arange(len(series)), counts)
-        places = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-        in_window = np.arange(len(series.data)) < np.repeat(series.offsets[:-1] + counts * self.size, series.lengths)
-        channels = series.data.shape[1]
-        windows = series.data[in_window].reshape(-1, self.size * channels)
-        whole = ~np.isnan(windows).any(axis=1)
+    def _cut(self, series: Ragged) -> tuple[Column, Ragged]:
+        """The whole windows that have no gap, as cells for `base`, and the places of each series' windows."""
+        points, (counts, spare) = series.data, np.divmod(series.lengths, self.size)
+        if spare.any():
+            points = points[np.arange(len(points)) < np.repeat(series.offsets[1:] - spare, series.lengths)]
+        places = Ragged.of_lengths(None, counts)
+        places = Ragged(np.arange(len(points) // self.size) - places.offsets[:-1].repeat(counts), places.offsets)
+        windows = points.reshape(-1, self.size * points.shape[1])
+        if np.isnan(points.min(initial=0)):
+            windows, places = windows[whole := ~np.isnan(windows).any(axis=1)], _only(places, whole)
         if isinstance(self.base, SeriesMetric):
-            windows = windows.reshape(-1, self.size, channels)
-        return to_column(windows[whole]), owners[whole], places[whole]
+            windows = windows.reshape(-1, self.size, points.shape[1])
+        return Column(windows, np.arange(len(windows), dtype=np.int32)), places
 
-    def _compare(self, a: Bundle, others: Bundle) -> tuple[Floats, Ints]:
+    def _compare(self, a: Bundle, others: Bundle) -> tuple[Floats, Floats]:
         """For each of `others`, the sum of its windows' similarities, and how many those are."""
-        base, owners = self._fitted_base, others.places.owners
-        order = np.argsort(others.places.data, kind="stable")
-        starts, stops = np.searchsorted(others.places.data[order], [a.places, a.places + 1])
-        totals, counts = np.zeros(len(others)), np.zeros(len(others), np.int64)
-        for window in np.flatnonzero(stops > starts).tolist():
-            aligned = order[starts[window] : stops[window]]
-            series = owners[aligned]
-            with repositioned(series.__getitem__):
-                scores = base.similarity_many(a.windows[window], others.windows.data[aligned])
-                scores = base.checked(scores, len(aligned))
-            totals[series] += np.nan_to_num(scores)
-            counts[series] += ~np.isnan(scores)
-        return totals, counts
+        base, (ours, theirs) = self._fitted_base, _matches(a.places, others.places.data)
+        owners, scores = others.places.owners[theirs], np.empty(len(ours))
+        order = ours.argsort(kind="stable")
+        for window, (start, stop) in enumerate(pairwise(ours[order].searchsorted(np.arange(len(a.places) + 1)))):
+            if len(aligned := order[start:stop]):
+                with repositioned(owners[aligned].__getitem__):
+                    found = base.similarity_many(a.windows[window], others.windows.data[theirs[aligned]])
+                    scores[aligned] = base.checked(found, len(aligned))
+        return _sums(scores, owners, len(others))
+
+
+def _only(places: Ragged, kept: Mask) -> Ragged:
+    return Ragged(places.data[kept], np.append(0, kept.cumsum())[places.offsets])
+
+
+def _matches(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
+    """The positions of equal numbers on the two sides. Ours are sorted and distinct."""
+    at = ours.searchsorted(theirs)
+    found = (np.concatenate([ours, [-1]])[at] == theirs).nonzero()[0]
+    return at[found], found
+
+
+def _sums(scores: Floats, owners: Ints, count: int) -> tuple[Floats, Floats]:
+    known = scores >= 0
+    return np.bincount(owners, np.where(known, scores, 0), count), np.bincount(owners, known, count)
+
+
+def _mean(totals: Floats, counts: Floats) -> Floats:
+    return totals / np.where(counts > 0, counts, np.nan)

@@ -1,11 +1,11 @@
 import numpy as np
 
-from nearkin.kit import Floats, Ints
+from nearkin.kit import SLACK, Floats, Ints
 from nearkin_plugins.strings.sequence import SequenceMetric, share
 
-_LONGEST_PREFIX = 4
-_PREFIX_WEIGHT = 0.1
-_BOOST_FROM = 0.7 - 1e-9
+LONGEST_PREFIX = 4
+PREFIX_WEIGHT = 0.1
+BOOST_FROM = 0.7
 
 
 class Jaro(SequenceMetric, keep_shortcuts=True):
@@ -44,5 +44,5 @@ class JaroWinkler(Jaro, keep_shortcuts=True):
 
     def ceilings(self, length: int, lengths: Ints, shared: Ints) -> Floats:
         jaro = super().ceilings(length, lengths, shared)
-        bonus = _PREFIX_WEIGHT * np.minimum(shared, _LONGEST_PREFIX) * (1 - jaro)
-        return np.where(jaro > _BOOST_FROM, jaro + bonus, jaro)
+        bonus = PREFIX_WEIGHT * np.minimum(shared, LONGEST_PREFIX) * (1 - jaro)
+        return np.where(jaro > BOOST_FROM - SLACK, jaro + bonus, jaro)

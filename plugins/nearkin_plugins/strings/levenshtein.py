@@ -56,10 +56,10 @@ class Levenshtein(SequenceMetric, keep_shortcuts=True):
         return self.insert == self.delete
 
     def cost_of_length(self, length: int) -> float:
-        return super().cost_of_length(length) if self._weights == (1, 1, 1) else 0.0015 * length**2
+        return super().cost_of_length(length) if self.unweighted else 0.0015 * length**2
 
     def scorer_options(self) -> dict[str, Any]:
-        return {"weights": self._weights}
+        return {} if self._weights == (1, 1, 1) else {"weights": self._weights}
 
     def measure_many(self, a: Any, others: Any) -> Floats:
         return super().measure_many(a, others) / min(self._weights) * min(self._costs)

@@ -52,6 +52,11 @@ class SequenceMetric(Cleaned):
         return True
 
     @property
+    def unweighted(self) -> bool:
+        """Whether it is its scorer's plain measure, which the kernel for short texts has too."""
+        return not self.scorer_options()
+
+    @property
     def effort(self) -> float:
         return 0.05 + self.cost_of_length(self.stats.get("length", _LENGTH_OF_A_NAME))
 
@@ -78,10 +83,10 @@ class SequenceMetric(Cleaned):
     def read(self, column: Column) -> Column:
         as_written = type(self).parse is SequenceMetric.parse and not (self.fold or self.missing or self.ignore)
         plain = as_written and column.values.dtype == object and column.types == {str}
-        return column if plain and all(map(str.isascii, column.values)) else super().read(column)
+        return column if plain and "".join(column.values.tolist()).isascii() else super().read(column)
 
     def learn(self, column: Column) -> Stats:
-        total = sum(map(len, column.values[column.codes[column.present]]))
+        total = sum(map(len, column.values[column.codes].tolist()))
         return {"length": total // max(len(column), 1)}
 
     def encode(self, values: Array) -> Bundle:

@@ -19,16 +19,17 @@ _SEPARATOR, _STRANGER, _FIRST_RANK = 0, 1, 2
 
 def encode_sequences(values: Array) -> Bundle:
     """Strings and tuples of strings as `text`, their `length` in symbols, and whether each is `packed`."""
-    lengths = np.fromiter(map(len, values), np.int64, len(values))
-    packed = np.fromiter((not isinstance(value, str) for value in values), bool, len(values))
-    texts = values.copy()
-    texts[packed] = objects(["".join(map(_packed_token, tokens)) for tokens in values[packed]])
-    return Bundle(text=texts, length=lengths, packed=packed)
+    listed = values.tolist()
+    texts, packed = values, np.zeros(len(listed), bool)
+    if not {str}.issuperset(map(type, listed)):
+        texts, packed = values.copy(), np.array([not isinstance(value, str) for value in listed])
+        texts[packed] = objects(["".join(map(_packed_token, tokens)) for tokens in values[packed]])
+    return Bundle(text=texts, length=np.fromiter(map(len, listed), np.int64, len(listed)), packed=packed)
 
 
 def symbols(batch: Bundle) -> Ragged:
     """Each sequence as an array with a number for every character or token."""
-    points = _code_points("".join(batch.text))
+    points = code_points("".join(batch.text.tolist()))
     if not batch.packed.any():
         return Ragged.of_lengths(points, batch.length)
     in_token = np.repeat(batch.packed, batch.length)
@@ -40,7 +41,7 @@ def symbols(batch: Bundle) -> Ragged:
 
 
 def symbols_of_one(a: Bundle) -> Array:
-    points = _code_points(a.text)
+    points = code_points(a.text)
     return _unpacked(points) if a.packed else points
 
 
@@ -69,7 +70,7 @@ def _unpacked(points: Array) -> Array:
     return numbers
 
 
-def _code_points(string: str) -> Array:
+def code_points(string: str) -> Array:
     return np.frombuffer(string.encode("utf-32-le", "surrogatepass"), "<i4")
 
 

@@ -35,13 +35,14 @@ def index(unpacked: list[Any], needs: Iterable[Need]) -> tuple[Snapshot, Softwar
     versions: dict[str, int] = {}
     files: dict[str, str] = {}
     for metric, (fitted, encoding) in zip(metrics, saved_fields, strict=True):
-        outdated = any(built_in.get(name, version) != version for name, version in fitted["versions"].items())
+        outdated = {name for name, version in fitted["versions"].items() if built_in.get(name, version) != version}
+        stale = _is_shaped(fitted["stats"]) and outdated - {metric["metric"]}  # They hold its base's encodings.
         blanks = any(_has_blanks(columns[name]["values"]) for name in fitted["columns"])
         field = FieldSnapshot(
             name=fitted["name"],
             columns=fitted["columns"],
             metric=metric,
-            stats=None if _lost_digits(metric, fitted["stats"]) else _statistics(fitted["stats"]),
+            stats=None if stale or _lost_digits(metric, fitted["stats"]) else _statistics(fitted["stats"]),
             typical=None,
             encoding=None if outdated or blanks else encoding,
         )
@@ -70,8 +71,12 @@ def _statistics(stats: Any) -> Any:
     """The metrics that are shaped by their fitted rows kept those rows' encodings as nested dicts."""
     if not isinstance(stats, dict):
         return stats
-    shaped = stats.keys() >= {"base", "points", "keys", "counts"} and isinstance(stats["points"], dict)
+    shaped = _is_shaped(stats)
     return {key: _encoded(part) if shaped and key == "points" else _statistics(part) for key, part in stats.items()}
+
+
+def _is_shaped(stats: dict[str, Any]) -> bool:
+    return stats.keys() >= {"base", "points", "keys", "counts"} and isinstance(stats["points"], dict)
 
 
 def _encoded(nested: dict[str, Any]) -> Any:

@@ -89,6 +89,13 @@ class Ids:
 
     def find(self, id: Any) -> int | None:
         """The position of an id. Text finds a number or date that is written that way, and the reverse."""
+        if (
+            type(id) is int
+            and 0 <= id < len(self.values)
+            and self.values.dtype.kind == "i"
+            and self.values.item(id) == id
+        ):
+            return id  # As ids that are positions mostly are.
         id = plain_cell(id)
         if type(id) is bool and self.values.dtype != bool:
             raise NearkinError(f"{id} is not an id. To go from a mask to ids, use index.ids[mask].")

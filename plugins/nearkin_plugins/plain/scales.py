@@ -17,6 +17,8 @@ _TAIL = 0.01
 """The share of rows at either end that is left out of that range, so that they may lie far beyond it."""
 _KNOTS = 256
 _FARTHEST = 1e300
+_SORTED_AT_ONCE = 8192
+"""Numpy finds the knots of sorted numbers so much faster that sorting them first halves the time."""
 
 
 def thinned(counts: Ints, most: int) -> tuple[Ints, Ints]:
@@ -44,8 +46,11 @@ def learn_ranks(numbers: Floats, counts: Ints) -> Stats:
 
 def by_rank(numbers: Floats, fitted: Stats) -> Floats:
     """Positions that run from 0 to about 1 over the usual numbers, and go on rising beyond them."""
+    positions = np.empty(len(numbers))
     with np.errstate(over="ignore"):
-        positions: Floats = _positions(numbers, fitted).clip(-_FARTHEST, _FARTHEST)
+        for start in range(0, len(numbers), _SORTED_AT_ONCE):
+            order = start + numbers[start : start + _SORTED_AT_ONCE].argsort()
+            positions[order] = _positions(numbers[order], fitted).clip(-_FARTHEST, _FARTHEST)
     return positions
 
 

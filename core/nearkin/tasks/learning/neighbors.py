@@ -137,8 +137,9 @@ class _Batch:
     def slopes(self, weights: Floats) -> Floats:
         """The slope of the logarithm of the root mean square error, in the logarithm of each weight."""
         scores, order, pullback = self._ranked(weights)
-        best, slopes = (np.arange(len(order))[:, None], order[:, : self.k + _RIVALS]), np.zeros(scores.shape)
-        slopes[best] = error_slopes(scores[best], _points_of(self.near.rows[best], self.points), self.own, self.k)
+        best = order[:, : self.k + _RIVALS] + np.arange(0, scores.size, scores.shape[1])[:, None]
+        slopes, theirs = np.zeros(scores.shape), _points_of(self.near.rows.take(best), self.points)
+        slopes.put(best, error_slopes(scores.take(best), theirs, self.own, self.k))
         return pullback(slopes[self.near.found]) * weights
 
     def error(self, weights: Floats) -> float:
@@ -160,8 +161,8 @@ def error_slopes(scores: Floats, theirs: Floats, own: Floats, k: int) -> Floats:
     margins = (scores - scores[:, k - 1 : k + 1].mean(axis=1, keepdims=True)) / spread
     inside = (1 + np.tanh(_SHARPNESS / 2 * margins)) / 2
     shares = inside / inside.sum(axis=1, keepdims=True)
-    errors = np.einsum("qn,qnc->qc", shares, theirs) - own
-    harms, on_edge = np.einsum("qnc,qc->qn", theirs, errors), shares * (1 - inside)
+    errors = (shares[:, None] @ theirs)[:, 0] - own
+    harms, on_edge = (theirs @ errors[..., None])[..., 0], shares * (1 - inside)
     # The edge moves with the scores, so a row comes in only as another goes out.
     harms -= (on_edge * harms).sum(axis=1, keepdims=True) / on_edge.sum(axis=1, keepdims=True)
     slopes = _SHARPNESS * on_edge * harms
@@ -178,4 +179,5 @@ def _under(space: Space, stack: StackSpec) -> Space:
 
 def _points_of(neighbors: Ints, points: Floats) -> Floats:
     """A neighbour that a row lacks has the mean point."""
-    return points[neighbors] * (neighbors > NOBODY)[..., None]
+    found: Floats = points.take(neighbors, axis=0)
+    return found if neighbors.min(initial=0) > NOBODY else found * (neighbors > NOBODY)[..., None]

@@ -1,4 +1,4 @@
-"""Every measure on short texts, for 16 of them at once.
+"""Every measure on short texts, for 32 of them at once.
 
 For each letter, a text has a mask with a bit at each of its places that holds the letter. A query then takes a few
 instructions a letter, with a lane for each text.
@@ -15,8 +15,8 @@ MEASURES = {
     "Jaro": JARO, "JaroWinkler": WINKLER,
 }  # fmt: skip
 
-SHORT, LANES = 32, 16
-_ALL, _TILE = 2**SHORT - 1, 16 * LANES
+SHORT, LANES = 32, 32
+_ALL, _TILE = 2**SHORT - 1, 8 * LANES
 _LENGTHS = 1
 """The row of the masks that has the texts' lengths. The one before it is empty, and the letters come after."""
 

@@ -11,7 +11,7 @@ from nearkin_plugins.graphs.cells import Flat, GraphMetric, flat, packed
 _KEYS_TO_A_NODE, _KEYS_AT_ONCE = 64, 1 << 16
 
 
-class FeatureMetric(GraphMetric, SparseMetric):
+class FeatureMetric(GraphMetric, SparseMetric, keep_shortcuts=True):
     """The cosine of counts of features. Features are hashes, so there is no vocabulary to fit."""
 
     costly_encoding = True

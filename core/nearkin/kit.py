@@ -28,7 +28,7 @@ from nearkin.contracts.products import ProductIndex
 from nearkin.contracts.suggestion import Suggestion
 from nearkin.contracts.tables import TableIndex
 from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask
-from nearkin.data.cells import digest, label, plain_cell, text
+from nearkin.data.cells import digest, digests, label, plain_cell, text
 from nearkin.data.column import Cells, Column, factorize, objects
 from nearkin.data.encoded import Bundle, Encoded, Ragged, concat_encoded
 from nearkin.data.intake import to_column
@@ -65,6 +65,7 @@ __all__ = [  # noqa: RUF022
     "is_code",
     "plain_cell",
     "digest",
+    "digests",
     # To read and learn from whole columns
     "Column",
     "Cells",

@@ -192,7 +192,9 @@ def test_a_table_has_the_scores_of_each_query_or_declines(spec, dimensions, monk
             nk.metric(spec["metric"], **dict(list(spec.items())[1:])), to_column(awkward(kind, 70, dimensions))
         )
         metric, values = encoding.metric, encoding.values
-        if (table := metric.similarity_table(values[:9], values)) is not None or kind == "normal":
+        own = spec["metric"] in ("hyperplane", "match_based")
+        table = metric.candidate_index(values).table(values[:9]) if own else metric.similarity_table(values[:9], values)
+        if table is not None or kind == "normal":
             np.testing.assert_allclose(table, [metric.similarity_many(a, values) for a in values[:9]], 0, 1e-11)
 
 

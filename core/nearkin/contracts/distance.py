@@ -1,6 +1,5 @@
 """The contract of a metric whose measure is an unbounded distance."""
 
-from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from nearkin.contracts.learning import Stats
 from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import COARSE_SLACK, Floats
 from nearkin.errors import CellError
+from nearkin.runtime.workers import in_chunks
 
 _PAIRS_AT_ONCE = 512
 
@@ -93,22 +93,22 @@ class Distance(Metric):
         return helper not in self._withdrawn and type(self).similarity_many is Distance.similarity_many
 
 
-def median_magnitude(metric: Metric, sample: Any) -> float:
+def median_magnitude(metric: Metric, sample: Any, threads: int = 1) -> float:
     """The median size of the finite, non-zero measures between encoded values; 1 if there are none."""
-    sizes = np.abs(np.concatenate([np.empty(0), *_measures_among(metric, sample)]))
+    seconds, firsts = np.tri(len(sample), k=-1, dtype=bool).nonzero()
+
+    def in_pairs(start: int, stop: int) -> tuple[Any, int]:
+        with repositioned(seconds[start:].__getitem__):
+            return metric.measure_pairs(sample[firsts[start:stop]], sample[seconds[start:stop]]), stop
+
+    def from_one(first: int, stop: int) -> tuple[Floats, int]:
+        with repositioned(range(stop, len(sample)).__getitem__):
+            return metric.measure_many(sample[first], sample[stop:]), stop
+
+    if metric.measure_pairs(sample[:1], sample[:1]) is None:
+        measures = in_chunks(from_one, len(sample) - 1, 1, threads)
+    else:
+        measures = in_chunks(in_pairs, len(firsts), _PAIRS_AT_ONCE, threads)
+    sizes = np.abs(np.concatenate([np.empty(0), *measures]))
     sizes = np.sort(sizes[np.isfinite(sizes) & (sizes > 0)])
     return float(sizes[(len(sizes) - 1) // 2 : len(sizes) // 2 + 1].mean()) if len(sizes) else 1.0
-
-
-def _measures_among(metric: Metric, sample: Any) -> Iterator[Floats]:
-    """Each pair's measure, once."""
-    if metric.measure_pairs(sample[:1], sample[:1]) is None:
-        for first in range(len(sample) - 1):
-            with repositioned(range(first + 1, len(sample)).__getitem__):
-                yield metric.measure_many(sample[first], sample[first + 1 :])
-        return
-    seconds, firsts = np.tri(len(sample), k=-1, dtype=bool).nonzero()
-    for start in range(0, len(firsts), _PAIRS_AT_ONCE):
-        part = slice(start, start + _PAIRS_AT_ONCE)
-        with repositioned(seconds[part].__getitem__):
-            yield np.asarray(metric.measure_pairs(sample[firsts[part]], sample[seconds[part]]))

@@ -139,41 +139,50 @@ def rough_products(blocks: Ints, scales: Array, direction: Ints, length: float, 
 def scan(
     blocks: Ints, coarse: Array, error: float, allowed: Mask, start: int, stop: int,
     directions: Ints, query_squares: Floats, weights: Floats, limits: Floats, heaps: Floats,
-    strip: Array, pairs: Ints, figures: Array,
+    strip: Array, tests: Array, pairs: Ints, figures: Array,
 ) -> tuple[int, int]:  # fmt: skip
     """List the `pairs` whose figure, `q.x - weight * x.x`, may reach its query's limit, and the most that it can be.
 
     Gives their number and the row that was reached, which is `stop` unless they run out of room. `coarse` has a line
     of lengths over `LENGTH` and a line of squares. If `heaps` hold k figures each, limits rise to just below the k-th.
+    `tests` is room for each query's length, weight and limit in float32.
     """
     steps, count, grouped = blocks.shape[1], 0, len(limits) // GROUP * GROUP
     rounding, out = np.float32(_rounding(2 * steps, error)), np.intp(strip.ctypes.data)
+    for query in range(len(limits)):
+        tests[query, 0] = np.sqrt(query_squares[query]) * (1 / LENGTH)
+        tests[query, 1], tests[query, 2] = weights[query] * (1 - _FLOAT32 - error), -np.inf
     while start < stop and count + STRIP * len(limits) <= len(figures):
         theirs = np.intp(blocks.ctypes.data) + 4 * steps * start
         for query in range(len(limits)):
-            line, ours = query % GROUP if query < grouped else 0, np.intp(directions.ctypes.data) + 4 * steps * query
+            line, ours = (
+                query & GROUP - 1 if query < grouped else 0,
+                np.intp(directions.ctypes.data) + 4 * steps * query,
+            )
             if query >= grouped:
                 _multiply_one(ours, theirs, steps, out)
             elif not line:
                 for row in range(0, STRIP, LANES):
                     _multiply_group(ours, theirs + 4 * steps * row, steps, out + 4 * row)
-            length, weight = np.sqrt(query_squares[query]), weights[query]
-            scale, tiny = length * (1 / LENGTH), 2 * UNDERFLOW * (1 + length)
-            most = (_load(strip, (line, 0)) + rounding) * _load(coarse, (0, start)) * scale
-            most = most - _load(coarse, (1, start)) * (weight * (1 - _FLOAT32 - error))
-            hopeful = lanes.as_bits(most >= limits[query] - _FLOAT32 * abs(limits[query]) - tiny)
+            most = (_load(strip, (line, 0)) + rounding) * _load(coarse, (0, start)) * tests[query, 0]
+            hopeful = lanes.as_bits(most - _load(coarse, (1, start)) * tests[query, 1] >= tests[query, 2])
+            if not hopeful:
+                continue
+            scale, limit = np.float64(tests[query, 0]), limits[query]
+            tiny = 2 * UNDERFLOW * (1 + scale * LENGTH)
             while hopeful:
-                at = count_bits(~hopeful & (hopeful - 1))
+                at = np.uint64(count_bits(~hopeful & (hopeful - 1)))
                 hopeful &= hopeful - 1
-                if start + at >= len(allowed) or not allowed[start + at]:
+                place = np.uint64(start) + at
+                if place >= len(allowed) or not allowed[place]:
                     continue
-                span, less = coarse[0, start + at] * scale, weight * coarse[1, start + at]
+                span, less = coarse[0, place] * scale, weights[query] * coarse[1, place]
                 figure, margin = strip[line, at] * span - less, rounding * span + (_FLOAT32 + error) * less + tiny
-                pairs[0, count], pairs[1, count], figures[count] = query, start + at, figure + margin
-                count += figure + margin >= limits[query]
+                pairs[0, count], pairs[1, count], figures[count] = query, place, figure + margin
+                count += figure + margin >= limit
                 if heaps.shape[1]:
-                    kth = _offer(heaps, query, figure - 3 * margin)
-                    limits[query] = max(limits[query], _limit_below(kth, query_squares[query]))
+                    limit = max(limit, _limit_below(_offer(heaps, query, figure - 3 * margin), query_squares[query]))
+            limits[query], tests[query, 2] = limit, limit - _FLOAT32 * abs(limit) - tiny if limit < np.inf else limit
         start += STRIP
     return count, start
 

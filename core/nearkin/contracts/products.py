@@ -92,10 +92,13 @@ class ProductIndex(CandidateIndex):
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | None:
         allowed = self._everything if allowed is None else np.array(allowed)
         k, step, found = min(k, len(allowed) + 1), max(1, min(_QUERIES_AT_ONCE, MOST_PAIRS // (32 * k))), []
+        weight, fixed = self._usual_weight
+        # Where the weight follows the floor, a first pass only sets the floors, and some of the rows will do for that.
+        head = len(allowed) if fixed else len(allowed) // 8 + 128 * k
         for first in range(0, len(queries), step):
             batch = _Batch(self, some := queries[first : first + step])
-            asked, values = batch.best(allowed, k, self._usual_weight)
-            if len(again := batch.unsure()):
+            asked, values = batch.best(allowed[:head], k, weight)
+            if len(again := batch.unsure(head < len(allowed))):
                 sure = ~np.isin(asked, again)
                 (second := _Batch(self, some[again])).raise_floors(batch.floors[again])
                 more = second.best(allowed, k)
@@ -104,8 +107,10 @@ class ProductIndex(CandidateIndex):
         return _pairs(found)
 
     @cached_property
-    def _usual_weight(self) -> float:
-        return float(self._boundaries(np.array([0.5]), np.ones(1))[0][0])
+    def _usual_weight(self) -> tuple[float, bool]:
+        """And whether it seems to be the same at every floor."""
+        usual, other = self._boundaries(np.array([0.5, 0.75]), np.ones(2))[0].tolist()
+        return usual, usual == other
 
     def _boundaries(self, floors: Floats, query_squares: Floats) -> tuple[Floats, Floats]:
         with np.errstate(over="ignore"):
@@ -154,14 +159,14 @@ class _Batch:
         index, kernels, count = self._index, self._index._kernels, len(self.floors)
         room = max(count * (_PAIRS_PER_QUERY + 8 * k), _FEWEST_PAIRS) + count * kernels.STRIP
         heaps, strip = np.full((2, count, k), -np.inf), np.empty((kernels.GROUP, kernels.STRIP), np.float32)
-        pairs, figures = np.empty((2, room), np.int32), np.empty(room)
+        pairs, figures, tests = np.empty((2, room), np.int32), np.empty(room), np.empty((count, 3), np.float32)
         start, step = 0, 1 + _MULTIPLICATIONS_AT_ONCE // max(1, self._queries.size)
         while start < len(allowed):
             checkpoint()
             self._limits[self.floors == np.inf] = np.inf
             asking, stop = (self.squares, self._weights, self._limits), min(start + step, len(allowed))
             rows = index._blocks, index._coarse, index._error, allowed, start, stop
-            listed, start = kernels.scan(*rows, self.directions, *asking, heaps[0], strip, pairs, figures)
+            listed, start = kernels.scan(*rows, self.directions, *asking, heaps[0], strip, tests, pairs, figures)
             full = index._vectors, index._origin, 1 / index.unit, index._squares, index._error, self._queries
             kept = kernels.settle(
                 *full, *asking, heaps[1], pairs, figures[:listed], rough, found := np.empty((4, listed))
@@ -183,10 +188,13 @@ class _Batch:
                 self.raise_floors(0.0)
         return pairs
 
-    def unsure(self) -> Ints:
-        """After `best` by a figure, the queries whose floors turn out to need another weight, or a lower limit."""
+    def unsure(self, partial: bool) -> Ints:
+        """After `best` by a figure, the queries whose floors turn out to need another weight, or a lower limit.
+
+        If it went through only some of the rows, that is all that are not given up.
+        """
         weights, limits = self._index._boundaries(self.floors, self.squares)
-        sure: Mask = (weights == self._weights) & (self._limits <= limits)
+        sure: Mask = (weights == self._weights) & (self._limits <= limits) & (not partial)
         return (~sure & (self.floors < np.inf)).nonzero()[0]
 
 

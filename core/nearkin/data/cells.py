@@ -110,7 +110,7 @@ def digest(value: Any) -> bytes:
     if isinstance(value, str):
         content = b"s" + value.encode(errors="surrogatepass")
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        content = f"a{value.dtype.str}{value.shape}".encode() + value.tobytes()
+        content = _heading(value) + value.tobytes()
     elif isinstance(value, np.generic):
         return digest(array if has_nanoseconds(array := np.asarray(value)) else value.item())
     elif value is None or isinstance(value, Real | Decimal | bytes | date | time | timedelta):
@@ -127,3 +127,18 @@ def digest(value: Any) -> bytes:
     else:
         raise TypeError(f"cannot digest a {type(value).__name__}")
     return hashlib.blake2b(content, digest_size=16).digest()
+
+
+def digests(batch: Any) -> list[bytes]:
+    """The `digest` of each value of an encoding. For the rows of a matrix, it is several times quicker."""
+    if not (isinstance(batch, np.ndarray) and batch.ndim == 2 and batch.size and not batch.dtype.hasobject):
+        return [digest(batch[position]) for position in range(len(batch))]
+    begun, found = hashlib.blake2b(_heading(batch[0]), digest_size=16), []
+    for row in np.ascontiguousarray(batch).view((np.void, batch[0].nbytes)).ravel().tolist():
+        (hasher := begun.copy()).update(row)
+        found.append(hasher.digest())
+    return found
+
+
+def _heading(array: np.ndarray[Any, Any]) -> bytes:
+    return f"a{array.dtype.str}{array.shape}".encode()

@@ -4,12 +4,12 @@ import numpy as np
 
 from nearkin.kit import Array, Floats, jit, lanes
 
-LANES = 128
+_LANES = 128
 _LOWEST = -(2**15)
 """Steps count up from here, since lanes compare with a sign."""
 _BYTES_AT_ONCE = 31
 """A byte can count the bits of so many."""
-_load, _shorts, _bytes = lanes.loader(LANES), lanes.spreader(np.int16, LANES), lanes.spreader(np.int8, LANES)
+_load, _shorts, _bytes = lanes.loader(_LANES), lanes.spreader(np.int16, _LANES), lanes.spreader(np.int8, _LANES)
 
 
 @jit
@@ -33,7 +33,7 @@ def capped_gaps(queries: Array, blocks: Array, at_one: bool, gaps: Array) -> Non
                     total += lanes.where(theirs != ours, _shorts(1), 0)
                 else:
                     total += lanes.greater(theirs, ours) - lanes.lesser(theirs, ours)
-            lanes.store(gaps, (query, block * LANES), total)
+            lanes.store(gaps, (query, block * _LANES), total)
 
 
 @jit
@@ -46,4 +46,4 @@ def differing_bits(queries: Array, blocks: Array, gaps: Array) -> None:
                 for byte in range(np.uint64(start), np.uint64(min(start + _BYTES_AT_ONCE, blocks.shape[1]))):
                     some += lanes.set_bits(_load(blocks, (block, byte, 0)) ^ queries[query, byte])
                 total += lanes.widened(some)
-            lanes.store(gaps, (query, block * LANES), total)
+            lanes.store(gaps, (query, block * _LANES), total)

@@ -21,63 +21,67 @@ from nearkin.kit import (
     checkpoint,
 )
 
-_CELLS_AT_ONCE, _FEWEST_QUERIES = 1 << 19, 16
+_CELLS_AT_ONCE = 1 << 19
 _WIDEST_GAP = 2**16 - 1
 _SAMPLE, _ONE_WILD_IN = 512, 250
-_BLOCKS_AT_ONCE = 16
+_BLOCK, _BLOCKS_AT_ONCE = 128, 16
+"""The kernels take so many values at once."""
 
 
 class Sieve(CandidateIndex, ABC):
-    """Any k values set a floor, and only those whose gaps are small enough can reach it."""
+    """Any k values set a floor, and only those whose gaps are small enough can reach it.
 
+    A query's gaps are folded into groups. One pass finds each group's least, and few groups need a second look.
+    """
+
+    fewest_queries = 32
+    """So many share a pass over the values."""
     by_gap: Floats | None = None
     """The similarity at each gap, if the gap settles it."""
 
     def __init__(self, metric: nk.Metric, values: Any) -> None:
-        self.metric, self.values, self._all = metric, values, np.arange(len(values))
+        self.metric, self.values, self.width = metric, values, len(values) + -len(values) % _BLOCK
+        self._everything = np.arange(self.width) < len(values)
 
     @abstractmethod
     def gaps(self, queries: Any) -> Array:
-        """For each query and value, a number that is small if they may be alike."""
+        """For each query, a new line of `width` numbers, in which a value's is small if the two may be alike."""
 
     @abstractmethod
     def limits(self, floors: Floats) -> Array:
-        """The widest gap, in the type of `gaps`, at which a pair can reach each floor."""
-
-    def floors(self, queries: Any, gaps: Array, values: Ints, k: int) -> Floats:
-        """For each query, a similarity that `k` of the `values` reach, given their gaps."""
-        folded = _folded(gaps, k)
-        best = folded.min(axis=1).astype(np.float32).argpartition(k - 1)[:, :k]
-        asked = np.arange(len(queries))
-        leaders = values[folded[asked[:, None], :, best].argmin(axis=2) * folded.shape[2] + best]
-        if (scores := self.metric.similarity_pairs(queries[asked.repeat(k)], self.values[leaders.ravel()])) is None:
-            scores = np.array(
-                [self.metric.similarity_many(queries[q], self.values[at]) for q, at in enumerate(leaders)]
-            )
-        least: Floats = scores.reshape(leaders.shape).min(axis=1)
-        return least
+        """The widest gap at which a pair can reach each floor."""
 
     def above(self, queries: Any, floor: float) -> Pairs | Scored | None:
-        return self._sifted(queries, 0, floor, self._all)
+        return self._sifted(queries, 0, floor, self._everything)
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | Scored | None:
-        values = self._all if allowed is None else np.flatnonzero(allowed)
-        return self._sifted(queries, k, 0.0, values) if k <= len(values) else None
+        allowed = self._everything if allowed is None else np.append(allowed, self._everything[len(allowed) :])
+        return self._sifted(queries, k, 0.0, allowed) if k <= len(self.values) else None
 
-    def _sifted(self, queries: Any, k: int, floor: float, values: Ints) -> Pairs | Scored | None:
-        step, count = max(_FEWEST_QUERIES, _CELLS_AT_ONCE // len(self._all)), 0
+    def _sifted(self, queries: Any, k: int, floor: float, allowed: Mask) -> Pairs | Scored | None:
+        step, count = max(self.fewest_queries, _CELLS_AT_ONCE // self.width), 0
+        depth = min(64, 1 << (self.width // (16 * max(k, 8)) | 1).bit_length() - 1)
+        barred = None if allowed is self._everything else ~allowed * np.uint16(_WIDEST_GAP)
         found: list[tuple[Ints, Ints, Array]] = []
         for first in range(0, len(queries), step):
             checkpoint()
             gaps = self.gaps(some := queries[first : first + step])
-            gaps = gaps if values is self._all else gaps.take(values, axis=1)
-            floors = self.floors(some, gaps, values, k) if k else np.array([floor])
-            limits = self.limits(np.maximum(floors - 2 * SLACK, SLACK**2))
-            asked, places = np.divmod((gaps <= limits[:, None]).ravel().nonzero()[0], len(values))
+            gaps[:, len(self.values) :] = _WIDEST_GAP
+            if barred is not None:
+                gaps *= allowed
+                gaps += barred
+            folded = gaps.reshape(len(gaps), depth, groups := self.width // depth)
+            least = folded.min(axis=1)
+            floors = self._floors(some, folded, least, k) if k else np.full(len(gaps), floor)
+            limits = self.limits(np.maximum(floors - 2 * SLACK, SLACK**2))[:, None]
+            asked, group = np.divmod((least <= limits).ravel().nonzero()[0], groups)
+            pair, layer = np.divmod((folded[asked, :, group] <= limits[asked]).ravel().nonzero()[0], depth)
+            asked, values = asked[pair], layer * groups + group[pair]
+            kept = allowed[values]
             if k and len(asked) > k + MOST_TIES:
-                kept = (np.bincount(asked) <= k + MOST_TIES)[asked]
-                asked, places = asked[kept], places[kept]
-            found.append((asked + first, values[places], gaps[asked, places]))
+                kept &= (np.bincount(asked, kept) <= k + MOST_TIES)[asked]
+            asked, values = asked[kept], values[kept]
+            found.append((asked + first, values, gaps[asked, values]))
             if (count := count + len(asked)) > MOST_PAIRS:
                 return None
         if not found:
@@ -85,22 +89,21 @@ class Sieve(CandidateIndex, ABC):
         asked, values, gaps = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
         return Pairs(asked, values) if self.by_gap is None else Scored(asked, values, self.by_gap[gaps])
 
-
-def _folded(gaps: Array, k: int) -> Array:
-    """Each line as groups, in columns. The `k` least of their least are nearly the line's, and much quicker to find."""
-    depth = max(1, min(64, gaps.shape[1] // (16 * k)))
-    return gaps[:, : gaps.shape[1] // depth * depth].reshape(len(gaps), depth, -1)
-
-
-class TableSieve(Sieve):
-    """For a metric whose `similarity_table` is quick."""
-
-    def gaps(self, queries: Any) -> Floats:
-        table = self.metric.similarity_table(queries, self.values)
-        return -np.array([self.metric.similarity_many(a, self.values) for a in queries] if table is None else table)
-
-    def limits(self, floors: Floats) -> Floats:
-        return -floors
+    def _floors(self, queries: Any, folded: Array, least: Array, k: int) -> Floats:
+        """For each query, a similarity that the best of its `k` best groups reach; 0 if one of those is barred."""
+        least = least.astype(np.float32)  # Numpy partitions these fastest.
+        if self.by_gap is not None:
+            least.partition(k - 1)
+            floors: Floats = self.by_gap.take(least[:, k - 1].astype(np.intp), mode="clip")
+            return floors * (least[:, k - 1] < _WIDEST_GAP)
+        asked, best = np.arange(len(queries))[:, None], least.argpartition(k - 1)[:, :k]
+        leaders = np.minimum(folded[asked, :, best].argmin(axis=2) * folded.shape[2] + best, len(self.values) - 1)
+        if (scores := self.metric.similarity_pairs(queries[asked.repeat(k)], self.values[leaders.ravel()])) is None:
+            scores = np.array(
+                [self.metric.similarity_many(queries[q], self.values[at]) for q, at in enumerate(leaders)]
+            )
+        reached: Floats = (scores.reshape(leaders.shape) * (least[asked, best] < _WIDEST_GAP)).min(axis=1)
+        return reached
 
 
 class SignatureSieve(Sieve):
@@ -112,28 +115,22 @@ class SignatureSieve(Sieve):
     def __init__(self, metric: nk.Metric, values: Array, similarities: Floats) -> None:
         super().__init__(metric, values)
         heads = self._heads(values)
-        self._blocks, self._descents = _blank_blocks(len(heads), heads.shape[1], heads.dtype), -similarities
-        whole, rest = divmod(len(heads), size := self._blocks.shape[2])
-        self._blocks[:whole] = heads[: whole * size].reshape(whole, size, heads.shape[1]).mT
-        self._blocks[whole:, :, :rest] = heads[whole * size :].T
+        padded = np.concatenate([heads, np.zeros((self.width - len(heads), heads.shape[1]), heads.dtype)])
+        self._blocks, self._descents = padded.reshape(-1, _BLOCK, heads.shape[1]).mT.copy(), -similarities
         self.by_gap = similarities if heads.nbytes == values.nbytes else None
 
     def gaps(self, queries: Any) -> Array:
         from nearkin_plugins.common.sieve_kernels import capped_gaps, differing_bits
 
-        heads, gaps = self._heads(queries).copy(), _blank_gaps(len(queries), self._blocks)
+        heads, gaps = self._heads(queries).copy(), np.empty((len(queries), self.width), np.uint16)
         if heads.dtype == np.int8:
             differing_bits(heads, self._blocks, gaps)
         else:
             capped_gaps(heads, self._blocks, True, gaps)
-        return gaps[:, : len(self.values)]
+        return gaps
 
-    def floors(self, queries: Any, gaps: Array, values: Ints, k: int) -> Floats:
-        if self.by_gap is None:
-            return super().floors(queries, gaps, values, k)
-        least = _folded(gaps, k).min(axis=1).astype(np.int32)
-        least.partition(k - 1)
-        return self.by_gap.take(least[:, k - 1])
+    def table(self, queries: Any) -> Floats | None:
+        return None if self.by_gap is None else self.by_gap.take(self.gaps(queries)[:, : len(self.values)], mode="clip")
 
     def limits(self, floors: Floats) -> Array:
         return _as_gaps(self._descents.searchsorted(-floors, "right") - 1)
@@ -154,22 +151,24 @@ class ManhattanSieve(Sieve):
     def __init__(self, metric: nk.Distance, values: Any, place: Callable[[Any], Floats]) -> None:
         super().__init__(metric, values)
         # Clipping only brings points nearer, and keeps a few wild values from taking all the steps.
-        sample = np.sort(place(values[self._all[:: 1 + len(values) // _SAMPLE]]).T)
+        sample = np.sort(place(values[np.arange(0, len(values), 1 + len(values) // _SAMPLE)]).T)
         wild = sample.shape[1] // _ONE_WILD_IN
         self._place, self._low, self._high = place, sample[:, wild].copy(), sample[:, -1 - wild].copy()
         self._step = max(float((self._high - self._low).sum()) / (_WIDEST_GAP - 1), 1e-300)
-        self._blocks = _blank_blocks(len(values), len(sample), np.int16)
-        size = self._blocks.shape[2]
+        self._blocks = np.zeros((self.width // _BLOCK, len(sample), _BLOCK), np.int16)
         for start in range(0, len(self._blocks), _BLOCKS_AT_ONCE):
-            self._to_steps(values[start * size : (start + _BLOCKS_AT_ONCE) * size], self._blocks[start:])
+            self._to_steps(values[start * _BLOCK : (start + _BLOCKS_AT_ONCE) * _BLOCK], self._blocks[start:])
 
     def gaps(self, queries: Any) -> Array:
         from nearkin_plugins.common.sieve_kernels import capped_gaps
 
-        steps, gaps = np.empty((len(queries), len(self._low)), np.int16), _blank_gaps(len(queries), self._blocks)
+        steps, gaps = (
+            np.empty((len(queries), len(self._low)), np.int16),
+            np.empty((len(queries), self.width), np.uint16),
+        )
         self._to_steps(queries, steps[..., None])
         capped_gaps(steps, self._blocks, False, gaps)
-        return gaps[:, : len(self.values)]
+        return gaps
 
     def limits(self, floors: Floats) -> Array:
         with np.errstate(over="ignore"):  # Rounding down may add a step on each axis.
@@ -179,16 +178,6 @@ class ManhattanSieve(Sieve):
         from nearkin_plugins.common.sieve_kernels import to_steps
 
         to_steps(np.ascontiguousarray(self._place(values)), self._low, self._high, 1 / self._step, blocks)
-
-
-def _blank_blocks(count: int, width: int, dtype: Any) -> Array:
-    from nearkin_plugins.common.sieve_kernels import LANES
-
-    return np.zeros((-(-count // LANES), width, LANES), dtype)
-
-
-def _blank_gaps(count: int, blocks: Array) -> Array:
-    return np.empty((count, len(blocks) * blocks.shape[2]), np.uint16)
 
 
 def _as_gaps(limits: Array) -> Array:

@@ -4,10 +4,25 @@ from typing import Any
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import MOST_PAIRS, SLACK, Bundle, CandidateIndex, Floats, Ints, Mask, Ragged, Scored, Stats
+from nearkin.kit import (
+    MOST_PAIRS,
+    SLACK,
+    Bundle,
+    CandidateIndex,
+    Floats,
+    Ints,
+    Mask,
+    Ragged,
+    Scored,
+    Stats,
+    median_magnitude,
+    usable_cores,
+)
 from nearkin_plugins.manifolds.links import Links
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric
+
+_FEW_NODES = 1000
 
 
 class Isomap(ShapedMetric, nk.Distance):
@@ -39,6 +54,14 @@ class Isomap(ShapedMetric, nk.Distance):
         starts, ends, lengths = linked[0], fitted.point_of(rows[linked]), distances[linked]
         graph = Links.of(len(rows), np.append(starts, ends), np.append(ends, starts), np.tile(lengths, 2))
         return {"graph": graph._asdict()}
+
+    @property
+    def calibrates(self) -> bool:
+        return self.scale is None
+
+    def calibrate(self, sample: Any) -> Stats:
+        """Each value of the sample walks most of the graph."""
+        return {"scale": median_magnitude(self, sample, usable_cores() if self.graph.size > _FEW_NODES else 1)}
 
     def place(self, keys: Ints, points: Ints, new: Neighbors) -> Bundle:
         """A value is the nodes through which it enters and its distance to each. A fitted one is its own node."""

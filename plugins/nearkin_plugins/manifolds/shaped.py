@@ -14,7 +14,7 @@ from nearkin.kit import (
     Column,
     Ints,
     Stats,
-    digest,
+    digests,
     encode_column,
     fit_column,
     repositioned,
@@ -97,7 +97,6 @@ class ShapedMetric(nk.Metric):
 def _content_keys(encoded: Any) -> Ints:
     """A 64-bit hash of each encoded value."""
     try:
-        digests = [digest(encoded[position])[:8] for position in range(len(encoded))]
+        return np.frombuffer(b"".join(digests(encoded)), "<i8")[::2].astype(np.int64)
     except TypeError as error:
         raise nk.NearkinError(f"The `base` metric has to encode values as arrays or plain data: {error}.") from None
-    return np.frombuffer(b"".join(digests), "<i8").astype(np.int64)

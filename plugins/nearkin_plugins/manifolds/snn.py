@@ -4,7 +4,6 @@ from typing import Any
 import numpy as np
 
 from nearkin.kit import MOST_PAIRS, SLACK, CandidateIndex, Floats, Ints, Mask, Scored, Stats
-from nearkin_plugins.common.compiling import kernels_pay
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric
 
@@ -47,15 +46,6 @@ class Snn(ShapedMetric):
     def similarity_many(self, a: Any, others: Any) -> Floats:
         return self.measure_many(a, others) / self.k
 
-    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
-        if not kernels_pay(len(queries) * len(others) * self.effort):
-            return None
-        if (pairs := _SharingIndex(others, self.fitted.size, self.k).above(queries, 2 * SLACK)) is None:
-            return None
-        table = np.zeros((len(queries), len(others)))
-        table[pairs.queries, pairs.values] = pairs.similarities
-        return table
-
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         return _SharingIndex(encoded, self.fitted.size, self.k)
 
@@ -74,6 +64,13 @@ class _SharingIndex(CandidateIndex):
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Scored | None:
         return self._sharing(queries, int(k), 1, self._everything if allowed is None else np.array(allowed))
+
+    def table(self, queries: Any) -> Floats | None:
+        if (pairs := self.above(queries, 0.0)) is None:
+            return None
+        table = np.zeros((len(queries), len(self._everything)))
+        table[pairs.queries, pairs.values] = pairs.similarities
+        return table
 
     def _sharing(self, queries: Ints, k: int, least: int, allowed: Mask) -> Scored | None:
         from nearkin_plugins.manifolds.kernels import share

@@ -7,7 +7,6 @@ from pydantic import Field, FiniteFloat
 
 import nearkin as nk
 from nearkin.kit import Array, CandidateIndex, CellError, Floats, Ints
-from nearkin_plugins.common.compiling import kernels_pay
 from nearkin_plugins.common.sieves import SignatureSieve
 from nearkin_plugins.vectors.arithmetic import blockwise, directions, dots, rows_in_cache
 from nearkin_plugins.vectors.directions import AngleMetric
@@ -73,12 +72,6 @@ class Hyperplane(AngleMetric):
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self.similarity_many(firsts, seconds)
-
-    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
-        if not kernels_pay(len(queries) * len(others) * self.effort):
-            return None
-        sieve = SignatureSieve(self, others, self._by_count)
-        return None if sieve.by_gap is None else sieve.by_gap.take(sieve.gaps(queries), mode="wrap")
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         return SignatureSieve(self, encoded, self._by_count)

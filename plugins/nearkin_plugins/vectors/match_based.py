@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import Field
 
 from nearkin.kit import Array, Bundle, CandidateIndex, Column, Floats, Ints, Stats
-from nearkin_plugins.common.compiling import kernels_pay
 from nearkin_plugins.common.sieves import Sieve
 from nearkin_plugins.vectors.arithmetic import blockwise, peaks, rows_in_cache, totals
 from nearkin_plugins.vectors.reading import VectorMetric
@@ -74,10 +73,6 @@ class MatchBased(VectorMetric):
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self._power_means(firsts, seconds)
 
-    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
-        pays = self.p <= _LARGEST_PLAIN_POWER and kernels_pay(len(queries) * len(others) * self.effort)
-        return _BucketSieve(self, others).table(queries) if pays else None
-
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
         return _BucketSieve(self, encoded) if self.p <= _LARGEST_PLAIN_POWER else None
 
@@ -110,6 +105,7 @@ class _BucketSieve(Sieve):
     """The values in each bucket, so that a query meets only those that share one with it."""
 
     metric: MatchBased
+    fewest_queries = 1
 
     def __init__(self, metric: MatchBased, values: Bundle) -> None:
         from nearkin_plugins.common.inverting import inverted
@@ -118,19 +114,19 @@ class _BucketSieve(Sieve):
         self._lists = inverted(metric.numbered(values), len(metric.widths), values.numbers)
 
     def table(self, queries: Bundle) -> Floats:
-        means = self._sums(queries, 1 / queries.numbers.shape[1])
-        return np.minimum(means if self.metric.p == 1 else means ** (1 / self.metric.p), 1.0, out=means)
+        means = self._means(queries, 1)[:, : len(self.values)]
+        return np.minimum(means if self.metric.p == 1 else means ** (1 / self.metric.p), 1.0)
 
     def gaps(self, queries: Any) -> Floats:
-        return self._sums(queries, -1 / queries.numbers.shape[1])
+        return self._means(queries, -1)
 
     def limits(self, floors: Floats) -> Floats:
         return -(floors**self.metric.p) * (1 - 1e-12)
 
-    def _sums(self, queries: Bundle, weight: float) -> Floats:
+    def _means(self, queries: Bundle, sign: int) -> Floats:
         from nearkin_plugins.vectors.table_kernels import add_closeness
 
-        metric, sums = self.metric, np.zeros((len(queries), len(self.values)))
+        metric, means = self.metric, np.zeros((len(queries), self.width))
         numbers, buckets = np.array(queries.numbers, order="C"), np.ascontiguousarray(metric.numbered(queries))
-        add_closeness(numbers, buckets, metric.widths, float(metric.p), weight, *self._lists, sums)
-        return sums
+        add_closeness(numbers, buckets, metric.widths, float(metric.p), sign / numbers.shape[1], *self._lists, means)
+        return means

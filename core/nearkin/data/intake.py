@@ -68,8 +68,8 @@ def _from_pandas(series: Any) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return _from_array(series.values)
-    in_python = dtype.name == "object" or getattr(dtype, "storage", None) == "python"
-    coded = dtype.name in _CODED_IN_PANDAS and not getattr(dtype, "ordered", False)
+    in_python = isinstance(dtype, np.dtypes.ObjectDType) or getattr(dtype, "storage", None) == "python"
+    coded = not in_python and dtype.name in _CODED_IN_PANDAS and not getattr(dtype, "ordered", False)
     if not ((in_python or coded) and len(series) and type(series.array[0]) is str):
         return _from_series(nw.from_native(series, series_only=True))
     if not in_python:
@@ -154,10 +154,11 @@ def _from_array(array: Array) -> Column:
     if array.dtype.kind not in "biufMm" or (type(array) is not np.ndarray and np.ma.is_masked(array)):
         return _from_cells(array.tolist())
     single, wide = array.dtype == np.float32 and array.ndim == 1, widen(np.asarray(array))
-    if wide.ndim == 1 and wide.dtype.kind in "fMm" and not (present := wide == wide).all():
-        return replace(Column.of_present(wide[present], present), single=single)
     # A copy, so that later changes to the user's array cannot reach the index.
-    return _in_turn(wide.copy() if np.may_share_memory(wide, array) else np.ascontiguousarray(wide), single)
+    values = wide.copy() if np.may_share_memory(wide, array) else np.ascontiguousarray(wide)
+    if values.ndim == 1 and values.dtype.kind in "fMm" and np.count_nonzero(gaps := np.isnan(values)):
+        return _with_gaps(_in_turn(values[~gaps], single), ~gaps)
+    return _in_turn(values, single)
 
 
 def _in_turn(values: Array, single: bool = False) -> Column:

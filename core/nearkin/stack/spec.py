@@ -107,15 +107,16 @@ class StackSpec:
         return type(self)(self.fields, self.weights | dict(_named(weights)), self.combiner, on_gap=self.on_gap)
 
     def with_metrics(self, change: Callable[[Metric], Metric]) -> Self:
-        """A copy with `change` applied to the metric of every field."""
-        fields: dict[str, Field | StackSpec] = {}
+        """The stack with `change` applied to the metric of every field. It is a copy if any has changed."""
+        fields = dict(self.fields)
         for name, field in self.fields.items():
             with _within(name):
-                if isinstance(field, Field):
-                    fields[name] = Field(change(field.metric), columns=field.columns, on_gap=field.on_gap)
-                else:
+                if not isinstance(field, Field):
                     fields[name] = field.with_metrics(change)
-        return type(self)(fields, self.weights, self.combiner, on_gap=self.on_gap)
+                elif (metric := change(field.metric)) is not field.metric:
+                    fields[name] = Field(metric, columns=field.columns, on_gap=field.on_gap)
+        same = all(fields[name] is field for name, field in self.fields.items())
+        return self if same else type(self)(fields, self.weights, self.combiner, on_gap=self.on_gap)
 
     def walk(self) -> Iterator[tuple[Path, "Field | StackSpec"]]:
         """Every field and nested stack, each stack before its own fields."""
@@ -164,6 +165,8 @@ class StackSpec:
     def _read_field(self, name: str, field: Any) -> tuple[Field | Self, float]:
         if not isinstance(name, str):
             raise NearkinError("A field's name must be text.")
+        if type(field) is Field and field.columns:
+            return field, 1.0
         if isinstance(field, StackSpec):
             return type(self)(field.fields, field.weights, field.combiner, on_gap=field.on_gap), 1.0
         weight = 1.0
@@ -178,7 +181,7 @@ class StackSpec:
                 require_known(f"{spec['metric']} option", spec, [*options, "metric", "weight", *_FIELD_KEYS])
             field = Field(spec, **settings)
         elif not isinstance(field, Field):
-            field = Field(field)
+            field = Field(field, column=name)
         return (field if field.columns else Field(field.metric, column=name, on_gap=field.on_gap)), weight
 
     def _set_weights(self, weights: Mapping[str, Any]) -> None:
@@ -224,7 +227,7 @@ def _named(weights: Any) -> Iterable[tuple[str, Any]]:
 
 
 def _checked_weight(weight: Any) -> float:
-    if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+    if isinstance(weight, bool) or not isinstance(weight, (float, Real)) or not 0 <= float(weight) < math.inf:
         raise NearkinError(f"A weight is a finite number that is not negative, not {brief(weight)}.")
     return float(weight)
 

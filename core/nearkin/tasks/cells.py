@@ -37,5 +37,8 @@ def cell_of(index: Index, query: Any, field: EncodedField) -> Any:
         table = Table.of({name: [query.get(name)] for name in field.columns})
     else:
         corpus = index.corpus
-        table = Table(corpus.table.select(field.columns, np.array([corpus.ids.row(query)])), 1)
+        row = corpus.ids.row(query)
+        if len(field.columns) == 1 and not isinstance(cell := corpus.table[field.columns[0]][row], str):
+            return cell
+        table = Table(corpus.table.select(field.columns, np.array([row])), 1)
     return field.cells(table)[0]

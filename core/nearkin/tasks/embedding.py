@@ -80,7 +80,7 @@ def _links(distances: Floats, k: int) -> Any:
 
 def _close_groups(distances: Floats) -> list[Ints]:
     """The rows in small groups, by halving each larger one between two of its rows that are far apart."""
-    groups, large = [], [np.arange(len(distances))]
+    groups, large = list[Ints](), [np.arange(len(distances))]
     while large:
         if len(rows := large.pop()) <= _SOURCES_AT_ONCE:
             groups.append(rows)
@@ -101,7 +101,8 @@ def _scaled(distances: Floats) -> Floats:
     def times_products(vector: Floats) -> Floats:
         """Centring the vectors spares four passes over the matrix, of which this reads only half."""
         result: Floats = blas.dsymv(-0.5, squares.T, vector - vector.sum() / size)
-        return result - result.sum() / size
+        result -= result.sum() / size
+        return result
 
     if size > _ROWS_WORTH_ITERATING and (squares[0].any() or squares.any()):
         products, start = (

@@ -100,7 +100,7 @@ def _advisers(
     wanted = k + k // 2
     while True:
         matches, own = index.top_k(query, wanted, **options), cell_of(index, query, field)
-        owned, advisers = (None if own is None else metric.items_of(own)) or {}, []
+        owned, advisers = (None if own is None else metric.items_of(own)) or {}, list[_Adviser]()
         # The matches know the rows as they were searched, whatever another thread has changed since.
         cells = field.cells(Table(matches.table.select(field.columns, matches.rows), len(matches)))
         for id, score, cell in zip(matches.ids.tolist(), matches.scores.tolist(), cells, strict=True):

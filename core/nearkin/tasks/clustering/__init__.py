@@ -51,6 +51,7 @@ def cluster(
     [0, 1, 0, 1, 0]
     """
     space = Space.of(index, options)
+    _ = space.fields  # A sharded index refuses now, and not when the silhouette is asked for.
     check_choice("method", method, Method)
     threshold, seed = checked_share("threshold", threshold), whole_number("seed", seed, least=0)
     if method == "density":

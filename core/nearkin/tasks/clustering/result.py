@@ -142,7 +142,8 @@ class Verdict:
         rows, distances = self.judge.sample
         labels, count = self.labels[rows], self.labels.max() + 1
         if count <= _CLUSTERS_FOR_A_PRODUCT:
-            return np.equal.outer(np.arange(count), labels).astype(float) @ distances
+            sums: Floats = np.equal.outer(np.arange(count), labels).astype(float) @ distances
+            return sums
         sums = np.zeros((count + 1, len(rows)))  # The last line is for noise.
         for label, line in zip(labels.tolist(), distances, strict=True):
             sums[label] += line

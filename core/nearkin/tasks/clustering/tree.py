@@ -45,7 +45,7 @@ def _merges(distances: Floats, method: str) -> Floats:
 def _numbered(merges: Floats) -> Floats:
     """A tree from merges of rows. The cluster that each makes takes the next number after the rows'."""
     size = len(merges) + 1
-    parents, sizes, nodes = list(range(2 * size)), [1] * size, []
+    parents, sizes, nodes = list(range(2 * size)), [1] * size, list[int]()
     for node, (a, b) in enumerate(merges[:, :2].astype(np.int64).tolist(), size):
         while parents[a] != a:
             parents[a], a = node, parents[a]
@@ -54,7 +54,7 @@ def _numbered(merges: Floats) -> Floats:
         parents[a] = parents[b] = node
         sizes.append(sizes[a] + sizes[b])
         nodes += (a, b) if a < b else (b, a)
-    return np.column_stack([np.reshape(nodes, (-1, 2)), merges[:, 2], sizes[size:]])
+    return np.column_stack([np.reshape(nodes, (-1, 2)), merges[:, 2], np.array(sizes[size:])])
 
 
 def cut(tree: Floats, n: int) -> Ints:

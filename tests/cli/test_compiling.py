@@ -1,6 +1,7 @@
 """`nearkin compile` leaves no kernel of a common search for later."""
 
 from nearkin.search.tree import kernels as tree
+from nearkin.tasks import kernels as tasks
 from nearkin_plugins.common import sparse_kernels as sets
 from nearkin_plugins.strings import kernels as strings
 
@@ -9,3 +10,4 @@ def test_every_rehearsal_runs(nearkin):
     said = nearkin("compile").err
     assert all(f"Compiling {name}." in said for name in ("levenshtein", "jaccard", "cosine", "dtw", "mcs"))
     assert all(kernel.signatures for kernel in (tree.search, tree.score_pairs, sets.search, strings.bound_some))
+    assert all(kernel.signatures for kernel in (tasks.span, tasks.chain, tasks.spread))

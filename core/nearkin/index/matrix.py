@@ -1,9 +1,11 @@
 """Every row's score for every query."""
 
+from functools import partial
+
 import numpy as np
 
 from nearkin.data.arrays import Floats, rounded
-from nearkin.runtime.workers import Progress, in_chunks, reporter, require_memory, thread_count
+from nearkin.runtime.workers import Progress, in_parts, reporter, require_memory, thread_count
 from nearkin.scoring.rows import Rows
 from nearkin.scoring.scoring import Scoring
 from nearkin.scoring.tables import blocks, has_table
@@ -45,28 +47,18 @@ class _Filler:
         self.alone = self.prober is None and scoring.is_one_field
 
     def fill(self, threads: int, progress: Progress) -> None:
-        (count, width), everything = self.scores.shape, slice(0, len(self.rows))
+        count, width = self.scores.shape
         if self.alone and self.tabled and not any(self.indexes.values()) and width >= _STRIP * count:
             with reporter(progress, count) as report:  # The threads share out the rows, so that each is read once.
                 for start in range(0, count, _MOST_QUERIES):
-                    self._by_rows(slice(start, min(start + _MOST_QUERIES, count)), threads)
-                    report(min(start + _MOST_QUERIES, count))
+                    queries = slice(start, min(start + _MOST_QUERIES, count))
+                    in_parts(partial(self._fill, queries), width, -(-width // threads), threads)
+                    report(queries.stop)
             return
-        size = max(_CELLS_PER_CHUNK // (width * len(self.scoring.shares)), _FEWEST_QUERIES)
+        size = max(_CELLS_PER_CHUNK // (width * max(len(self.indexes), 1)), _FEWEST_QUERIES)
         size = min(size, self.prober.most_askers if self.prober else _MOST_QUERIES if self.tabled else 8)
-
-        def work(start: int, stop: int) -> tuple[None, int]:
-            self._fill(slice(start, stop), everything)
-            return None, stop
-
-        list(in_chunks(work, count, min(size, -(-count // threads)), threads, progress))
-
-    def _by_rows(self, queries: slice, threads: int) -> None:
-        def work(start: int, stop: int) -> tuple[None, int]:
-            self._fill(queries, slice(start, stop))
-            return None, stop
-
-        list(in_chunks(work, len(self.rows), -(-len(self.rows) // threads), threads))
+        chunks = -(-count // (size * threads)) * threads
+        in_parts(partial(self._fill, rows=slice(0, width)), count, -(-count // chunks), threads, progress)
 
     def _fill(self, queries: slice, rows: slice) -> None:
         positions, scores = np.arange(queries.start, queries.stop), self.scores[queries]

@@ -101,6 +101,11 @@ def in_chunks(
                 yield result
 
 
+def in_parts(work: Callable[[slice], None], total: int, size: int, threads: int, progress: Progress = False) -> None:
+    """`in_chunks`, for work that fills in its own part of some array."""
+    deque(in_chunks(lambda start, stop: (work(slice(start, stop)), stop), total, size, threads, progress), maxlen=0)
+
+
 def memory_budget(memory: int | None = None) -> int:
     """The bytes that one result may take: as given, or else two thirds of what is free."""
     if memory is None:

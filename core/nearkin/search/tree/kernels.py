@@ -69,6 +69,8 @@ _TO_DECIMALS = 10.0**DECIMALS
 # The rows of the rooms to work in. Level 0 is no stack, so its place in `stacks` and `sums` is free for other uses.
 _ALIVE, _WAITING, _PATH, _OPENED, _KEYS = range(5)
 _TOTAL, _SEEN, _EVIDENCE, _LACKS = range(4)
+_ASKED = _LACKS
+_LEAST, _MOST, _FLOOR, _WEIGHT = range(4)
 _SCORE, _COVERAGE, _SPARE, _OTHER = range(4)
 
 
@@ -284,8 +286,9 @@ def _frame(steps: Array, queries: Floats, floors: Floats, number: int, window: A
     for place in range(len(steps)):
         value = (queries[number, place] - steps[place].center) * steps[place].rate
         value = FARTHEST if value > FARTHEST else -FARTHEST if value < -FARTHEST else value
-        window[place, 0], window[place, 1] = value - abs(value) * _ROUNDING, value + abs(value) * _ROUNDING
-        window[place, 2] = floors[number, place] - 8 * _ROUNDING if len(floors) else 0.0
+        window[place, _LEAST], window[place, _MOST] = value - abs(value) * _ROUNDING, value + abs(value) * _ROUNDING
+        window[place, _WEIGHT] = steps[place].weight if value == value else 0.0
+        window[place, _FLOOR] = floors[number, place] - 8 * _ROUNDING if len(floors) else 0.0
 
 
 @inlined
@@ -328,32 +331,37 @@ def _bound(
     `stacks[level]` holds a stack's running total, the weight that it has seen, whether something in it was surely
     compared, and whether the query has any of its fields.
     """
-    nought = summed = block_of(0)
-    run_weight = np.float32(0)
-    for place in range(len(steps)):
-        step = steps[place]
-        form, level, column, weight = step.form, step.level, step.column, np.float32(step.weight)
-        least, most = window[place, 0], window[place, 1]
-        if step.usual or form == AXIS:  # Their runs are summed in registers.
-            if least == least:
-                gaps = greater(0, greater(block(ranges, (page, column)) - most, least - block(ranges, (high, column))))
-                if form == AXIS:
-                    summed += gaps * gaps if step.squared else gaps
-                    continue
-                if step.gappy:
-                    gaps = where(
-                        (block(ranges, (holes, column)) > 0) | (gaps != gaps), lesser(gaps, 1 - step.fill), gaps
-                    )
-                summed += lesser(gaps, 1) * weight
-                run_weight += weight
-            if step.ends_run and run_weight:
-                store(stacks, (level, _TOTAL), block(stacks, (level, _TOTAL)) + (run_weight - summed))
-                store(stacks, (level, _SEEN), block(stacks, (level, _SEEN)) + run_weight)
-                store(stacks, (level, _EVIDENCE), block_of(1))
-                summed, run_weight, stacks[level, _LACKS, 0] = nought, np.float32(0), 1
+    nought = tops = block_of(0)
+    after = NOUGHT
+    while True:
+        place, summed = after, nought
+        step, after = steps[place], place + steps[place].run
+        if step.usual:  # These loops have no branch, so that their sums stay in registers.
+            asked = np.float32(0)
+            for each in range(place, after if steps[-1].gappy else place):
+                column, weight = steps[each].column, window[each, _WEIGHT]
+                gaps, loss = greater(0, _gaps(ranges, page, high, column, window, each)), 1 - steps[each].void
+                doubtful = (block(ranges, (holes, column)) > 0) | (gaps != gaps)
+                summed += lesser(gaps, where(doubtful, loss, block_of(1))) * weight
+                asked += weight
+            for each in range(place, place if steps[-1].gappy else after):
+                gaps = _gaps(ranges, page, high, steps[each].column, window, each)
+                summed += lesser(greater(gaps, 0), 1) * window[each, _WEIGHT]
+                asked += window[each, _WEIGHT]
+            if asked:
+                store(stacks, (step.level, _TOTAL), block(stacks, (step.level, _TOTAL)) + (asked - summed))
+                store(stacks, (step.level, _SEEN), block(stacks, (step.level, _SEEN)) + asked)
+                store(stacks, (step.level, _EVIDENCE), block_of(1))
+                stacks[step.level, _ASKED, 0] = 1
             continue
+        if step.form == AXIS:
+            for each in range(place, after):
+                gaps = greater(0, _gaps(ranges, page, high, steps[each].column, window, each))
+                summed += gaps * gaps if step.squared else gaps
+            place, step, after = after, steps[after], after + 1
 
-        tops, summed = summed, nought
+        least, most, tops = window[place, _LEAST], window[place, _MOST], summed
+        form, level, column, weight = step.form, step.level, step.column, step.weight
         if form == NESTED:
             below = level + 1
             total, seen, solid = (
@@ -364,8 +372,8 @@ def _bound(
             tops = where(
                 seen > 0, total / seen if step.inner == MEAN else 1 - total if step.inner == MIN else total, math.nan
             )
-            asked, stacks[below, _LACKS, 0] = stacks[below, _LACKS, 0], 0
-            for line in range(_LACKS):
+            asked, stacks[below, _ASKED, 0] = stacks[below, _ASKED, 0], np.float32(0)
+            for line in range(_ASKED):
                 store(stacks, (below, line), nought)
             if level == 0:
                 break
@@ -389,7 +397,7 @@ def _bound(
                 if form >= POINT:
                     form, tops = step.inner, (root(tops) if step.squared else tops) * (1 - 16 * _ROUNDING)
                 else:
-                    tops = greater(0, greater(lows - most, least - highs))
+                    tops = greater(0, _gaps(ranges, page, high, column, window, place))
                 if form == HEAT:  # A truncated series is below exp, so its reciprocal is above.
                     x = tops * tops * 0.5
                     series = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24))))
@@ -404,19 +412,26 @@ def _bound(
                 solid = where(doubt > 0, 0, where(tops == tops, solid, 0))
                 tops = where(lows != lows, step.fill, where(doubt > 0, greater(tops, step.void), tops))
                 solid = where(lows != lows, 0, solid)
-        if window[place, 2] > 0:
-            store(marks, (_ALIVE,), where(tops < window[place, 2], -1, block(marks, (_ALIVE,))))
+        if window[place, _FLOOR] > 0:
+            store(marks, (_ALIVE,), where(tops < window[place, _FLOOR], -1, block(marks, (_ALIVE,))))
         total = block(stacks, (level, _TOTAL))  # A comparison with NaN is false, so a gap adds nothing.
         part = (1 - tops if step.fold == MIN else tops) * weight
         part = total + part if step.fold == MEAN else total + part * (1 - total) if step.fold == NOISY_OR else part
         store(stacks, (level, _TOTAL), greater(part, total))
         store(stacks, (level, _SEEN), block(stacks, (level, _SEEN)) + where(tops == tops, weight, nought))
         store(stacks, (level, _EVIDENCE), block(stacks, (level, _EVIDENCE)) + solid)
-        stacks[level, _LACKS, 0] = 1
+        stacks[level, _ASKED, 0] = 1
 
     grades = truncated(lesser(tops + _ROUNDING * (4 + 2 * len(steps)), 1) * _GRADES)
     keys = where(tops == tops, grades * WIDTH + block(_COUNTDOWN, (0,)), -1)
     return where(block(marks, (_ALIVE,)) >= 0, keys, -1)
+
+
+@inlined
+def _gaps(ranges: Array, page: int, high: int, column: int, window: Array, place: int) -> Lanes:
+    """How far each lane's range is from the query's; below 0 if they overlap, and NaN if either is a gap."""
+    above = block(ranges, (page, column)) - window[place, _MOST]
+    return greater(above, window[place, _LEAST] - block(ranges, (high, column)))
 
 
 @inlined
@@ -444,14 +459,48 @@ def _score(
     `sums[level]` holds a stack's running total, the weight that it has seen, and whether any of its parts was
     compared, or was lacking.
     """
-    nought = similarity = compared = lacking = distance = opposite = strip_of(0)
-    for place in range(len(steps)):
+    nought = similarity = compared = lacking = strip_of(0)
+    place = NOUGHT - 1
+    while True:
+        place += 1
         step = steps[place]
-        form, level, a = step.form, step.level, queries[number, place]
+        level, distance, opposite = step.level, nought, nought
+        if step.usual and not step.gappy:  # A run of these is summed in registers.
+            total, seen, start = strip(sums, (level, _TOTAL)), strip(sums, (level, _SEEN)), place
+            asked = False
+            while True:
+                step, a = steps[place], queries[number, place]
+                if a == a:
+                    total += (1 - lesser(magnitude(strip(values, (at, step.line)) - a) * step.rate, 1)) * step.weight
+                    seen, asked = seen + step.weight, True
+                if step.run == 1 or steps[place + 1].gappy:
+                    break
+                place += 1
+            store(sums, (level, _TOTAL), total)
+            store(sums, (level, _SEEN), seen)
+            if asked:
+                store(sums, (level, _EVIDENCE), strip_of(1))
+            for each in range(start, place + 1 if steps[len(steps) - 1].gappy else start):
+                compared += steps[each].share if queries[number, each] == queries[number, each] else 0.0
+            continue
+        while step.form == AXIS:
+            b, a = strip(values, (at, step.line)), queries[number, place]
+            gap = magnitude(b - a) * step.rate
+            distance += gap * gap if step.squared else gap
+            if step.spherical:
+                gap = (b + a) * step.rate
+                opposite += gap * gap
+            place += 1
+            step = steps[place]
+
+        form, a = step.form, queries[number, place]
         if form == NESTED:
             total, evidence = strip(sums, (level + 1, _TOTAL)), strip(sums, (level + 1, _EVIDENCE))
-            if step.inner != MAX:
-                total = total / strip(sums, (level + 1, _SEEN)) if step.inner == MEAN else 1 - total
+            if step.inner == MEAN:
+                seen = strip(sums, (level + 1, _SEEN))
+                total = total / seen if as_bits(seen != 1) else total
+            elif step.inner != MAX:
+                total = 1 - total
             similarity = where(evidence > 0, total, math.nan)
             lacks = where(evidence > 0, 0, strip(sums, (level + 1, _LACKS)))
             for line in range(_LACKS + 1):
@@ -463,18 +512,6 @@ def _score(
         else:
             b = strip(values, (at, step.line))
             gap = magnitude(b - a) * step.rate
-            if step.usual and not step.gappy:
-                store(sums, (level, _TOTAL), strip(sums, (level, _TOTAL)) + (1 - lesser(gap, 1)) * step.weight)
-                store(sums, (level, _SEEN), strip(sums, (level, _SEEN)) + step.weight)
-                store(sums, (level, _EVIDENCE), strip_of(1))
-                compared += step.share
-                continue
-            if form == AXIS:
-                distance += gap * gap if step.squared else gap
-                if step.spherical:
-                    gap = (b + a) * step.rate
-                    opposite += gap * gap
-                continue
             if form == POINT:
                 form, gap = step.inner, root(distance) if step.squared else distance
                 if step.spherical:
@@ -483,7 +520,6 @@ def _score(
                     for lane in range(count):
                         sums[0, _SPARE, lane] = math.atan2(sums[0, _SPARE, lane], sums[0, _OTHER, lane])
                     gap = 2 * strip(sums, (0, _SPARE)) * step.rate
-            distance = opposite = nought
             if HEAT <= form <= LOOKUP:
                 store(sums, (0, _SPARE), gap * gap if form == HEAT else where(b == b, b + a, a))
                 for lane in range(count):

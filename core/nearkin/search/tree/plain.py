@@ -10,6 +10,8 @@ from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
 from nearkin.search.tree.program import FORMS, LOOKUP, Layout, Program
 
+_CELLS_IN_CACHE, _FEWEST_ROWS = 1 << 16, 2048
+
 
 class Plain:
     """`exact` has each row's numbers, codes and axes, with NaN where they are missing."""
@@ -19,7 +21,13 @@ class Plain:
         self.exact = np.empty((len(fields[0].codes), sum(_width(fields[number]) for number in numbers)))
         for number in numbers:
             self.layouts[number] = layout = _layout(fields[number], column)
-            self.exact[:, column : (column := column + len(layout.centers))] = _numbers(fields[number], layout)
+            column += len(layout.centers)
+        step = max(_CELLS_IN_CACHE // max(column, 1), _FEWEST_ROWS)
+        for rows in (slice(start, start + step) for start in range(0, len(self.exact), step)):
+            for number, layout in self.layouts.items():
+                self.exact[rows, layout.column : layout.column + len(layout.centers)] = _numbers(
+                    fields[number], layout, rows
+                )
         self._programs: WeakKeyDictionary[Scoring, Program] = WeakKeyDictionary()
 
     def program(self, scoring: Scoring, copies: int) -> Program:
@@ -47,7 +55,8 @@ def _layout(field: EncodedField, column: int) -> Layout:
     )
 
 
-def _numbers(field: EncodedField, layout: Layout) -> Array:
+def _numbers(field: EncodedField, layout: Layout, rows: slice) -> Array:
     if layout.form == LOOKUP:
-        return np.where(field.present, field.codes, np.nan)[:, None]
-    return field.numbers(slice(None)).reshape(len(field.codes), len(layout.centers))
+        return np.where(field.present[rows], field.codes[rows], np.nan)[:, None]
+    numbers = field.numbers(rows)
+    return numbers.reshape(len(numbers), len(layout.centers))

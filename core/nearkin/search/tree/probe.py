@@ -14,7 +14,7 @@ from nearkin.search.conditions import Condition
 from nearkin.search.query import Askers
 from nearkin.search.tree import kernels
 from nearkin.search.tree.plain import Plain
-from nearkin.search.tree.program import STRIP, SWEEP, WIDTH, Program
+from nearkin.search.tree.program import STRIP, SWEEP, WIDTH, Program, aligned
 from nearkin.search.tree.traits import NO_SIFTING, Sifting
 from nearkin.search.tree.tree import Tree
 
@@ -159,7 +159,7 @@ class Probe:
         sifting: Sifting = NO_SIFTING,
     ) -> Iterator[Found]:
         """Search for some of the askers, a part at a time. `bars`, `ceilings` and `floors` are given for them all."""
-        tree, steps, levels, sweeps = self._prober.tree, self.program.steps, self.program.levels, mode == SWEEP
+        tree, steps, work, sweeps = self._prober.tree, self.program.steps, self.program.room, mode == SWEEP
         firsts, allowed = self._prober.lanes(mask, len(asked))
         queries = self._with_ceilings(ceilings) if ceilings else self._queries
         lowest = self._as_steps(floors) if floors else _NO_FLOORS
@@ -175,8 +175,7 @@ class Probe:
                 steps, tree.ranges, tree.highs, tree.children, firsts, self._plain.exact,
                 self._zones, self._tests, spans, allowed, skipped, queries, self._lookups, lowest, highest,
                 sifting.lanes, asking, losses, mode, k, min_coverage, rows, figures, counts,
-                np.zeros((levels + 1, 4, WIDTH), np.float32), np.zeros((len(steps), 3), np.float32),
-                np.zeros((4 + tree.height, WIDTH), np.int32), *self._room(1),
+                *work.to_bound, *work.to_score,
             )  # fmt: skip
             answered, counts = (asked, counts) if done == count else (asked[:done], counts[:done])
             if found < room:
@@ -194,17 +193,16 @@ class Probe:
         """The scores and the coverage of pairs, given a row of similarities for each outside field."""
         figures, steps, exact = np.empty((2, len(rows))), self.program.steps, self._plain.exact
         pairs = askers.astype(np.int64, copy=False), rows.astype(np.int64, copy=False)
-        kernels.score_pairs(steps, exact, self._queries, self._lookups, *pairs, outside, figures, *self._room(1))
+        kernels.score_pairs(
+            steps, exact, self._queries, self._lookups, *pairs, outside, figures, *self.program.room.to_score
+        )
         return figures
 
     def score_all(self, scores: Floats) -> None:
         """Fill in every row's score for every asker. The program must be exact."""
-        room = self._room(1 + _CELLS_IN_CACHE // (STRIP * self.program.lines))
-        kernels.score_all(self.program.steps, self._plain.exact, self._queries, self._lookups, scores, *room)
-
-    def _room(self, strips: int) -> tuple[Floats, Floats]:
-        """For the values of so many strips of rows, and for the sums of one."""
-        return np.zeros((strips, self.program.lines, STRIP)), np.zeros((self.program.levels + 1, 4, STRIP))
+        program, strips = self.program, 1 + _CELLS_IN_CACHE // (STRIP * self.program.lines)
+        room = aligned((strips, program.lines, STRIP), np.float64), program.room.to_score[1]
+        kernels.score_all(program.steps, self._plain.exact, self._queries, self._lookups, scores, *room)
 
     def _with_ceilings(self, ceilings: Mapping[int, Floats]) -> Floats:
         queries = self._queries.copy()

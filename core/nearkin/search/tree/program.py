@@ -1,12 +1,14 @@
 """A stack as a flat list of steps that the kernels can run."""
 
 import math
+import threading
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nearkin.contracts.difference import Difference
+from nearkin.data.arrays import Array
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
 
@@ -24,6 +26,7 @@ BEST, LEADERS, SWEEP = range(3)
 FORMS = {"linear": LINEAR, "inverse": INVERSE, "heat": HEAT}
 LACKING = -1.0
 """In place of an outside field's similarity, for a row that has no value there."""
+_CACHE_LINE = 64
 _FOLDS = {"mean": MEAN, "max": MAX, "min": MIN, "noisy_or": NOISY_OR}
 
 
@@ -50,8 +53,8 @@ class Step(NamedTuple):
     """A similarity that does as well for the stack as a gap or an abstention can."""
     usual: bool = False
     """A linear column under a mean, which the kernels have a shorter way for."""
-    ends_run: bool = False
-    """Whether no usual step of the same stack comes next."""
+    run: int = 1
+    """For an axis or a usual step, how many like it follow in the same stack, counting itself."""
     squared: bool = False
     spherical: bool = False
 
@@ -69,6 +72,24 @@ class Layout(NamedTuple):
     centers: Sequence[float] = (0.0,)
     rate: float = 1.0
     axes: Difference | None = None
+
+
+class Room(threading.local):
+    """Where one thread's kernels work. They leave it as they need to find it, with the sums at 0."""
+
+    def __init__(self, steps: int, levels: int, lines: int) -> None:
+        self.to_bound = (
+            aligned((levels + 1, 4, WIDTH), np.float32),
+            aligned((steps, 4), np.float32),
+            aligned((4 + WIDTH, WIDTH), np.int32),
+        )
+        self.to_score = aligned((1, lines, STRIP), np.float64), aligned((levels + 1, 4, STRIP), np.float64)
+
+
+def aligned(shape: tuple[int, ...], kind: type) -> Array:
+    """Zeros that start on a cache line."""
+    memory = np.zeros(math.prod(shape) + _CACHE_LINE, kind)
+    return memory[-memory.ctypes.data % _CACHE_LINE // memory.itemsize :][: math.prod(shape)].reshape(shape)
 
 
 class Program:
@@ -94,14 +115,20 @@ class Program:
             self._add_stack(scoring, Step(NESTED, 0))
         else:
             self._add_stand_in(scoring)
+        for place in range(len(self._steps) - 2, -1, -1):
+            step, following = self._steps[place : place + 2]
+            if step.form == following.form == AXIS or (
+                step.usual and following.usual and step.level == following.level
+            ):
+                self._steps[place] = step._replace(run=following.run + 1)
         self.steps = np.array(self._steps, _STEP)
-        usual, levels = self.steps["usual"], self.steps["level"]
-        self.steps["ends_run"][:-1] = usual[:-1] & ~(usual[1:] & (levels[1:] == levels[:-1]))
+        self.steps["gappy"][-1] = self.steps["gappy"].any()
         self.columns = self.steps["column"].astype(np.intp)
         self.differences = {
             n: place for n, place in self.places.items() if n not in (*self.outside, *self.coded, *self.axes)
         }
         self.levels = 1 + max(step.level for step in self._steps)
+        self.room = Room(len(self.steps), self.levels, self.lines)
         self.exact = scoring.compiles and not self.outside
         """Whether the kernels can score a row by themselves."""
 

@@ -1,23 +1,22 @@
 """Rows ordered k-d style into blocks, under pages that hold each child's range in every column."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 import numpy as np
 
 from nearkin.data.arrays import Array, Floats, Ints, Mask
 from nearkin.data.ranks import Ranks
-from nearkin.runtime.workers import in_chunks
+from nearkin.runtime.workers import in_chunks, in_parts
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
 from nearkin.search.tree.building import cut
 from nearkin.search.tree.plain import Plain
-from nearkin.search.tree.program import FARTHEST, WIDTH
+from nearkin.search.tree.program import FARTHEST, WIDTH, aligned
 
 _TYPICAL_BLOCK = 0.7 * WIDTH
 _TYPICAL_FAN_OUT = 0.55 * WIDTH
-_CACHE_LINE = 64
 _FIRST_OF_ALL = 1e6
 """The weight of a column that the rows are split by before any other."""
 _ROWS_FOR_THREADS, _CELLS_AT_ONCE = 20_000, 1 << 17
@@ -57,7 +56,7 @@ class Tree:
         self.children = np.column_stack([1 + counts.cumsum() - counts, counts]).astype(np.int32)
         self.highs = np.where(is_parent, len(spans) - 2 + 2 * is_parent.cumsum(), np.arange(len(spans)))
         self._parents = np.append(0, np.arange(len(spans)).repeat(counts))
-        self.ranges = _pages(len(spans) + 2 * int(is_parent.sum()) + 1, points.shape[1])
+        self.ranges = aligned((len(spans) + 2 * int(is_parent.sum()) + 1, points.shape[1], WIDTH), np.float32)
         self.firsts = np.empty((len(spans), WIDTH), np.int32)
         self._fill(points, spans[:, 0], np.where(is_parent, 0, spans[:, 1] - spans[:, 0]), threads)
 
@@ -86,7 +85,7 @@ class Tree:
             lows[pages], highs[pages] = np.fmin.reduce(ranges[pages], 2), np.fmax.reduce(ranges[pages], 2)
             holes[pages] = np.isnan(ranges[pages]).sum(2, np.uint8) > WIDTH - sizes[pages, None]
 
-        _in_parts(fill_blocks, count, ranges[0].size, threads)
+        in_parts(fill_blocks, count, 1 + _CELLS_AT_ONCE // ranges[0].size, threads)
         ranges[count:], ranges[-1] = np.nan, 0
         for pages, parents, lanes in self._upwards():
             tops, above = self.highs[parents], np.unique(parents)
@@ -127,34 +126,21 @@ def _gap_loss(scoring: Scoring, number: int, fields: Sequence[EncodedField]) -> 
     return 1 - scoring.fill(scoring.parts.index(number))
 
 
-def _in_parts(work: Callable[[slice], None], count: int, cells: int, threads: int) -> None:
-    """Work on so many items of so many `cells`, in parts that stay in the cache."""
-    list(in_chunks(lambda start, stop: (work(slice(start, stop)), stop), count, 1 + _CELLS_AT_ONCE // cells, threads))
-
-
 def _scaled(exact: Floats, centers: Floats, rates: Floats, threads: int) -> Array:
     """Values in units of their scale, and after them a row of NaN for the empty lanes."""
     points = np.empty((len(exact) + 1, exact.shape[1]), np.float32)
-    centers, rates = (np.tile(each, min(len(exact), 1 + _CELLS_AT_ONCE // len(each))) for each in (centers, rates))
+    step = min(len(exact), 1 + _CELLS_AT_ONCE // len(rates))
+    centers, rates = np.tile(centers, step), np.tile(rates, step)  # Numpy is slow along a short axis.
 
     def scale(rows: slice) -> None:
-        cells = exact[rows].ravel()
+        cells, scaled = exact[rows].ravel(), points[rows].ravel()
         with np.errstate(over="ignore"):
-            cells = cells - centers[: len(cells)]
-            cells *= rates[: len(cells)]
-        np.clip(cells, -FARTHEST, FARTHEST, out=points[rows].ravel(), casting="same_kind")
+            np.multiply(cells - centers[: len(cells)], rates[: len(cells)], out=scaled, casting="same_kind")
+        np.clip(scaled, -FARTHEST, FARTHEST, out=scaled)
 
-    _in_parts(scale, len(exact), exact.shape[1], threads)
+    in_parts(scale, len(exact), step, threads)
     points[-1] = np.nan
     return points
-
-
-def _pages(count: int, columns: int) -> Array:
-    """Pages that start on a cache line."""
-    size = count * columns * WIDTH
-    memory = np.empty(size + _CACHE_LINE, np.float32)
-    start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
-    return memory[start : start + size].reshape(count, columns, WIDTH)
 
 
 def _lay_out(

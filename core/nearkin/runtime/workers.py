@@ -22,7 +22,10 @@ BYTES_NOT_WORTH_ASKING_FOR = 16_000_000
 
 
 class _OneBlasThread:
-    """Keeps BLAS from starting threads under ours. Its setting is process-wide, so the last one out restores it."""
+    """Keeps BLAS from starting threads under ours. Its setting is process-wide, so the last one out restores it.
+
+    Only our own threads may enter: a BLAS that is built on OpenMP would leave a caller's thread limited for good.
+    """
 
     def __init__(self) -> None:
         self._lock, self._inside = ForkSafeLock(), 0
@@ -73,9 +76,9 @@ def in_chunks(
         with one_blas_thread:
             return work(start, stop)
 
-    def finish(start: int, stop: int, run: Callable[[int, int], tuple[T, int]] = work) -> Iterator[T]:
+    def finish(start: int, stop: int) -> Iterator[T]:
         while start < stop:
-            result, start = run(start, stop)
+            result, start = work(start, stop)
             report(start)
             yield result
 
@@ -89,7 +92,7 @@ def in_chunks(
             # With a chunk or less for each thread, this one takes the first, and does not sit waiting for a start.
             own = next(spans) if total <= size * threads else None
             running = deque((pool.submit(in_worker, *span), span[1]) for span in islice(spans, 2 * threads))
-            yield from finish(*own, run=in_worker) if own else ()
+            yield from finish(*own) if own else ()
             while running:
                 future, stop = running.popleft()
                 result, reached = result_of(future)

@@ -13,26 +13,30 @@ from nearkin.search.query import Askers
 _BYTES_PER_HIT = 80
 """The six arrays of `Matches`, and the four of the chunks that they are copied from."""
 _ASKERS_FOR_AN_ESTIMATE = 256
-_FIRST_BATCH_OF_A_JOIN = 16
+_FIRST_BATCH_OF_A_JOIN, _FEWEST_HITS_TO_GO_BY = 16, 500
 _ADVICE = "Raise the threshold, lower k, or take the matches in chunks from iter_join or iter_top_k."
 
 
 def stream(search: Search, askers: Askers, threads: int, progress: Progress = False) -> Iterator[Hits]:
     """The askers' hits, a batch at a time. Each hit names its asker by its number among them all."""
     most = max(1, min(search.views[0].most_askers, -(-len(askers) // threads)))
-    size = most if search.query.k else min(most, _FIRST_BATCH_OF_A_JOIN)
+    few = collector.MOST_HITS // 8
+    size = most if search.query.k else min(most, max(_FIRST_BATCH_OF_A_JOIN, 32 * few // (len(search.segments) + 1)))
 
     def work(start: int, stop: int) -> tuple[Hits, int]:
         nonlocal size  # How many askers' hits have been seen to fit.
-        while True:
-            stop = min(stop, start + size)
+        parts, count = [], 0
+        while start < stop and count < few:
+            end = min(stop, start + size)
             try:
-                hits = search.hits(askers.take(slice(start, stop)))
+                hits = search.hits(askers.take(slice(start, end)))
             except TooManyHitsError:
-                size = max(1, (stop - start) // 8)
+                size = max(1, (end - start) // 8)
             else:
-                size = min(most, 4 * size) if len(hits.rows) < collector.MOST_HITS // 8 else size
-                return hits._replace(askers=hits.askers + start), stop
+                size = min(most, max(size, (end - start) * few // (len(hits.rows) + _FEWEST_HITS_TO_GO_BY)))
+                parts.append(hits._replace(askers=hits.askers + start))
+                start, count = end, count + len(hits.rows)
+        return Hits.concat(parts), start
 
     return in_chunks(work, len(askers), most, threads, progress)
 

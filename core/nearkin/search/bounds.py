@@ -8,8 +8,10 @@ import numpy as np
 from nearkin.contracts.candidates import CandidateIndex
 from nearkin.contracts.fitting import fit_column
 from nearkin.contracts.metric import Metric
+from nearkin.contracts.tables import TableIndex
 from nearkin.data.arrays import COARSE_SLACK, SLACK, Floats, Ints
 from nearkin.data.encoded import Ragged
+from nearkin.scoring.tables import has_table
 from nearkin.search.pivots import Pivots
 from nearkin.segments.corpus import Corpus
 
@@ -41,6 +43,12 @@ class Bounds:
         if recall is not None and (index := corpus.structure(("index", number, recall), approximate)):
             return index
         return corpus.structure(("index", number), lambda: field.metric.candidate_index(field.values))
+
+    def table_index(self, number: int) -> CandidateIndex | None:
+        """For a field that is searched alone and has no index of its own, one that goes through the metric's table."""
+        field = self.corpus.fields[number]
+        usable = self.indexes and len(field.values) and has_table(field.metric)
+        return TableIndex(field.metric, field.values) if usable else None
 
     def holders(self, number: int) -> Ragged:
         """The rows that hold each of a field's values, in order."""

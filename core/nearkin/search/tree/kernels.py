@@ -27,6 +27,7 @@ from nearkin.runtime.lanes import (
     rounded,
     spreader,
     store,
+    store_first,
     truncated,
     where,
 )
@@ -246,12 +247,7 @@ def score_all(
             for first in range(0, count, STRIP):
                 some = min(count - first, STRIP)
                 _score(steps, values, first // STRIP, some, queries, number, lookups, sums)
-                line = scores[number, start + first :]
-                if some == STRIP:
-                    store(line, (), strip(sums, (0, _SCORE)))
-                else:
-                    for place in range(some):
-                        line[place] = sums[0, _SCORE, place]
+                store_first(scores, (number, start + first), strip(sums, (0, _SCORE)), some)
 
 
 # Keys
@@ -528,6 +524,12 @@ def _score(
                 similarity = strip(sums, (0, _SPARE))
             else:
                 similarity = b if form == OUTSIDE else 1 - lesser(gap, 1) if form == LINEAR else 1 / (1 + gap)
+            if step.fold == MEAN and not (step.gappy or step.abstains):
+                store(sums, (level, _TOTAL), strip(sums, (level, _TOTAL)) + similarity * step.weight)
+                store(sums, (level, _SEEN), strip(sums, (level, _SEEN)) + step.weight)
+                store(sums, (level, _EVIDENCE), strip_of(1))
+                compared += step.share
+                continue
             lacks = where(b == LACKING, 1, nought) if form == OUTSIDE else where(b != b, 1, nought)
             similarity = where(lacks > 0, math.nan, similarity)
             compared += where(similarity == similarity, step.share, nought)

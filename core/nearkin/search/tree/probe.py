@@ -202,6 +202,7 @@ class Probe:
         """Fill in every row's score for every asker. The program must be exact."""
         program, strips = self.program, 1 + _CELLS_IN_CACHE // (STRIP * self.program.lines)
         room = aligned((strips, program.lines, STRIP), np.float64), program.room.to_score[1]
+        room[0].fill(0)
         kernels.score_all(program.steps, self._plain.exact, self._queries, self._lookups, scores, *room)
 
     def _with_ceilings(self, ceilings: Mapping[int, Floats]) -> Floats:

@@ -84,11 +84,13 @@ class Room(threading.local):
             aligned((4 + WIDTH, WIDTH), np.int32),
         )
         self.to_score = aligned((1, lines, STRIP), np.float64), aligned((levels + 1, 4, STRIP), np.float64)
+        for array in (*self.to_bound, *self.to_score):
+            array.fill(0)
 
 
 def aligned(shape: tuple[int, ...], kind: type) -> Array:
-    """Zeros that start on a cache line."""
-    memory = np.zeros(math.prod(shape) + _CACHE_LINE, kind)
+    """An empty array that starts on a cache line."""
+    memory = np.empty(math.prod(shape) + _CACHE_LINE, kind)
     return memory[-memory.ctypes.data % _CACHE_LINE // memory.itemsize :][: math.prod(shape)].reshape(shape)
 
 

@@ -17,6 +17,8 @@ from benchmarks.speed.peer import K, Peer, best_of, each, flat_index, kd_tree, s
 from benchmarks.speed.racing import WAYS, Search
 from benchmarks.speed.sparse import cosines
 
+faiss.cvar.distance_compute_blas_threshold = 4096
+"""By default faiss leaves BLAS out below 1,000 wide queries, so a sample of a batch would be slower than the whole."""
 FLOAT32 = 2e-4
 """faiss takes distances from products in float32."""
 PLANES = seeded(1).standard_normal((256, 128))

@@ -6,8 +6,8 @@ import pytest
 import nearkin as nk
 from nearkin.contracts import products
 from nearkin.kit import fit_column, to_column
-from nearkin_plugins.common import compiling
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
+from nearkin_plugins.vectors import tables
 
 INDEXED = ["cosine", "pearson", "dot", "tanimoto", "euclidean", "mahalanobis"]
 
@@ -158,8 +158,11 @@ def test_bands_wait_until_they_have_paid_and_never_serve_far_neighbours(noise, u
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("options", [{"p": 0.5}, {"p": 1}, {"p": 3}, {"metric": "hyperplane", "bits": 100}], ids=str)
-def test_sieves_shortlist_what_the_scan_finds(options, kind):
+@pytest.mark.parametrize(
+    "options", [*({"p": p} for p in (0.7, 1, 1.5, 3)), {"metric": "hyperplane", "bits": 100}], ids=str
+)
+def test_sieves_and_tables_shortlist_what_the_scan_finds(options, kind, monkeypatch):
+    monkeypatch.setattr("nearkin_plugins.vectors.distance_indexes._FEW_NUMBERS", 0)
     assert_shortlist_is_scan({"metric": "minkowski", **options}, awkward(kind, rows=1100))
 
 
@@ -186,7 +189,7 @@ TABLED += [{"metric": name} for name in ("dot", "tanimoto", "hyperplane", "match
 @pytest.mark.parametrize("dimensions", [5, 30])
 @pytest.mark.parametrize("spec", TABLED, ids=str)
 def test_a_table_has_the_scores_of_each_query_or_declines(spec, dimensions, monkeypatch):
-    monkeypatch.setattr(compiling, "_spent", np.inf)
+    monkeypatch.setattr(tables, "_spent", np.inf)
     for kind in KINDS:
         encoding = fit_column(
             nk.metric(spec["metric"], **dict(list(spec.items())[1:])), to_column(awkward(kind, 70, dimensions))

@@ -58,7 +58,7 @@ class Distance(Metric):
         distances = np.asarray(distances, np.float64)
         with np.errstate(over="ignore"):
             scaled = distances / self.fitted_scale
-        if (scaled < 0).any():
+        if np.count_nonzero(scaled < 0):
             if (negative := np.maximum(distances, scaled) < -COARSE_SLACK).any():
                 position = int(np.argmax(negative))
                 raise CellError(f"The metric {self.name!r} gave a negative distance, {distances[position]}.", position)

@@ -85,7 +85,7 @@ class FittedRows:
         found = Neighbors.none(len(queries), k)
         if self._index and (pairs := self._index.nearest(queries, k, None)) is not None:
             asked, points = pairs[:2]
-            if (asked[1:] < asked[:-1]).any():
+            if np.count_nonzero(asked[1:] < asked[:-1]):
                 order = asked.argsort(kind="stable")
                 asked, points = asked[order], points[order]
             _keep_nearest(asked, points, self._distances(queries, asked, points), found)
@@ -166,7 +166,7 @@ def _usable(distances: Floats) -> Floats:
 def _keep_nearest(asked: Ints, points: Ints, distances: Floats, found: Neighbors) -> None:
     """Fill the lines of the queries that have enough pairs, which are grouped by query."""
     count, k = found.rows.shape
-    if ((distances[1:] <= distances[:-1]) & (asked[1:] == asked[:-1])).any():
+    if np.count_nonzero((distances[1:] <= distances[:-1]) & (asked[1:] == asked[:-1])):
         order = np.lexsort((points, distances, asked))
         points, distances = points[order], distances[order]
     bounds = asked.searchsorted(np.arange(count + 1))

@@ -57,15 +57,22 @@ def peaks(rows: Floats) -> Floats:
 def norms(rows: Floats, p: float = 2) -> Floats:
     if p in (1, math.inf):
         return totals(np.abs(rows)) if p == 1 else peaks(rows)
-    with np.errstate(over="ignore"):
-        sums = _power_sums(rows, p)
-        result: Floats = sums ** (1 / p)
-        # Rows whose powers left the range of floats are measured in units of their largest number.
-        extreme = ((sums < _SMALLEST_SAFE_SUM) | (sums == math.inf)).nonzero()[0]
-        if len(extreme) and (some := rows.take(extreme, axis=0)).any():
-            units = np.maximum(peaks(some), math.ulp(0))
-            result[extreme] = units * _power_sums(some / units[:, None], p) ** (1 / p)
+    sums = _power_sums(rows, p)
+    result = roots(sums, p)
+    # Rows whose powers left the range of floats are measured in units of their largest number.
+    extreme = ((sums < _SMALLEST_SAFE_SUM) | (sums == math.inf)).nonzero()[0]
+    if len(extreme) and (some := rows.take(extreme, axis=0)).any():
+        units = np.maximum(peaks(some), math.ulp(0))
+        with np.errstate(over="ignore"):
+            result[extreme] = units * roots(_power_sums(some / units[:, None], p), p)
     return result
+
+
+def roots(sums: Floats, p: float) -> Floats:
+    if p == 2:
+        return np.sqrt(sums)
+    with np.errstate(over="ignore"):
+        return sums ** (1 / p)
 
 
 def distances(a: Floats, others: Floats, p: float = 2) -> Floats:
@@ -82,10 +89,12 @@ def directions(rows: Floats, center: bool, out: Floats | None = None) -> Floats:
 
 
 def _power_sums(rows: Floats, p: float) -> Floats:
-    if p in (2, 3, 4):  # A product is many times quicker than a power.
-        squares = rows if p == 2 else rows * rows
-        return dots(squares, np.abs(rows) if p == 3 else squares)
-    return totals(np.abs(rows) ** p)
+    if p == 2:
+        return dots(rows, rows)
+    with np.errstate(over="ignore"):
+        if p in (3, 4):  # A product is many times quicker than a power.
+            return dots(squares := rows * rows, np.abs(rows) if p == 3 else squares)
+        return totals(np.abs(rows) ** p)
 
 
 def _summed(subscripts: str, *operands: Floats) -> Floats:

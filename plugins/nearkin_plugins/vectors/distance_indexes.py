@@ -1,4 +1,4 @@
-"""Exact indexes for Lp distances: a k-d tree in few dimensions, and products or a sieve in many."""
+"""Exact indexes for Lp distances: a k-d tree in few dimensions, and products, a sieve or the table in many."""
 
 from itertools import chain
 from typing import Any
@@ -17,13 +17,15 @@ from nearkin.kit import (
     Mask,
     Pairs,
     ProductIndex,
+    TableIndex,
 )
 from nearkin_plugins.common.sieves import ManhattanSieve
 from nearkin_plugins.vectors.arithmetic import norms
+from nearkin_plugins.vectors.tables import QUICK_POWERS
 
 _MOST_TREE_DIMENSIONS = 8
 _LOOSEST_POWER = 4
-_SAMPLE = 256
+_SAMPLE, _FEW_NUMBERS = 256, 100_000
 _TREE_RANGE = 1e100
 """The tree sums squares, which have to stay within the range of floats."""
 _LEAST_SCALE = 1e-100
@@ -50,6 +52,8 @@ def distance_index(metric: nk.Distance, vectors: Floats, p: float) -> CandidateI
         return TreeIndex(metric, vectors, p)
     if p == 2:
         return EuclideanIndex(metric, vectors)
+    if p in QUICK_POWERS and (p != 1 or vectors.size <= _FEW_NUMBERS):  # A sieve would save less than it costs.
+        return TableIndex(metric, vectors)
     # By Hölder's inequality, no Lp distance is a smaller share of the Manhattan distance.
     share = min(1.0, float(vectors.shape[1] ** (1 / max(p, 1) - 1)))
     return (
@@ -128,4 +132,4 @@ def _tree_of(vectors: Floats) -> Any:
 
 
 def _in_range(vectors: Floats) -> bool:
-    return bool(np.abs(vectors).max(initial=0.0) < _TREE_RANGE)
+    return not np.count_nonzero(np.abs(vectors) >= _TREE_RANGE)

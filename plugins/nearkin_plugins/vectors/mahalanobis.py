@@ -6,7 +6,19 @@ import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, Bundle, CandidateIndex, CellError, Column, Difference, Floats, Ints, Mask, Stats
+from nearkin.kit import (
+    Array,
+    Bundle,
+    CandidateIndex,
+    CellError,
+    Column,
+    Difference,
+    Floats,
+    Ints,
+    Mask,
+    Stats,
+    TableIndex,
+)
 from nearkin_plugins.common.digits import counted_from, origin_between
 from nearkin_plugins.vectors.arithmetic import blockwise, distances, dots, norms, project, rows_in_cache
 from nearkin_plugins.vectors.distance_indexes import distance_index, exact_axes, paired_similarities
@@ -68,7 +80,7 @@ class _Whitened(VectorMetric, nk.Distance):
         with np.errstate(over="ignore", invalid="ignore"):
             points = blockwise(lambda block: project((block - origin) / units, axes), rows)
             near = dots(points, points) < _FARTHEST**2
-        if not near.all():
+        if np.count_nonzero(near) < len(near):
             message = f"The vector is over {_FARTHEST:g} deviations from the fitted ones. Check its units."
             raise CellError(message, int(np.argmin(near)))
         return points
@@ -173,6 +185,9 @@ class LocalMahalanobis(_Whitened):
 
     def similarity_table(self, queries: Any, others: Any) -> Floats | None:
         return regional_table(self, queries, others, self.stats["local_axes"])
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        return TableIndex(self, encoded)
 
     def _measures(self, firsts: Bundle, seconds: Bundle) -> Floats:
         regions, apart = (seconds.surprises + firsts.surprises).argmin(axis=1), seconds.points - firsts.points

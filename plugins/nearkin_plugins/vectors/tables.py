@@ -6,8 +6,8 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Bundle, Floats
-from nearkin_plugins.common.compiling import kernels_pay
-from nearkin_plugins.vectors.arithmetic import blockwise, dots, norms, project, rows_in_cache
+from nearkin_plugins.common.deferred import compiling_pays
+from nearkin_plugins.vectors.arithmetic import blockwise, dots, norms, project, roots, rows_in_cache
 
 QUICK_POWERS = (0.5, 1, 2, 3, 4, math.inf)
 _LEAST_SCALE = 1e-30
@@ -18,6 +18,14 @@ _CANCELLED = 1 / 256
 """A squared distance that is a smaller share of the query's square has lost too many digits."""
 _FARTHEST_TURNED = 1e4
 """In scales. Beyond it, the difference of two turned points has lost too many digits."""
+_spent = 0.0
+
+
+def kernels_pay(microseconds: float) -> bool:
+    """Whether to use a kernel for work that takes this long without. A table's blocks are small, so they add up."""
+    global _spent
+    _spent += microseconds
+    return compiling_pays(_spent)
 
 
 def distance_table(metric: nk.Distance, queries: Floats, others: Floats, p: float) -> Floats | None:
@@ -31,10 +39,7 @@ def distance_table(metric: nk.Distance, queries: Floats, others: Floats, p: floa
         sums = power_sums(queries, others, p)
     else:
         return None
-    if p not in (1, math.inf):
-        with np.errstate(over="ignore"):
-            sums **= 1 / p
-    return metric.similarity_at(sums)
+    return metric.similarity_at(sums if p in (1, math.inf) else roots(sums, p))
 
 
 def regional_table(metric: nk.Distance, queries: Bundle, others: Bundle, axes: Floats) -> Floats | None:
@@ -50,17 +55,18 @@ def regional_table(metric: nk.Distance, queries: Bundle, others: Bundle, axes: F
 
 
 def _squares_by_products(queries: Floats, others: Floats) -> Floats:
-    """`q.q - 2 q.x + x.x` as one product, measured from the middle of the queries. Close pairs are done again."""
-    width, middle, step = queries.shape[1], queries.mean(axis=0), rows_in_cache(queries.shape[1]) // 2 + 1
-    table, theirs = np.empty((len(queries), len(others))), np.ones((min(step, len(others)), width + 2))
+    """`q.q - 2 q.x + x.x`, from the middle of the queries if that is far from 0. Close pairs are done again."""
     with np.errstate(over="ignore", invalid="ignore"):
-        squares = dots(placed := queries - middle, placed)[:, None]
-        ours = np.hstack([-2 * placed, squares, np.ones_like(squares)])
-        for start in range(0, len(others), step):
-            block = theirs[: len(others) - start]
-            placed = np.subtract(others[start : start + step], middle, out=block[:, :width])
-            block[:, -1] = dots(placed, placed)
-            np.matmul(ours, block.T, out=table[:, start : start + step])
-        close = np.column_stack(np.divmod(np.flatnonzero(~(table > _CANCELLED * squares)), len(others)))
-        table[*close.T] = blockwise(lambda at: norms(queries[at[:, 0]] - others[at[:, 1]]) ** 2, close, step)
+        middle = queries.mean(axis=0)
+        far = 2 * len(queries) * dots(middle, middle) > dots(queries, queries).sum()
+        ours, theirs = (queries - middle, others - middle) if far else (queries, others)
+        squares = dots(ours, ours)[:, None]
+        table: Floats = (-2 * ours) @ theirs.T
+        table += dots(theirs, theirs)
+        table += squares
+        if not (clear := table > _CANCELLED * squares).all():
+            close, step = np.flatnonzero(~clear), rows_in_cache(queries.shape[1])
+            table.flat[close] = blockwise(
+                lambda at: norms(queries[at // len(others)] - others[at % len(others)]) ** 2, close, step
+            )
     return table

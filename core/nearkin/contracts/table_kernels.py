@@ -1,45 +1,68 @@
 """Picks the best of a table's lines."""
 
+import numpy as np
+
 from nearkin.data.arrays import SLACK, Floats, Ints, Mask
 from nearkin.runtime import lanes
 from nearkin.runtime.bits import count_bits
 from nearkin.runtime.jit import jit
 
-_LANES = 16
-_load, _as_bits = lanes.loader(_LANES), lanes.as_bits
+_LANES = 32
+_load, _spread = lanes.loader(_LANES), lanes.spreader(np.float64, _LANES)
 
 
 @jit
-def sift(table: Floats, allowed: Mask, floor: float, best: Floats, places: Ints, scores: Floats) -> int:
-    """List and count the `places` and `scores` in the table that reach the floor, and may tie with a line's best.
+def sift(
+    table: Floats,
+    top: int,
+    left: int,
+    allowed: Mask,
+    unfiltered: bool,
+    floor: float,
+    best: Floats,
+    pairs: Ints,
+    scores: Floats,
+) -> int:
+    """List and count the `pairs` and `scores` of a strip that reach the floor, and may tie with their query's best.
 
-    `best` has a heap for each line, with the least on top, which carries over to the next strip of the table.
+    The strip begins at query `top` and value `left`. `best` has a heap for each query, with the least on top, which
+    carries over to the next strip.
     """
-    found, width, k = 0, table.shape[1], best.shape[1]
+    found, width, k, maxima = 0, table.shape[1], best.shape[1], np.empty(_LANES)
     for line in range(len(table)):
-        first, bar = found, max(best[line, 0] - 2 * SLACK, floor) if k else floor
+        query, first, bar = top + line, found, floor
+        if 0 < k <= _LANES and unfiltered and not left:
+            # The k-th of the lanes' maxima is nearly the line's, and spares the heap most of its work.
+            highest = _spread(0)
+            for start in range(0, width - _LANES + 1, _LANES):
+                highest = lanes.greater(_load(table, (line, start)), highest)
+            lanes.store(maxima, (0,), highest)
+            for lane in range(_LANES):
+                reached = count_bits(lanes.as_bits(highest >= maxima[lane])) >= k
+                bar = max(bar, maxima[lane] * reached - 2 * SLACK)
+        bar = max(best[query, 0] - 2 * SLACK, bar) if k else bar
         for start in range(0, width, _LANES):
             whole = start + _LANES <= width
-            reaching = _as_bits(_load(table, (line, start)) >= bar) if whole else (1 << width - start) - 1
+            reaching = lanes.as_bits(_load(table, (line, start)) >= bar) if whole else (1 << width - start) - 1
             while reaching:
                 column = start + count_bits(~reaching & (reaching - 1))
                 reaching &= reaching - 1
                 score = table[line, column]
-                if not (score >= bar and allowed[column]):
+                if not (score >= bar and allowed[left + column]):
                     continue
-                places[found], scores[found] = line * width + column, score
+                pairs[0, found], pairs[1, found], scores[found] = query, left + column, score
                 found += 1
-                if k and score > best[line, 0]:
+                if k and score > best[query, 0]:
                     hole, child = 0, 1
                     while child < k:
-                        child += child + 1 < k and best[line, child + 1] < best[line, child]
-                        if best[line, child] >= score:
+                        child += child + 1 < k and best[query, child + 1] < best[query, child]
+                        if best[query, child] >= score:
                             break
-                        best[line, hole], hole, child = best[line, child], child, 2 * child + 1
-                    best[line, hole] = score
-                    bar = max(best[line, 0] - 2 * SLACK, floor)
+                        best[query, hole], hole, child = best[query, child], child, 2 * child + 1
+                    best[query, hole] = score
+                    bar = max(best[query, 0] - 2 * SLACK, bar)
         last, found = found, first
         for at in range(first, last):
-            places[found], scores[found] = places[at], scores[at]
+            pairs[1, found], scores[found] = pairs[1, at], scores[at]
             found += scores[at] >= bar
     return found

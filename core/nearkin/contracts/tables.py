@@ -1,6 +1,6 @@
 """An exact index that keeps no structure, for a metric whose `similarity_table` is quick."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,6 +14,9 @@ _CELLS_IN_THE_CACHE, _QUERIES_AT_ONCE = 1 << 18, 64
 
 class TableIndex(CandidateIndex):
     """Goes through the table a strip at a time. It is `exact` if that rounds just as `similarity_many` does."""
+
+    whole_lines: ClassVar[bool] = False
+    """Whether every `strip` must hold all the values."""
 
     def __init__(self, metric: Pruning, values: Any, exact: bool = False) -> None:
         self.metric, self.values, self.exact = metric, values, exact
@@ -35,22 +38,21 @@ class TableIndex(CandidateIndex):
         from nearkin.contracts.table_kernels import sift
 
         count, size = len(queries), len(allowed)
-        height = min(count, _QUERIES_AT_ONCE)
-        width = min(size, _CELLS_IN_THE_CACHE // height)
-        best, places, scores = np.zeros((count, k)), np.empty(height * width, np.int64), np.empty(height * width)
+        height = min(count, 1 + _CELLS_IN_THE_CACHE // size if self.whole_lines else _QUERIES_AT_ONCE)
+        width = size if self.whole_lines else min(size, _CELLS_IN_THE_CACHE // height)
+        best, pairs, scores = np.zeros((count, k)), np.empty((2, height * width), np.int64), np.empty(height * width)
         parts: list[tuple[Ints, Ints, Floats]] = []
-        held = 0
+        held, unfiltered = 0, allowed is self._everything
         for start in range(0, size, width):
             for first in range(0, count, height):
                 checkpoint()
                 some = queries[first : first + height] if height < count else queries
                 if (table := self.strip(some, start, min(start + width, size))) is None:
                     return None
-                found = sift(table, allowed[start:], floor, best[first:], places, scores)
+                found = sift(table, first, start, allowed, unfiltered, floor, best, pairs, scores)
                 if (held := held + found) > MOST_PAIRS:
                     return None
-                lines, columns = np.divmod(places[:found], table.shape[1])
-                parts.append((lines + first, columns + start, scores[:found].copy()))
+                parts.append((pairs[0, :found].copy(), pairs[1, :found].copy(), scores[:found].copy()))
         scored = Scored(*(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))))
         if width < size or (k and held > k + MOST_TIES):
             scored = _settled(scored, best)

@@ -196,8 +196,8 @@ class Column:
 
 def content_keys(values: Array) -> Array:
     """Sort keys that depend on each value's content, not on its position."""
-    if values.ndim == 2 and values.dtype.itemsize == 8:
-        return _row_hashes(values)
+    if values.ndim > 1 and values.dtype.itemsize == 8:
+        return _row_hashes(values.reshape(len(values), values[:1].size))
     if values.ndim == 1 and values.dtype != object:
         return values
     try:

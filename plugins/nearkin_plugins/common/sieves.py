@@ -154,7 +154,7 @@ class ManhattanSieve(Sieve):
         sample = np.sort(place(values[np.arange(0, len(values), 1 + len(values) // _SAMPLE)]).T)
         wild = sample.shape[1] // _ONE_WILD_IN
         self._place, self._low, self._high = place, sample[:, wild].copy(), sample[:, -1 - wild].copy()
-        self._step = max(float((self._high - self._low).sum()) / (_WIDEST_GAP - 1), 1e-300)
+        self.step = max(float((self._high - self._low).sum()) / (_WIDEST_GAP - 1), 1e-300)
         self._blocks = np.zeros((self.width // _BLOCK, len(sample), _BLOCK), np.int16)
         for start in range(0, len(self._blocks), _BLOCKS_AT_ONCE):
             self._to_steps(values[start * _BLOCK : (start + _BLOCKS_AT_ONCE) * _BLOCK], self._blocks[start:])
@@ -172,12 +172,12 @@ class ManhattanSieve(Sieve):
 
     def limits(self, floors: Floats) -> Array:
         with np.errstate(over="ignore"):  # Rounding down may add a step on each axis.
-            return _as_gaps(self.metric.distance_at(floors) / self._step + (len(self._low) + 1))
+            return _as_gaps(self.metric.distance_at(floors) / self.step + (len(self._low) + 1))
 
     def _to_steps(self, values: Any, blocks: Array) -> None:
         from nearkin_plugins.common.sieve_kernels import to_steps
 
-        to_steps(np.ascontiguousarray(self._place(values)), self._low, self._high, 1 / self._step, blocks)
+        to_steps(np.ascontiguousarray(self._place(values)), self._low, self._high, 1 / self.step, blocks)
 
 
 def _as_gaps(limits: Array) -> Array:

@@ -103,8 +103,11 @@ class Emd(nk.Distance):
     def lower_bounds(self, a: Any, others: Any) -> Floats | None:
         return self._space.lower_bounds(a, others) if len(others) else np.empty(0)
 
+    def measure_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
+        return self._space.pairs(firsts, seconds)
+
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
-        works = self._space.pairs(firsts, seconds)
+        works = self.measure_pairs(firsts, seconds)
         return None if works is None else self.similarity_at(works)
 
     def similarity_table(self, queries: Any, others: Any) -> Floats | None:

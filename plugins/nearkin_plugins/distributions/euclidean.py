@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from nearkin.kit import Array, Bundle, CandidateIndex, CellError, Column, Floats
 from nearkin_plugins.common.best_first import BestFirst
 from nearkin_plugins.common.cells import as_numbers
 from nearkin_plugins.common.digits import LARGEST_EXACT, require_digits
-from nearkin_plugins.common.sieves import ManhattanSieve
 from nearkin_plugins.common.transport import effort_of, least_works
 from nearkin_plugins.distributions import line
 from nearkin_plugins.distributions.cells import Masses
@@ -108,7 +106,9 @@ class EuclideanSpace:
 
     def index(self, metric: nk.Distance, values: Bundle) -> CandidateIndex | None:
         if self.on_a_line:
-            return ManhattanSieve(metric, values, partial(line.slices, line.cuts_for(values)))
+            from nearkin_plugins.distributions.line_index import Slices
+
+            return Slices(metric, values)
         return None if self.partial else BestFirst(metric, values)
 
 

@@ -35,7 +35,7 @@ from nearkin.kit import (
 from nearkin_plugins.common.transport import effort_of, least_works, relaxed_work
 from nearkin_plugins.distributions.cells import Masses
 
-_UNSEEN = -1
+UNSEEN = -1
 _USUAL_LABELS = 30
 
 _WRITER = json.JSONEncoder(
@@ -85,7 +85,7 @@ class GroundedSpace:
         each(lambda labels: labels and self._encoded(labels.split("\n")), unseen)  # So that a bad one fails now.
         return Bundle(
             weights=Ragged.of([value.weights for value in values], np.float64),
-            places=Ragged.of([[places.get(label, _UNSEEN) for label in labels] for labels in lines], np.int64),
+            places=Ragged.of([[places.get(label, UNSEEN) for label in labels] for labels in lines], np.int64),
             unseen=objects(unseen),
         )
 
@@ -118,7 +118,7 @@ class GroundedSpace:
         known = len(self._places)
         strangers = [label for lines in filter(None, unseen) for label in lines.split("\n")]
         places = places.copy()
-        places[places == _UNSEEN] = known + np.arange(len(strangers))
+        places[places == UNSEEN] = known + np.arange(len(strangers))
         used = np.bincount(places, minlength=known) > 0
         batches = [self._vocabulary[np.flatnonzero(used[:known])]] if known else []
         return concat_encoded([*batches, self._encoded(strangers)] if strangers else batches), used.cumsum()[places] - 1

@@ -7,8 +7,6 @@ import numpy as np
 from nearkin.kit import Array, Bundle, Floats, Ragged
 from nearkin_plugins.distributions.cells import Masses
 
-_MOST_SLICES, _SAMPLE = 64, 1000
-
 
 def encode(values: Array) -> Bundle:
     """`values` is a matrix of histograms, or holds histograms and `Masses`. Histograms get no points."""
@@ -37,30 +35,13 @@ def areas(firsts: Bundle, seconds: Bundle, paired: bool = False) -> Floats:
     """The EMD from each of `firsts`, which may be a lone value, to each of `seconds` or to the one at its place."""
     from nearkin_plugins.distributions.line_kernels import areas_between
 
-    ours = _arrays(firsts)
+    ours = arrays_of(firsts)
     found = np.empty((1 if paired else len(ours[1]) - 1, len(seconds.centroid)))
-    areas_between(ours, _arrays(seconds), paired, found)
+    areas_between(ours, arrays_of(seconds), paired, found)
     return found
 
 
-def cuts_for(values: Bundle) -> Floats:
-    """Where to cut the line: at every point if they are few, as the bins of histograms are."""
-    sample = values[np.arange(0, len(values), 1 + len(values) // _SAMPLE)]
-    bins = sample.cumulative.lengths.max(where=sample.points.lengths == 0, initial=0)
-    seen = np.union1d(sample.points.data, np.arange(bins))
-    cuts: Floats = seen[np.linspace(0, len(seen) - 1, max(min(len(seen), _MOST_SLICES), 2)).round().astype(int)]
-    return cuts
-
-
-def slices(cuts: Floats, batch: Bundle) -> Floats:
-    """Rows whose Manhattan distance is at most the EMD."""
-    from nearkin_plugins.distributions.line_kernels import fill_slices
-
-    fill_slices(_arrays(batch), cuts, found := np.empty((len(batch.centroid), len(cuts) - 1)))
-    return found
-
-
-def _arrays(batch: Bundle) -> Any:
+def arrays_of(batch: Bundle) -> Any:
     cumulative, points = batch.cumulative, batch.points
     if isinstance(cumulative, Ragged):
         return cumulative.data, cumulative.offsets, points.data, points.offsets

@@ -55,6 +55,9 @@ class Dtw(BandedMetric, nk.Distance):
 
         return self._from_sums(self.run(within, a, others, self._squared, self._to_sums(limits)))
 
+    def measure_pairs(self, firsts: Any, seconds: Any) -> Floats:
+        return self.measure_many(firsts, seconds)
+
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self.similarity_at(self.measure_many(firsts, seconds))
 

@@ -69,18 +69,22 @@ def within(
             for j in range(min(i + radius, end) if i else 0, end):
                 lanes.store(row, (j & last,), cell)
             mine = _load(ours, (point,))
-            for j in range(first, end):
-                cost = _size(mine - _load(theirs, ((j & last) * channels,)), squared)
-                if channels > 1 or uneven:
-                    for channel in range(1, channels):
-                        cost += _size(
-                            _load(ours, (point + channel,)) - _load(theirs, ((j & last) * channels + channel,)), squared
-                        )
+            if channels == 1 and squared and not uneven:  # The usual case, in a loop that is free of choices.
+                for j in range(first, end):
+                    gaps, above = mine - _load(theirs, (j & last,)), _load(row, (j & last,))
+                    cell, diagonal = lanes.lesser(lanes.lesser(diagonal, above), cell) + gaps * gaps, above
+                    lanes.store(row, (j & last,), cell)
+                    least = lanes.lesser(least, cell)
+            else:
+                for j in range(first, end):
+                    cost, above = _spread(0), _load(row, (j & last,))
+                    for channel in range(channels):
+                        gaps = _load(ours, (point + channel,)) - _load(theirs, ((j & last) * channels + channel,))
+                        cost += gaps * gaps if squared else lanes.magnitude(gaps)
                     cost = lanes.where(radii >= abs(i - j), cost, np.inf)
-                above = _load(row, (j & last,))
-                cell, diagonal = lanes.lesser(lanes.lesser(diagonal, above), cell) + cost, above
-                lanes.store(row, (j & last,), cell)
-                least = lanes.lesser(least, cell)
+                    cell, diagonal = lanes.lesser(lanes.lesser(diagonal, above), cell) + cost, above
+                    lanes.store(row, (j & last,), cell)
+                    least = lanes.lesser(least, cell)
             if not lanes.as_bits(least <= most):
                 alive = False
                 break
@@ -97,8 +101,3 @@ def _lay(points: Floats, start: int, length: int, first: int, end: int, ring: Fl
         for at in range(first, end):
             number = points[np.uint64(start + at), np.uint64(channel)] if at < length else np.inf
             ring[np.uint64((at & last) * channels + channel), np.uint64(lane)] = number
-
-
-@inlined
-def _size(differences: lanes.Lanes, squared: bool) -> lanes.Lanes:
-    return differences * differences if squared else lanes.magnitude(differences)

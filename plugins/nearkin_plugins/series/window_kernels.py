@@ -1,54 +1,29 @@
-"""Windows at Euclidean distances, on the inverse curve: the default `base` of `windowed`, in one pass."""
+"""Windows at Euclidean distances, on the inverse curve: the default `base` of `windowed`, for four queries at once."""
 
 import numpy as np
 
 from nearkin.kit import Floats, Ints, jit, lanes
 
-SPARE = 4100
-_LANES, _NUMBERS_IN_THE_CACHE = 4, 4096
-_load, _spread = lanes.loader(_LANES), lanes.spreader(np.float64, _LANES)
+LANES = 4
+_load, _spread = lanes.loader(LANES), lanes.spreader(np.float64, LANES)
 
 
 @jit
-def fill(
-    queries: Floats,
-    slots: Ints,
-    windows: Floats,
-    places: Ints,
-    offsets: Ints,
-    scale: float,
-    scores: Floats,
-    table: Floats,
-) -> None:
-    """`slots` has each query's window at each place, or -1. `scores` has room for any series, and `SPARE` more."""
-    size, first, count = windows.shape[1], 0, len(offsets) - 1
-    whole = size - size % _LANES
-    while first < count:
-        start, last = offsets[first], first + 1
-        while last < count and (offsets[last + 1] - start) * size <= _NUMBERS_IN_THE_CACHE:
-            last += 1
-        held = offsets[last] - start
-        for query in range(len(slots)):
-            for at in range(np.uint64(held)):
-                window = np.uint64(start) + at
-                mine = slots[np.uint64(query), np.uint64(places[window])]
-                if mine < 0:
-                    scores[at] = np.nan
-                    continue
-                squares = _spread(0)
-                for number in range(0, whole, _LANES):
-                    gaps = _load(queries, (mine, number)) - _load(windows, (window, number))
-                    squares += gaps * gaps
-                total = lanes.total(squares)
-                for number in range(whole, size):
-                    total += (queries[mine, number] - windows[window, number]) ** 2
-                scores[at] = total
-            for at in range(0, held, _LANES):
-                lanes.store(scores, (at,), scale / (scale + lanes.root(_load(scores, (at,)))))
-            for series in range(first, last):
-                total, compared = 0.0, 0
-                for at in range(np.uint64(offsets[series] - start), np.uint64(offsets[series + 1] - start)):
-                    if scores[at] >= 0:
-                        total, compared = total + scores[at], compared + 1
-                table[query, series] = total / compared
-        first = last
+def fill(queries: Floats, windows: Floats, places: Ints, offsets: Ints, scale: float, table: Floats) -> None:
+    """`queries` are laid out by group, place, number and lane, with NaN where one has no window."""
+    means = np.empty(LANES)
+    for series in range(table.shape[1]):
+        for group in range(len(queries)):
+            total = compared = _spread(0)
+            for window in range(np.uint64(offsets[series]), np.uint64(offsets[series + 1])):
+                a = b = c = d = _spread(0)  # Four sums take turns, so that no addition waits for the last.
+                place = places[window]
+                for number in range(np.uint64(windows.shape[1])):
+                    gaps = _load(queries, (group, place, number)) - windows[window, number]
+                    a, b, c, d = b, c, d, a + gaps * gaps
+                squares = (a + b) + (c + d)
+                total += lanes.greater(scale / (scale + lanes.root(squares)), 0)
+                compared += lanes.where(squares >= 0, _spread(1), 0)
+            lanes.store(means, (0,), total / compared)
+            for lane in range(min(LANES, len(table) - group * LANES)):
+                table[group * LANES + lane, series] = means[lane]

@@ -1,7 +1,7 @@
 import sys
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pydantic import Field
@@ -11,12 +11,14 @@ from nearkin.kit import (
     AnyMetric,
     Array,
     Bundle,
+    CandidateIndex,
     Column,
     Floats,
     Ints,
     Mask,
     Ragged,
     Stats,
+    TableIndex,
     encode_column,
     fit_column,
     repositioned,
@@ -26,7 +28,7 @@ from nearkin_plugins.vectors.minkowski import Euclidean
 
 _WORTH_LOADING_NUMBA = 1_000_000
 """Pairs of windows in one call."""
-_LEAST_SCALE = 1e-100
+_LEAST_SCALE, _SUMS = 1e-100, 4
 
 
 class Windowed(SeriesMetric):
@@ -59,7 +61,7 @@ class Windowed(SeriesMetric):
     @property
     def effort(self) -> float:
         windows: int = self.stats.get("length", self.size) // self.size
-        return (self._fitted_base.effort + 0.05) * max(windows, 1)
+        return (0.0003 * self.size if self._has_default_base else self._fitted_base.effort + 0.05) * max(windows, 1)
 
     def learn(self, column: Column) -> Stats:
         if not (stats := super().learn(column)):
@@ -85,41 +87,60 @@ class Windowed(SeriesMetric):
         return np.where(counts > 0, totals, np.nan)
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        return _mean(*self._compare(a, others))
+        lone = Bundle(places=Ragged(a.places, ends := np.array([0, len(a.places)])), windows=Ragged(a.windows, ends))
+        return _mean(*self._compare(a, others)) if (table := self._table(lone, others)) is None else table[0]
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
         base, owners, width = self._fitted_base, seconds.places.owners, 1 << 40
         ours, theirs = _matches(firsts.places.owners * width + firsts.places.data, owners * width + seconds.places.data)
-        scores = base.similarity_pairs(firsts.windows.data[ours], seconds.windows.data[theirs]) if len(ours) else None
+        compare = self._as_the_kernel if self._has_default_base else base.similarity_pairs
+        scores = compare(firsts.windows.data[ours], seconds.windows.data[theirs]) if len(ours) else None
         if scores is None:
             return None
         with repositioned(owners[theirs].__getitem__):
             return _mean(*_sums(base.checked(scores, len(ours)), owners[theirs], len(seconds)))
 
     def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        return self._table(queries, others)
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex | None:
+        return TableIndex(self, encoded, exact=True) if self._has_default_base else None
+
+    def _table(self, queries: Bundle, others: Bundle) -> Floats | None:
         """Only for the default `base`, whose windows are too quick to compare for a call a place to pay."""
-        base, ours, theirs = self._fitted_base, queries.windows.data, others.windows.data
+        ours, theirs = queries.windows.data, others.windows.data
         if not (self._has_default_base and len(ours) and len(theirs)):
             return None
         if "numba" not in sys.modules and len(queries) * len(theirs) < _WORTH_LOADING_NUMBA:
             return None
-        from nearkin_plugins.series.window_kernels import SPARE, fill
+        from nearkin_plugins.series.window_kernels import LANES, fill
 
-        width = 1 + int(max(queries.places.data.max(), others.places.data.max()))
-        slots, table = np.full((len(queries), width), -1), np.empty((len(queries), len(others)))
-        slots[queries.places.owners, queries.places.data] = np.arange(len(ours))
-        ours, theirs = np.ascontiguousarray(ours, np.float64), np.ascontiguousarray(theirs, np.float64)
+        places, table = queries.places, np.empty((len(queries), len(others)))
+        longest = 1 + int(max(places.data.max(), others.places.data.max()))
+        laid = np.full((-(-len(places) // LANES), longest, ours.shape[1], LANES), np.nan)
+        groups, lanes = np.divmod(places.owners, LANES)
+        laid[groups, places.data, :, lanes] = ours
         fill(
-            ours,
-            slots,
-            theirs,
+            laid,
+            np.ascontiguousarray(theirs, np.float64),
             others.places.data,
             others.places.offsets,
-            base.fitted_scale,
-            np.empty(width + SPARE),
+            self._scale,
             table,
         )
         return table
+
+    def _as_the_kernel(self, ours: Floats, theirs: Floats) -> Floats:
+        """The default `base` for pairs of windows. It adds in the kernel's order, so that the two round alike."""
+        squares = np.zeros((len(ours), ours.shape[1] + -ours.shape[1] % _SUMS))
+        squares[:, -ours.shape[1] :] = np.subtract(ours, theirs, dtype=np.float64) ** 2
+        a, b, c, d = squares.reshape(len(ours), -1, _SUMS).cumsum(axis=1)[:, -1].T
+        scores: Floats = self._scale / (self._scale + np.sqrt((a + b) + (c + d)))
+        return scores
+
+    @property
+    def _scale(self) -> float:
+        return cast(Euclidean, self._fitted_base).fitted_scale
 
     @cached_property
     def _has_default_base(self) -> bool:
@@ -148,7 +169,9 @@ class Windowed(SeriesMetric):
         """For each of `others`, the sum of its windows' similarities, and how many those are."""
         base, (ours, theirs) = self._fitted_base, _matches(a.places, others.places.data)
         owners, scores = others.places.owners[theirs], np.empty(len(ours))
-        order = ours.argsort(kind="stable")
+        if self._has_default_base and len(ours):
+            return _sums(self._as_the_kernel(a.windows[ours], others.windows.data[theirs]), owners, len(others))
+        order = ours.astype(np.min_scalar_type(len(a.places))).argsort(kind="stable")
         for window, (start, stop) in enumerate(pairwise(ours[order].searchsorted(np.arange(len(a.places) + 1)))):
             if len(aligned := order[start:stop]):
                 with repositioned(owners[aligned].__getitem__):

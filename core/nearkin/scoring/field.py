@@ -14,7 +14,7 @@ from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import Floats, Ints, Mask
 from nearkin.data.cells import digest, plain_cell
 from nearkin.data.column import MISSING, Column, concat_codes, objects
-from nearkin.data.encoded import concat_encoded
+from nearkin.data.encoded import concat_encoded, size_of
 from nearkin.data.ids import Ids
 from nearkin.data.table import Table
 from nearkin.errors import CellError, CrashError, NearkinError, brief
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 _MICROSECONDS_BETWEEN_CHECKPOINTS = 100_000
 _PAIRS_COPIED_AT_ONCE = 8192
-_MICROSECONDS_TO_MERGE_A_ROW = 0.03
+_MICROSECONDS_TO_MERGE_A_ROW, _MICROSECONDS_TO_COPY_A_BYTE = 0.03, 0.0005
 _ONE_VALUE, _NO_VALUE = np.zeros(1, np.int32), np.full(1, MISSING, np.int32)
 _READ_ALONE = frozenset({str, int, float, bool, type(None), list, tuple, set, frozenset, dict, np.ndarray})
 """Cells whose meaning does not depend on their column, as that of a time does on its zone."""
@@ -160,6 +160,11 @@ class EncodedField:
     def effort(self) -> float:
         """Rough microseconds per row, given that each distinct value is scored once."""
         return self.metric.effort * len(self.values) / max(len(self.codes), 1)
+
+    @cached_property
+    def copying(self) -> float:
+        """Rough microseconds per row to gather the values of scattered rows for the metric."""
+        return _MICROSECONDS_TO_COPY_A_BYTE * size_of(self.values) / max(len(self.codes), 1)
 
     def value(self, row: int) -> Any:
         """The encoded value of a row; None if it is missing."""

@@ -29,11 +29,15 @@ class Bounds:
     eager_pivots: bool = False
     """Whether to build pivots at once, and not only when scoring a field has cost more than they would."""
 
-    def index(self, number: int, recall: float | None = None) -> CandidateIndex | None:
-        """A field's approximate index if `recall` allows one and it has one; else its exact index, if any."""
+    def index(self, number: int, recall: float | None = None, alone: bool = False) -> CandidateIndex | None:
+        """A field's approximate index if `recall` allows one and it has one; else its exact index, if any.
+
+        The index of a metric that abstains says nothing of the pairs with no evidence, so it serves only `alone`.
+        """
         corpus, number = self.corpus, number % len(self.corpus.fields)
         field = corpus.fields[number]
-        if not len(field.values) or field.metric.abstains or not (self.indexes or corpus.has(("index", number))):
+        usable = len(field.values) and (alone or not field.metric.abstains)
+        if not usable or not (self.indexes or corpus.has(("index", number))):
             return None
 
         def approximate() -> CandidateIndex | None:
@@ -64,8 +68,11 @@ class Bounds:
         return self.corpus.structure(("holders", number % len(self.corpus.fields)), build)
 
     def has_bounds(self, number: int) -> bool:
+        return self.has_index_bounds(number) or self._metric_bounds(number)
+
+    def has_index_bounds(self, number: int) -> bool:
         index = self.index(number)
-        return offers(index, "upper_bounds") or offers(index, "bounds_at") or self._metric_bounds(number)
+        return offers(index, "upper_bounds") or offers(index, "bounds_at")
 
     def upper_bounds(self, number: int, a: Any, rows: Ints) -> Floats | None:
         """Similarities that these rows do not exceed; NaN where they are missing."""

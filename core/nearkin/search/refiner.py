@@ -19,7 +19,7 @@ CHEAP = 0.02
 """Microseconds per pair under which scoring a field costs less than deciding whether to."""
 _BOUND_SHARE = 1 / 30
 """What a bound is taken to cost, as a share of the score that it bounds."""
-_FETCH, _PER_ASKER, _PER_ROUND = 0.05, 15.0, 80.0
+_FETCH, _PER_ASKER, _PER_ROUND = 0.05, 40.0, 80.0
 """Microseconds to fetch a scattered value, to call a metric for one more asker, and to finish one more batch."""
 _LONG_RUN = 32
 
@@ -115,19 +115,21 @@ class _Refiner:
         bounds, steps = self.view.bounds, []
         for number in self.view.costly:
             if number not in race.scored:
-                effort = self.fields[number].effort
-                steps.append(_Step(effort, number, "score"))
+                effort, copying = self.fields[number].effort, self.fields[number].copying
+                steps.append(_Step(effort + copying, number, "score"))
                 if bounds and number not in race.ceilings and bounds.has_bounds(number):
-                    steps.append(_Step(effort * _BOUND_SHARE, number, "bound", bounds.upper_bounds))
+                    copying *= not bounds.has_index_bounds(number)
+                    steps.append(_Step(effort * _BOUND_SHARE + copying, number, "bound", bounds.upper_bounds))
                 if bounds and bounds.has_pivots(number):
                     steps.append(_Step(effort * _BOUND_SHARE, number, "pivots", bounds.pivot_bounds))
         return sorted(steps, key=lambda step: step[:3])[:-1]
 
     def _worth_a_round(self, race: _Race) -> bool:
         """Whether finishing the race as it is would cost more than another try at narrowing it."""
-        effort = sum(self.fields[n].effort + _FETCH for n in self.view.costly if n not in race.scored)
-        askers = int(race.askers[-1] - race.askers[0]) if len(race.askers) else 0
-        return len(race.rows) * effort > _PER_ROUND + _PER_ASKER * min(askers, len(self.batch.open))
+        unscored = [self.fields[number] for number in self.view.costly if number not in race.scored]
+        effort = sum(field.effort + field.copying + _FETCH for field in unscored)
+        askers = int(race.askers[-1] - race.askers[0]) + 1 if len(race.askers) else 0
+        return len(race.rows) * effort > _PER_ROUND + _PER_ASKER * len(unscored) * min(askers, len(self.batch.open))
 
     def _narrowed(self, race: _Race, effort: float) -> _Race:
         """Before a step that costs `effort` a pair, drop the losers, after finishing some leaders if that pays."""

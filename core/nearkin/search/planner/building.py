@@ -81,7 +81,7 @@ def tabling_index(corpus: Corpus, number: int, askers: int) -> CandidateIndex | 
     """For scoring every row for so many askers: a field's index, if it gives tables and it pays to build it."""
     field = corpus.fields[number]
     saved = askers * len(corpus) * field.effort / (_GAIN_OF_A_TABLE if has_table(field.metric) else 1)
-    index = Bounds(corpus, _has_paid(corpus, "indexes", saved, len(corpus) * _INDEX_PER_ROW)).index(number)
+    index = Bounds(corpus, _has_paid(corpus, "indexes", saved, len(corpus) * _INDEX_PER_ROW)).index(number, alone=True)
     return index if offers(index, "table") else None
 
 

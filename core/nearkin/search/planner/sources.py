@@ -88,8 +88,8 @@ def _for_one_field(view: View) -> list[Source]:
     if filtered or not query.scoring.is_one_field or not (query.k + 1 < view.size if query.k else query.threshold):
         return []
     number, kind = next(iter(query.scoring.shares)), FieldBest if query.k else FieldAbove
-    exact = view.bounds.index(number) or (view.bounds.table_index(number) if query.method == "auto" else None)
-    indexes = dict.fromkeys([view.bounds.index(number, query.recall), exact])
+    exact = view.bounds.index(number, alone=True) or (view.bounds.table_index(number) if query.method == "auto" else None)
+    indexes = dict.fromkeys([view.bounds.index(number, query.recall, alone=True), exact])
     sources: list[Source] = [kind(view, number, index, last) for index in indexes if index is not None]
     return sources and [*sources, last]
 

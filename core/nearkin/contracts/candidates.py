@@ -49,6 +49,9 @@ class CandidateIndex:
     help", and the engine then finds another way. Methods are called from several threads at once.
     """
 
+    reach: float = 1.0
+    """Roughly what share of the values `nearest` looks at. Of several fields' indexes, the quickest is asked first."""
+
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | Scored | None:
         """For each query, at least its `k` most similar `allowed` values, and all within 1e-9 of the k-th.
 

@@ -21,6 +21,8 @@ _QUICK_FIELD = 1.0
 """Microseconds a pair. A slower field's index costs more than letting the other fields narrow the race for it."""
 _DOMINANT_SHARE = 0.7
 """With more of the weight, a field's own nearest are better leaders than the tree's."""
+_SHORT_REACH = 0.25
+"""An index that looks at fewer of its values names better leaders than a tree with under half of the weight."""
 _HEAVY_SHARE = 0.3
 """With less, a field's floors rule out little."""
 _SHARP_FLOOR = 0.5
@@ -63,6 +65,7 @@ def for_the_refiner(view: View, askers: int, passing: float) -> None:
     on_the_tree = view.prober is not None and not listed and (not free or _tree_helps(view))
     last: Source = TreeSweep() if on_the_tree else EveryRow()
     by_field = list(_from_indexes(view, passing, last)) if method in ("auto", "shortlist") and not few else []
+    by_field.sort(key=lambda source: (-query.scoring.shares[source.number], _effort_of(view, source)))
 
     rounds = (1 + len(view.costly)) / 2 if on_the_tree or by_field else 1
     cheap = all(view.rows.fields[number].effort <= CHEAP for number in query.scoring.shares)
@@ -88,7 +91,9 @@ def _for_one_field(view: View) -> list[Source]:
     if filtered or not query.scoring.is_one_field or not (query.k + 1 < view.size if query.k else query.threshold):
         return []
     number, kind = next(iter(query.scoring.shares)), FieldBest if query.k else FieldAbove
-    exact = view.bounds.index(number, alone=True) or (view.bounds.table_index(number) if query.method == "auto" else None)
+    exact = view.bounds.index(number, alone=True) or (
+        view.bounds.table_index(number) if query.method == "auto" else None
+    )
     indexes = dict.fromkeys([view.bounds.index(number, query.recall, alone=True), exact])
     sources: list[Source] = [kind(view, number, index, last) for index in indexes if index is not None]
     return sources and [*sources, last]
@@ -110,8 +115,10 @@ def _from_the_tree(view: View, askers: int, by_field: Sequence[FieldSource]) -> 
     """Leaders set a bar, and a sweep at that bar is often all that it takes. Where not, the fields' indexes help."""
     assert view.prober is not None
     query, program = view.query, view.prober.program
-    if by_field and isinstance(by_field[0], FieldNearest) and _dominates(view, by_field[0].number):
-        yield by_field[0]
+    first = by_field[0] if by_field and isinstance(by_field[0], FieldNearest) else None
+    costly_share = sum(query.scoring.shares[number] for number in program.outside)
+    if first and (_dominates(view, first.number) or (costly_share > 0.5 and first.index.reach < _SHORT_REACH)):
+        yield first
         by_field = by_field[1:]
     elif query.k:
         tight = program.axes.keys() >= set(program.outside)
@@ -133,14 +140,13 @@ def _values_per_candidate(view: View, askers: int, source: FieldSource) -> int:
 
 
 def _from_indexes(view: View, passing: float, last: Source) -> Iterator[FieldSource]:
-    """What the fields' own indexes can do, the heaviest and then the quickest first."""
+    """What the fields' own indexes can do."""
     assert view.bounds is not None
     query, scoring, bounds, fields = view.query, view.query.scoring, view.bounds, view.rows.fields
     alone, plain = len(scoring.shares) == 1, view.prober.plain.layouts if view.prober else {}
     if not scoring.bounded or query.copies > _MOST_EXAMPLES_FOR_INDEXES:
         return
-    numbers = [number for number in scoring.shares if number % len(view.corpus.fields) not in plain]
-    for number in sorted(numbers, key=lambda number: (-scoring.shares[number], fields[number].effort)):
+    for number in [number for number in scoring.shares if number % len(view.corpus.fields) not in plain]:
         rules_out = query.threshold > 0 and scoring.floors(number, query.threshold) > 0
         dominant = _dominates(view, number)
         if not (rules_out or query.k):
@@ -157,6 +163,10 @@ def _from_indexes(view: View, passing: float, last: Source) -> Iterator[FieldSou
                 yield from (FieldNearest(view, number, index, last, depth) for depth in _depths(view, passing, alone))
             if rules_out or sweeps:
                 yield FieldAbove(view, number, index, last)
+
+
+def _effort_of(view: View, source: FieldSource) -> float:
+    return view.rows.fields[source.number].effort * source.index.reach
 
 
 def _dominates(view: View, number: int) -> bool:

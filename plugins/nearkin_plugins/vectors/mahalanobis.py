@@ -17,7 +17,6 @@ from nearkin.kit import (
     Ints,
     Mask,
     Stats,
-    TableIndex,
 )
 from nearkin_plugins.common.digits import counted_from, origin_between
 from nearkin_plugins.vectors.arithmetic import blockwise, distances, dots, norms, project, rows_in_cache
@@ -185,9 +184,6 @@ class LocalMahalanobis(_Whitened):
 
     def similarity_table(self, queries: Any, others: Any) -> Floats | None:
         return regional_table(self, queries, others, self.stats["local_axes"])
-
-    def candidate_index(self, encoded: Any) -> CandidateIndex:
-        return TableIndex(self, encoded)
 
     def _measures(self, firsts: Bundle, seconds: Bundle) -> Floats:
         regions, apart = (seconds.surprises + firsts.surprises).argmin(axis=1), seconds.points - firsts.points

@@ -209,11 +209,11 @@ def content_keys(values: Array) -> Array:
 def _row_hashes(matrix: Array) -> Array:
     """Integer arithmetic wraps and never rounds, so equal rows always hash alike."""
     odd = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64) * 2 + 1
-    step, hashes = 1 + _WORDS_IN_THE_CACHE // max(len(odd), 1), np.empty(len(matrix), np.uint64)
+    step, hashes = 1 + _WORDS_IN_THE_CACHE // max(matrix.shape[1], 1), np.empty(len(matrix), np.uint64)
     odds = np.tile(odd, min(step, len(matrix)))  # Numpy is slow along short rows, so it is given one long one.
     for start in range(0, len(matrix), step):
         part = matrix[start : start + step]
-        words = part.ravel().view(np.uint64)
+        words: Array = part.ravel().view(np.uint64)
         # Round floats differ only in their high bits, which the shifts bring down.
         words = words ^ (words >> 32)
         words *= odds[: len(words)]

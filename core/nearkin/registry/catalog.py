@@ -55,7 +55,7 @@ class Catalog(Generic[C]):
 
     def add(self, entries: Iterable[Entry[C]]) -> None:
         """An outside plugin replaces a built-in of its name, so that a new built-in never breaks a program."""
-        every = sorted([*self._entries, *entries], key=lambda entry: entry.plugin)
+        every: list[Entry[C]] = sorted([*self._entries, *entries], key=lambda entry: entry.plugin)
         taken = {entry.cls.name for entry in every if not entry.built_in}
         self._entries = [entry for entry in every if not (entry.built_in and entry.cls.name in taken)]
 

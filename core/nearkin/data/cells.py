@@ -17,6 +17,7 @@ from nearkin.data.encoded import Bundle
 from nearkin.errors import NearkinError, brief
 
 _PLAIN_TYPES = frozenset({str, int, bool, list, dict})
+_TEXT_HASHER = hashlib.blake2b(b"s", digest_size=16)
 _FINER_UNITS = ("ns", "ps", "fs", "as")
 
 
@@ -107,9 +108,11 @@ def digest(value: Any) -> bytes:
     Raises `TypeError` for an object whose content cannot be seen: anything but scalars, arrays,
     containers and dataclasses.
     """
-    if isinstance(value, str):
-        content = b"s" + value.encode(errors="surrogatepass")
-    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+    if isinstance(value, str):  # Every word of a text comes this way, and a copy is quicker than a new hasher.
+        hasher = _TEXT_HASHER.copy()
+        hasher.update(value.encode("utf-8", "surrogatepass"))
+        return hasher.digest()
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         content = _heading(value) + value.tobytes()
     elif isinstance(value, np.generic):
         return digest(array if has_nanoseconds(array := np.asarray(value)) else value.item())

@@ -31,7 +31,8 @@ def order_within(keys: Ragged) -> Ints:
 
 def sorted_within(keys: Ragged) -> Ints:
     """The 64-bit keys, with each array sorted in its place. Many short ones are sorted as the rows of a matrix."""
-    data, starts, stops = keys.data.copy(), keys.offsets[:-1], keys.offsets[1:]
+    data: Ints = keys.data.copy()
+    starts, stops = keys.offsets[:-1], keys.offsets[1:]
     if len(starts) > _FEW_ARRAYS:
         lengths = keys.lengths
         short = lengths <= _SHORT
@@ -48,6 +49,10 @@ def sorted_within(keys: Ragged) -> Ints:
 def distinct(keys: Ints) -> tuple[Ints, Ints]:
     """The different 64-bit keys in order, and each key's place among them."""
     if len(keys) >= _FEW:
+        low = keys.min()
+        if int(keys.max()) - int(low) < 4 * len(keys):  # Ids need no sort at all.
+            held = np.bincount(above := keys - low) > 0
+            return held.nonzero()[0] + low, (held.cumsum() - 1)[above]
         # Equal keys come together by a short hash. Should another get between them, it is only listed twice.
         order = order_of((keys.view(np.uint64) * _ODD >> np.uint64(len(keys).bit_length() + 1)).view(np.int64))
         grouped = keys[order]

@@ -5,7 +5,9 @@ A batch is a `Bundle` of `keys` (ragged, sorted, stable 64-bit hashes of the ite
 never fitted is compared like any other. Two items share a key with probability 2^-64.
 """
 
+from array import array
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise, repeat
@@ -15,7 +17,7 @@ import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, Bundle, CandidateIndex, Floats, Ints, Mask, Ragged, concat_encoded, digest
-from nearkin_plugins.common.sorting import order_of, order_within, sorted_within
+from nearkin_plugins.common.sorting import distinct, order_of, order_within, sorted_within
 from nearkin_plugins.common.sparse_pairs import paired_overlaps
 
 VALUES_AT_ONCE = 4096
@@ -23,6 +25,7 @@ VALUES_AT_ONCE = 4096
 _EMPTY_KEY = 0
 _SIEVE_SLOTS = 1 << 16
 _FEWEST_KEYS_TO_SIEVE = 1000
+_FEWEST_NUMBERS_TO_SORT = 2000
 _MOST_KEYS_REMEMBERED = 1 << 17
 _MOST_KEYS_IN_A_SIEVE = _SIEVE_SLOTS // 4
 
@@ -42,7 +45,12 @@ class Keys(dict[Hashable, int]):
         return key
 
     def of(self, items: Iterable[Hashable]) -> Ints:
-        return np.fromiter(map(self.__getitem__, items), np.int64)
+        listed: list[Any] = list(items)
+        if len(listed) > _FEWEST_NUMBERS_TO_SORT and type(listed[0]) is int:
+            with suppress(TypeError, OverflowError):  # Equal integers are seldom one object, which slows a dict down.
+                numbers, places = distinct(np.frombuffer(array("q", listed), np.int64))
+                return np.fromiter(map(self.__getitem__, numbers.tolist()), np.int64, len(numbers))[places]
+        return np.fromiter(map(self.__getitem__, listed), np.int64, len(listed))
 
     def of_each(self, collections: Sequence[Any] | Array) -> Ragged:
         return Ragged.of_lengths(self.of(chain.from_iterable(collections)), list(map(len, collections)))

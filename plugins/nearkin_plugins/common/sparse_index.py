@@ -22,7 +22,7 @@ from nearkin_plugins.common.sorting import order_of
 from nearkin_plugins.common.sparse import Ratio
 
 _PAIRS_IN_A_TURN = 1 << 16
-_NO_AMOUNTS = np.empty(0)
+_NO_AMOUNTS, _NO_TALLIES = np.empty(0), np.empty(0, np.int64)
 
 
 class InvertedLists(CandidateIndex):
@@ -38,29 +38,32 @@ class InvertedLists(CandidateIndex):
         self._ratio, self._everything = ratio, np.ones(len(vectors), bool)
         overlap, over = ratio.overlap, ratio.over
         self._form = kernels.Form(overlap == "count", overlap == "products", over == "union", over == "norms")
-        _, vocabulary, places = _numbered(_plain(vectors.keys.data))
-        counts = np.bincount(places, minlength=1)
-        by_rarity = order_of(counts)
+        _, vocabulary, tallies = _numbered(_plain(vectors.keys.data))
+        by_rarity = order_of(tallies)
         self._slots, self._vocabulary, _ = _numbered(vocabulary[by_rarity[1:]], slots_to_a_key=4)
-        terms = np.empty(len(counts), np.uint32)
-        terms[by_rarity] = np.arange(len(counts))
-        self._rows = rows = self._as_rows(vectors, terms.take(places))
+        self._rows = rows = self._as_rows(vectors)
 
-        offsets = Ragged.of_lengths(None, counts[by_rarity]).offsets
-        holders, amounts, ranks = np.empty_like(places), np.empty_like(rows.amounts), np.empty(len(places), np.int64)
-        kernels.invert(self._form, rows, offsets[:-1].copy(), holders, amounts, ranks, np.zeros(len(vectors)))
-        order = order_of(ranks)
-        self._amounts = amounts.take(order) if len(amounts) else amounts
         spans = np.zeros(len(vectors) + -len(vectors) % kernels.BLOCK, np.float32)
         with np.errstate(over="ignore"):
             spans[: len(vectors)] = np.sqrt(rows.sizes) if over == "norms" else rows.sizes
-            rough = self._amounts.astype(np.float32)
-        self._lists = kernels.Lists(offsets, holders.take(order), rough, ranks.astype(np.uint8).take(order), spans)
-        self._coarse, self._largest = _fit_float32(amounts), int(vectors.keys.lengths.max())
+        self._amounts, self._lists = (
+            np.empty_like(rows.amounts),
+            kernels.Lists(
+                Ragged.of_lengths(None, tallies[by_rarity]).offsets,
+                np.empty_like(rows.terms),
+                np.empty(len(rows.amounts), np.float32),
+                np.empty(len(rows.terms), np.uint8),
+                spans,
+                np.zeros((np.count_nonzero(tallies * kernels.DENSE > len(vectors)), len(spans)), np.float32),
+            ),
+        )
+        room = np.zeros(len(vectors)), np.zeros_like(tallies), np.zeros(kernels.STEPS, np.int64)
+        kernels.invert(self._form, rows, self._lists, self._amounts, *room)
+        self._coarse, self._largest = _fit_float32(rows.amounts), int(vectors.keys.lengths.max())
         self._spare: list[kernels.Scratch] = []
 
     def table(self, queries: Bundle) -> Floats:
-        return self._table(self._asking(queries))
+        return self._table(self._as_rows(queries))
 
     def upper_bounds(self, a: Bundle) -> Floats:
         bounds: Floats = self._table(self._alone(a))[0]
@@ -102,7 +105,7 @@ class InvertedLists(CandidateIndex):
         return self._search(queries, 0.0, k, self._everything if allowed is None else _plain(allowed))
 
     def _search(self, queries: Bundle, floor: float, k: int, allowed: Mask) -> Scored | None:
-        asking, scratch = self._asking(queries), self._scratch()
+        asking, scratch = self._as_rows(queries), self._scratch()
         shared = self._form, self._rows, self._lists, asking, scratch
         coarse, parts, done, pairs = self._coarse and _fit_float32(asking.amounts), [], 0, 0
         while True:
@@ -129,11 +132,8 @@ class InvertedLists(CandidateIndex):
             terms, rows = len(self._vocabulary), len(self._lists.spans)
             zeros = np.zeros(terms), np.zeros(rows, np.float32), np.zeros(rows, bool)
             lists = np.empty(rows + 1, np.uint32), np.empty(terms, np.uint32), np.empty(terms)
-            pairs = (np.empty(rows + _PAIRS_IN_A_TURN, dtype) for dtype in (np.int64, np.int64, np.float64))
-            return kernels.Scratch(*zeros, *lists, *pairs)
-
-    def _asking(self, queries: Bundle) -> kernels.Rows:
-        return self._as_rows(queries, self._terms_of(queries.keys.data))
+            room = rows + _PAIRS_IN_A_TURN
+            return kernels.Scratch(*zeros, *lists, np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
 
     def _alone(self, a: Bundle) -> kernels.Rows:
         amounts = _NO_AMOUNTS if self._form.counts else _plain(a.amounts)
@@ -141,19 +141,22 @@ class InvertedLists(CandidateIndex):
 
     def _terms_of(self, keys: Ints) -> Ints:
         terms = np.empty(len(keys), np.uint32)
-        kernels.number(self._slots, self._vocabulary, len(self._vocabulary), _plain(keys), terms)
+        kernels.number(self._slots, self._vocabulary, len(self._vocabulary), _plain(keys), terms, _NO_TALLIES)
         return terms
 
-    def _as_rows(self, vectors: Bundle, terms: Ints) -> kernels.Rows:
+    def _as_rows(self, vectors: Bundle) -> kernels.Rows:
         amounts = _NO_AMOUNTS if self._form.counts else _plain(vectors.amounts.data)
-        return kernels.Rows(_plain(vectors.keys.offsets), terms, amounts, _plain(vectors.sizes))
+        return kernels.Rows(
+            _plain(vectors.keys.offsets), self._terms_of(vectors.keys.data), amounts, _plain(vectors.sizes)
+        )
 
 
 def _numbered(keys: Ints, slots_to_a_key: float = 1.2) -> tuple[Ints, Ints, Ints]:
-    """A hash table, the different keys in order of appearance from place 1 on, and each key's place."""
+    """A hash table, the different keys in order of appearance from place 1 on, and how often each comes."""
     slots = np.zeros(1 << int(slots_to_a_key * len(keys)).bit_length(), np.uint32)
-    vocabulary, places = np.empty(len(keys) + 1, np.int64), np.empty(len(keys), np.uint32)
-    return slots, vocabulary[: kernels.number(slots, vocabulary, 1, keys, places)], places
+    vocabulary, tallies = np.empty(len(keys) + 1, np.int64), np.zeros(len(keys) + 1, np.int64)
+    count = kernels.number(slots, vocabulary, 1, keys, np.empty(len(keys), np.uint32), tallies)
+    return slots, vocabulary[:count], tallies[:count]
 
 
 def _plain(array: Array) -> Array:

@@ -7,6 +7,8 @@ import numpy as np
 from nearkin.kit import SLACK, Array, Floats, Ints, Mask, inlined, jit
 
 BLOCK, STEPS = 64, 256
+DENSE = 8
+"""A term gets a column if one row in so many holds it."""
 _MARGIN = 2 * SLACK
 _ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 _QUERIES_TO_A_RETRY = 32
@@ -43,6 +45,8 @@ class Lists(NamedTuple):
     steps: Ints
     spans: Array
     """For each row, its norm where that is what counts, or else its size. Zeros fill up the last `BLOCK`."""
+    columns: Array
+    """The commonest terms' amounts again, for every row and from the last term down. They add up many at a time."""
 
 
 class Scratch(NamedTuple):
@@ -91,35 +95,53 @@ def _overlap(form: Form, rows: Rows, asked: Floats, row: Any) -> float:
 
 
 @jit
-def number(slots: Ints, vocabulary: Ints, count: int, keys: Ints, terms: Ints) -> int:
-    """Look up keys in a hash table that holds `count` terms, and add new ones while the vocabulary has room."""
+def number(slots: Ints, vocabulary: Ints, count: int, keys: Ints, terms: Ints, tallies: Ints) -> int:
+    """Look up keys in a hash table that holds `count` terms. With `tallies`, count them there and add the new ones."""
     last = np.uint64(len(slots) - 1)
     for at in range(len(keys)):
         slot = np.uint64(keys[at]) * _ODD >> _HALF & last
         while slots[slot] and vocabulary[slots[slot]] != keys[at]:
             slot = (slot + np.uint64(1)) & last
-        if not slots[slot] and count < len(vocabulary):
+        if not slots[slot] and len(tallies):
             vocabulary[count], slots[slot] = keys[at], count
             count += 1
         terms[at] = slots[slot]
+        if len(tallies):
+            tallies[slots[slot]] += 1
     return count
 
 
 @jit
-def invert(form: Form, rows: Rows, starts: Ints, holders: Ints, amounts: Floats, ranks: Ints, before: Floats) -> None:
-    """Fill each term's list, with `ranks` to sort its entries by. This uses up `starts`."""
+def invert(form: Form, rows: Rows, lists: Lists, amounts: Floats, before: Floats, places: Ints, steps: Ints) -> None:
+    """Fill in the lists, and their `amounts` in full. The other arrays are zeros to work in."""
     for row in range(len(rows.sizes)):
         for entry in range(np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])):
-            at = np.uint64(starts[rows.terms[entry]])
-            holders[at] = row
+            term = rows.terms[entry]
+            at, places[term] = lists.offsets[term] + places[term], places[term] + 1
+            lists.holders[at] = row
             if not form.counts:
                 amounts[at] = rows.amounts[entry]
-            starts[rows.terms[entry]] += 1
-    for term in range(1, len(starts)):
-        for at in range(np.uint64(starts[term - 1]), np.uint64(starts[term])):
-            holder, amount = holders[at], 1.0 if form.counts else amounts[at]
-            ranks[at] = term * STEPS + min(int(before[holder] / rows.sizes[holder] * STEPS), STEPS - 1)
+    holders, held = np.empty(len(before), np.uint32), np.empty(len(before))
+    for term in range(1, len(lists.offsets) - 1):
+        start, length, column = lists.offsets[term], places[term], len(lists.offsets) - 2 - term
+        for at in range(length):
+            holder, amount = lists.holders[start + at], 1.0 if form.counts else amounts[start + at]
+            holders[at], held[at] = holder, amount
+            steps[min(int(before[holder] / rows.sizes[holder] * STEPS), STEPS - 1)] += 1
+        for step in range(STEPS):  # A counting sort.
+            steps[step], start = start, start + steps[step]
+        for at in range(length):
+            holder, amount = holders[at], held[at]
+            step = min(int(before[holder] / rows.sizes[holder] * STEPS), STEPS - 1)
+            lists.holders[steps[step]], lists.steps[steps[step]] = holder, step
+            if not form.counts:
+                amounts[steps[step]] = lists.amounts[steps[step]] = amount
+            if column < len(lists.columns):
+                lists.columns[column, holder] = amount
+            steps[step] += 1
             before[holder] += amount * amount if form.products else amount
+        for step in range(STEPS):
+            steps[step] = 0
 
 
 @jit
@@ -264,7 +286,11 @@ def _add_up(
     (length, size, allowed, best), overlaps, holders = search, scratch.overlaps, lists.holders
     for place in range(length):
         term = scratch.terms[place]
-        ours = np.float32(scratch.asked[term])
+        ours, column = np.float32(scratch.asked[term]), len(lists.offsets) - 2 - term
+        if column < len(lists.columns):
+            for row in range(len(overlaps)):
+                overlaps[row] += _shared(form, ours, lists.columns[column, row])
+            continue
         for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
             overlaps[holders[at]] += ours if form.counts else _shared(form, ours, lists.amounts[at])
     error, done = (length + 8) * 2.0**-23, 0
@@ -299,11 +325,14 @@ def search(
     It takes the queries from `start` on, for a fraction of a second or until the scratch space is full, and also gives
     the number of pairs. Whole lists are added up only if the amounts are `coarse`, so that float32 can hold them.
     """
-    total, query, written, spent, patience = len(rows.sizes), start, np.intp(0), 0, 0.5
+    total, query, spent, patience = len(rows.sizes), start, 0, 0.5
+    written: Any = np.intp(0)  # A plain 0 would have the helpers compiled for that constant too.
     while query < len(queries.sizes) and written + total < len(scratch.found) and spent < _COST_OF_A_TURN:
         length, size, entries = _take_up(form, queries, query, scratch), queries.sizes[query], 0
         for place in range(length):
-            entries += lists.offsets[scratch.terms[place] + 1] - lists.offsets[scratch.terms[place]]
+            entries += min(
+                lists.offsets[scratch.terms[place] + 1] - lists.offsets[scratch.terms[place]], total // DENSE
+            )
         # Filtering gets a share of what adding up the whole lists costs, and less for as long as it fails.
         reading, sweeping = _COST_OF_READING_AGAIN * entries, total // _ROWS_SWEPT_PER_ENTRY
         whole, asking = entries + min(reading, sweeping), (length, size, allowed, best)

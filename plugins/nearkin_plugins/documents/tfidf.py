@@ -159,7 +159,8 @@ def _tally(keys: Ints, amounts: Array) -> tuple[Ints, Array]:
 
 
 def _word_keys(known: Keys, texts: list[str]) -> Ragged:
-    return known.of_each(list(map(str.split, texts)))
+    # The garbage collector soon forgets tuples of text, where as many lists would set off a full collection.
+    return known.of_each(list(map(tuple, map(str.split, texts))))
 
 
 def _trigram_keys(texts: list[str]) -> Ragged:

@@ -56,6 +56,6 @@ def _factors(size: int) -> Ragged:
         places = np.arange(len(upper[0]), dtype=np.uint64)
         factors[upper] = factors.T[upper] = joined(np.full_like(places, len(places)), places) | 1
         orders, (columns, rows) = np.array(list(permutations(range(width)))), np.tril_indices(width)
-        return factors[orders[:, rows], orders[:, columns]].ravel()
+        return np.ravel(factors[orders[:, rows], orders[:, columns]])
 
     return Ragged.of([of_width(width) for width in range(1, size + 1)], np.uint64)

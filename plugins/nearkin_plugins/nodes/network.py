@@ -1,8 +1,8 @@
 """One graph, from the forms that users give to the plain list in a spec, and from there to matrices."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property, partial
 from itertools import chain, count, islice
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -14,7 +14,7 @@ from nearkin.kit import Array, Floats, Ints, brief, each, label, plain_cell, tex
 from nearkin_plugins.common.cells import LISTS, as_number
 from nearkin_plugins.common.sorting import order_of
 
-Edge: TypeAlias = list[Any]
+Edge: TypeAlias = tuple[Any, ...]
 """The names of one or two nodes, and after two perhaps a float."""
 
 _MOST_NAMES_TO_SEARCH = 10_000
@@ -40,25 +40,26 @@ def plain_edges(edges: Any) -> Iterator[Edge]:
     if isinstance(edges, str | Mapping) or not isinstance(edges, Iterable):
         raise nk.NearkinError("give a list of [u, v] or [u, v, cost], or a networkx graph")
     rest = iter(edges.tolist() if isinstance(edges, np.ndarray) and edges.dtype.kind in "iuf" else edges)
-    return chain.from_iterable(map(_plain_batch, iter(lambda: list(islice(rest, _EDGES_AT_ONCE)), [])))
+    batches = iter(lambda: list(islice(rest, _EDGES_AT_ONCE)), [])
+    return chain.from_iterable(map(partial(_plain_batch, cache(str)), batches))
 
 
-def _plain_batch(edges: list[Any]) -> Iterable[Edge]:
+def _plain_batch(name: Callable[[Any], str], edges: list[Any]) -> Iterable[Edge]:
     """The usual kinds of edge are checked column by column, which is many times quicker."""
     if {list, tuple}.issuperset(map(type, edges)) and set(map(len, edges)) in ({2}, {3}):
-        tails, heads, *rest = zip(*edges, strict=True)
-        costs = rest[0] if rest and rest[0].count(None) < len(edges) else ()
+        tails, heads, *rest = (list(map(itemgetter(place), edges)) for place in range(len(edges[0])))
+        costs = rest[0] if rest and set(map(type, rest[0])) != {type(None)} else []
         if _are_names(tails + heads) and _are_costs(costs):
-            return map(list, zip(map(str, tails), map(str, heads), *[map(float, costs)] * bool(costs), strict=True))
+            return zip(map(name, tails), map(name, heads), *([map(float, costs)] if costs else []), strict=True)
     return map(_plain_edge, edges)
 
 
-def _are_names(nodes: tuple[Any, ...]) -> bool:
+def _are_names(nodes: list[Any]) -> bool:
     kinds = set(map(type, nodes))
     return kinds == {int} or (kinds == {str} and "".join(nodes).isascii() and all(map(str.strip, nodes)))
 
 
-def _are_costs(costs: tuple[Any, ...]) -> bool:
+def _are_costs(costs: list[Any]) -> bool:
     return {int, float}.issuperset(map(type, costs)) and all(0 <= cost < 1e308 for cost in costs)
 
 
@@ -69,10 +70,10 @@ def _plain_edge(edge: Any) -> Edge:
     if not all(map(str.strip, ends)):
         raise nk.NearkinError(f"the edge {brief(edge)} lacks a node")
     if len(edge) < 3 or edge[2] is None:
-        return ends
+        return tuple(ends)
     if (cost := as_number(edge[2])) is None or not 0 <= cost < math.inf:
         raise nk.NearkinError(f"the edge {brief(edge)} needs a cost that is a finite number, and not negative")
-    return [*ends, cost]
+    return *ends, cost
 
 
 class Network:

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from nearkin.kit import Floats, checkpoint
+from nearkin.kit import Floats, Ints, checkpoint
 from nearkin_plugins.nodes.base import NodeMetric
 
 _TOTAL_ERROR = 1e-9
@@ -38,16 +38,16 @@ class PageRank(NodeMetric):
     effort = 0.02  # A query costs the same however few rows it scores, so narrowing those would gain nothing.
 
     def from_node(self, node: int) -> Floats:
-        ranks, change = np.zeros(self.network.size), 1.0
-        ranks[node] = 1.0
+        (step, places), ranks, change = self._step, np.zeros(self.network.size), 1.0
+        ranks[home := places[node]] = 1.0
         # Each step shrinks the error by `damping` or more, so the last change bounds what is left.
         while change * self.damping / (1 - self.damping) > _TOTAL_ERROR:
             checkpoint()
             for _ in range(_STEPS_TO_A_CHECK):
-                before, ranks = ranks, self._step @ ranks
-                ranks[node] += 1 - ranks.sum()
+                before, ranks = ranks, step @ ranks
+                ranks[home] += 1 - ranks.sum()
             change = np.abs(ranks - before).sum()
-        return ranks
+        return ranks[places]
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
         ranks = self.remembered(int(a))
@@ -55,5 +55,8 @@ class PageRank(NodeMetric):
         return similarities
 
     @cached_property
-    def _step(self) -> Any:
-        return self.network.matrix(self.damping * self.network.shares(inward=False)).T.tocsr()
+    def _step(self) -> tuple[Any, Ints]:
+        """A matrix, and each node's place in it. In order of degree, the processor foresees where each row ends."""
+        step = self.network.matrix(self.damping * self.network.shares(inward=False)).T.tocsr()
+        order = np.argsort(np.diff(step.indptr), kind="stable")
+        return step[order][:, order], np.argsort(order)

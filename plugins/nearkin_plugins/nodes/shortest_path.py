@@ -97,7 +97,7 @@ class _Balls(CandidateIndex):
         if allowed is None:
             return self._within(queries, self._goals, float(k), np.inf)
         found = self._within(queries, np.bincount(self._nodes[allowed], minlength=len(self._goals)), float(k), np.inf)
-        return found and Scored(*(part[allowed[found.values]] for part in found))
+        return None if found is None else Scored._make(part[allowed[found.values]] for part in found)
 
     def _within(self, queries: Ints, goals: Ints, k: float, radius: float) -> Scored | None:
         parts, count = [], 0

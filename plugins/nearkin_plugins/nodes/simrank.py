@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Floats, checkpoint
+from nearkin.kit import CandidateIndex, Floats, TableIndex, checkpoint
 from nearkin_plugins.nodes.base import NodeMetric
 from nearkin_plugins.nodes.network import Edge
 
@@ -49,7 +49,7 @@ class SimRank(NodeMetric):
         nodes, arcs = set(), set()
         for edge in edges:
             nodes.update(edge[:2])
-            if len(edge) > 1 and edge[2:] != [0]:  # A strength of 0 is no edge.
+            if len(edge) > 1 and edge[2:] != (0,):  # A strength of 0 is no edge.
                 arcs.add((edge[0], edge[1]))
             _require_size(len(nodes), len(arcs))
             yield edge
@@ -65,6 +65,9 @@ class SimRank(NodeMetric):
     def similarity_table(self, queries: Any, others: Any) -> Floats:
         scores: Floats = self._scores.take(queries, axis=0).take(others, axis=1)
         return scores
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex:
+        return TableIndex(self, encoded, exact=True)
 
     @cached_property
     def _scores(self) -> Floats:

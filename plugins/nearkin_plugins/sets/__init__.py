@@ -14,4 +14,5 @@ def nearkin_metrics() -> list[type[nk.Metric]]:
 
 @nk.hookimpl
 def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
-    return [(Jaccard(), [[f"{n % 7}a", f"{n % 11}b", f"{n}c"] for n in range(2000)])]
+    sets: list[object] = [[f"{n % 7}a", f"{n % 11}b", f"{n}c"] for n in range(2000)]
+    return [(Jaccard(), sets), (MinHash(), sets)]

@@ -8,13 +8,16 @@ import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, CandidateIndex, Floats, Ragged, Signatures, label
+from nearkin.kit import Array, CandidateIndex, Floats, Ragged, Signatures, TableIndex, label
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
+from nearkin_plugins.common.deferred import Deferred, compiling_pays
 from nearkin_plugins.common.sieves import SignatureSieve
 from nearkin_plugins.common.sparse import SETS, Keys, keys_of
 from nearkin_plugins.sets.cells import OfItems
 
 _SETS_AT_ONCE, _KEYS_IN_THE_CACHE, _LABELS_REMEMBERED = 2048, 1 << 15, 1 << 16
+_SYMBOLS_TO_A_STEP, _FEWEST_SYMBOLS_TO_SIEVE = 2000, 1 << 20
+"""A sieve reads half as many bytes as the table does, but takes longer to start."""
 _SYMBOL_BITS = 8
 _MICROSECONDS_PER_SYMBOL = 5e-5
 _SHARE_WORTH_SCORING = 0.02
@@ -70,7 +73,16 @@ class MinHash(OfItems):
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self.measure_many(firsts, seconds)
 
+    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
+        if not compiling_pays(len(queries) * others.size / _SYMBOLS_TO_A_STEP):
+            return None
+        table = np.empty((len(queries), len(others)))
+        _agreements.compiled(np.ascontiguousarray(queries), np.ascontiguousarray(others), table)
+        return table
+
     def candidate_index(self, encoded: Any) -> CandidateIndex:
+        if encoded.size < _FEWEST_SYMBOLS_TO_SIEVE:
+            return TableIndex(self, encoded, exact=True)
         return SignatureSieve(self, encoded, np.arange(self.permutations, -1, -1) / self.permutations)
 
     def approximate_index(self, encoded: Any, recall: float, signatures: Signatures) -> CandidateIndex:
@@ -96,6 +108,16 @@ class MinHash(OfItems):
     @cached_property
     def _multipliers(self) -> Array:
         return keys_of([(self.seed, number) for number in range(self.permutations)]) | 1
+
+
+@Deferred
+def _agreements(queries: Array, others: Array, table: Floats) -> None:
+    for row in range(len(others)):
+        for query in range(len(queries)):
+            count = np.int32(0)
+            for place in range(others.shape[1]):
+                count = np.int32(count + (queries[query, place] == others[row, place]))
+            table[query, row] = count / others.shape[1]
 
 
 def permutations_for(recall: float) -> int:

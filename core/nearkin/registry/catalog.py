@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import Distribution, EntryPoint, entry_points
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 import pluggy
@@ -55,7 +56,7 @@ class Catalog(Generic[C]):
 
     def add(self, entries: Iterable[Entry[C]]) -> None:
         """An outside plugin replaces a built-in of its name, so that a new built-in never breaks a program."""
-        every: list[Entry[C]] = sorted([*self._entries, *entries], key=lambda entry: entry.plugin)
+        every = sorted(self._entries + list(entries), key=attrgetter("plugin"))
         taken = {entry.cls.name for entry in every if not entry.built_in}
         self._entries = [entry for entry in every if not (entry.built_in and entry.cls.name in taken)]
 

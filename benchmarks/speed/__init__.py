@@ -14,7 +14,19 @@ from importlib import import_module
 import nearkin as nk
 from benchmarks.harness import heading
 
-FAMILIES = ["plain", "mixed", "vectors", "strings", "sparse", "series", "transport", "graphs", "tasks", "interfaces"]
+FAMILIES = [
+    "plain",
+    "mixed",
+    "vectors",
+    "strings",
+    "records",
+    "sparse",
+    "series",
+    "transport",
+    "graphs",
+    "tasks",
+    "interfaces",
+]
 
 
 def races(patterns):

@@ -8,6 +8,7 @@ import pytest
 from rapidfuzz.distance import OSA
 
 import nearkin as nk
+from nearkin.kit import objects
 from nearkin.testing import check_combiner, check_metric
 
 
@@ -37,6 +38,25 @@ def test_codes_differ_by_their_edits():
     for a, b in rng.integers(0, 3, (200, 2, 8)).astype(str):
         a, b = "".join(a), "".join(b)
         assert code.similarity(a, b) == pytest.approx(max(OSA.normalized_similarity(a, b) - 0.3, 0) / 0.7)
+
+
+@pytest.mark.parametrize("name", ["code", "phone", "date", "model_number"])
+def test_the_index_of_codes_with_a_usual_length_changes_no_score(name):
+    rng, metric = np.random.default_rng(0), nk.metric(name)
+    usual = ["19" + "".join(digits) for digits in rng.integers(1, 4, (40, 6)).astype(str)]
+    cells = [*usual, usual[0][:4] + usual[0][6:] + usual[0][4:6], usual[1][2:], "44" + usual[2], "12345 6789a"]
+    assert metric.candidate_index(metric.encode(objects(list(map(metric.parse, cells))))) is not None
+    check_metric(metric, cells[-16:])
+    index = nk.Stack({"x": metric}).fit({"x": cells})
+    scan, found = (index.top_k_many(k=3, method=method) for method in ("scan", "shortlist"))
+    assert (found.ids.tolist(), found.scores.tolist()) == (scan.ids.tolist(), scan.scores.tolist())
+
+
+def test_ratios_of_any_sign_are_found_in_order():
+    amounts = np.array([-30, -3, -3, -1e-300, 0, 0, 1e-300, 2, 2, 2, 3, 50, 1e300, np.inf])
+    check_metric(nk.metric("ratio"), amounts[:-1])
+    matrix = nk.Stack({"x": "ratio"}).fit({"x": amounts}).matrix()
+    np.testing.assert_array_equal(matrix[[0, 0, 4, 4, 7, 7], [1, 11, 5, 7, 11, 13]], [0.1, 0, 1, 0, 0.04, np.nan])
 
 
 def test_a_wrong_number_costs_more_than_a_wrong_letter():

@@ -28,7 +28,7 @@ from nearkin_plugins.vectors.minkowski import Euclidean
 
 _WORTH_LOADING_NUMBA = 1_000_000
 """Pairs of windows in one call."""
-_LEAST_SCALE, _SUMS = 1e-100, 4
+_LEAST_SCALE = 1e-100
 
 
 class Windowed(SeriesMetric):
@@ -113,29 +113,19 @@ class Windowed(SeriesMetric):
             return None
         if "numba" not in sys.modules and len(queries) * len(theirs) < _WORTH_LOADING_NUMBA:
             return None
-        from nearkin_plugins.series.window_kernels import LANES, fill
+        from nearkin_plugins.series.window_kernels import fill
 
         places, table = queries.places, np.empty((len(queries), len(others)))
-        longest = 1 + int(max(places.data.max(), others.places.data.max()))
-        laid = np.full((-(-len(places) // LANES), longest, ours.shape[1], LANES), np.nan)
-        groups, lanes = np.divmod(places.owners, LANES)
-        laid[groups, places.data, :, lanes] = ours
-        fill(
-            laid,
-            np.ascontiguousarray(theirs, np.float64),
-            others.places.data,
-            others.places.offsets,
-            self._scale,
-            table,
-        )
+        slots = np.full((len(places), 1 + places.data.max()), -1)
+        slots[places.owners, places.data] = np.arange(len(ours))
+        ours, theirs = np.ascontiguousarray(ours, np.float64), np.ascontiguousarray(theirs, np.float64)
+        fill(ours, slots, theirs, others.places.data, others.places.offsets, self._scale, table)
         return table
 
     def _as_the_kernel(self, ours: Floats, theirs: Floats) -> Floats:
         """The default `base` for pairs of windows. It adds in the kernel's order, so that the two round alike."""
-        squares = np.zeros((len(ours), ours.shape[1] + -ours.shape[1] % _SUMS))
-        squares[:, -ours.shape[1] :] = np.subtract(ours, theirs, dtype=np.float64) ** 2
-        a, b, c, d = squares.reshape(len(ours), -1, _SUMS).cumsum(axis=1)[:, -1].T
-        scores: Floats = self._scale / (self._scale + np.sqrt((a + b) + (c + d)))
+        squares = np.subtract(ours, theirs, dtype=np.float64) ** 2
+        scores: Floats = self._scale / (self._scale + np.sqrt(squares.cumsum(axis=1)[:, -1]))
         return scores
 
     @property

@@ -23,7 +23,8 @@ def nearkin_metrics() -> list[type[nk.Metric]]:
 
 @nk.hookimpl
 def nearkin_rehearsals() -> list[tuple[nk.Metric, list[str]]]:
-    return [(metric(), [f"row {n} of {n % 89}" for n in range(2000)]) for metric in (Levenshtein, Name)]
+    rows = [f"row {n} of {n % 89}" for n in range(2000)]
+    return [(Levenshtein(), rows), (Levenshtein(), [row * 3 for row in rows]), (Name(), rows), (Code(), rows)]
 
 
 @nk.hookimpl

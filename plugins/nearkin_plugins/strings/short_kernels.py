@@ -9,7 +9,7 @@ import numpy as np
 from nearkin.kit import Array, Floats, Ints, inlined, jit, lanes
 from nearkin_plugins.strings.jaro import BOOST_FROM, LONGEST_PREFIX, PREFIX_WEIGHT
 
-LEVENSHTEIN, DAMERAU, INDEL, LCS, HAMMING, JARO, WINKLER = range(7)
+LEVENSHTEIN, OSA, DAMERAU, INDEL, LCS, HAMMING, JARO, WINKLER = range(8)
 MEASURES = {
     "Levenshtein": LEVENSHTEIN, "DamerauLevenshtein": DAMERAU, "Indel": INDEL, "LCSseq": LCS, "Hamming": HAMMING,
     "Jaro": JARO, "JaroWinkler": WINKLER,
@@ -65,9 +65,11 @@ def fill(measure: int, points: Array, sizes: Ints, slots: Array, masks: Array, s
                     scores = _jaro(masks, at, query, size, theirs, found, measure == WINKLER)
                 else:
                     if measure == LEVENSHTEIN:
-                        edits = _edits(masks, at, query, size, theirs, np.bool_(False))
+                        edits = _edits(masks, at, query, size, theirs, np.int64(LEVENSHTEIN))
+                    elif measure == OSA:
+                        edits = _edits(masks, at, query, size, theirs, np.int64(OSA))
                     elif measure == DAMERAU:
-                        edits = _edits(masks, at, query, size, theirs, np.bool_(True))
+                        edits = _edits(masks, at, query, size, theirs, np.int64(DAMERAU))
                     else:
                         edits = most - (_paired(masks, at, query, size, measure == HAMMING) << (measure == INDEL))
                     scores = 1 - _floats(edits) / _floats(_greater(most, 1))
@@ -90,18 +92,20 @@ def _paired(masks: Array, at: int, query: Array, size: int, in_place: bool) -> l
 
 
 @inlined
-def _edits(masks: Array, at: int, query: Array, size: int, theirs: lanes.Lanes, swaps: bool) -> lanes.Lanes:
+def _edits(masks: Array, at: int, query: Array, size: int, theirs: lanes.Lanes, measure: int) -> lanes.Lanes:
     """Myers (1999): bits say where the table's last column `rises` and `falls`, and where its diagonals stay `level`.
 
     A swap keeps a diagonal level if it began where one rose, and the table has risen at every step since: down the
-    column before, or along the row above. So letters may come between the two of a swap, on either side.
+    column before, or along the row above. So letters may come between the two of a swap, except under `OSA`.
     """
     rises = level = _spread(_ALL)
     falls = before = along = ~rises
     for place in range(size):
         free = matches = _load(masks, (query[place], at))
-        if swaps:
-            begun = (matches & ~level) << 1
+        begun = (matches & ~level) << 1
+        if measure == OSA:
+            free |= begun & before
+        elif measure == DAMERAU:
             free |= (((((begun & rises) + rises) ^ rises) | begun) & before) | (along & (matches << 1))
         level = (((free & rises) + rises) ^ rises) | free | falls
         gains = ((falls | ~(level | rises)) << 1) | 1

@@ -9,8 +9,8 @@ from nearkin_plugins.strings.records.words import KEY, LENGTH, NUMBERED, WEIGHT
 
 _CHANCE = 0.3
 """Unrelated words have about this share of their letters in place."""
-_INITIAL, _SHORT_FORM, _CONTAINED, _SWAPPED = 0.6, 0.75, 0.85, 0.9
-_LONGEST_SHORT_FORM, _SHORTEST_CONTAINED, _SHORTEST_TAIL = 4, 4, 6
+_INITIAL, _SHORT_FORM, _CONTAINED, SWAPPED = 0.6, 0.75, 0.85, 0.9
+_LONGEST_SHORT_FORM, _SHORTEST_CONTAINED, SHORTEST_TAIL = 4, 4, 6
 _LONGEST_PREFIX, _PREFIX_BONUS = 4, 0.1
 _BETTER_SIDE = 0.65
 _LONGEST = 64
@@ -43,16 +43,16 @@ def _spelling(x: Array, i: int, m: int, y: Array, j: int, n: int, rows: Array) -
 @jit
 def _word(x: Array, i: int, m: int, y: Array, j: int, n: int, numbered: bool, form: Any, rows: Array) -> float:
     """The likeness of two unequal words, of which the first is no longer than the second."""
-    if form.tails and m >= _SHORTEST_TAIL:
+    if form.tails and m >= SHORTEST_TAIL:
         j, n = j + n - m, m
     likeness = _spelling(x, i, m, y, j, n, rows)
     if numbered:
         likeness = max(likeness - _CHANCE, 0.0) / (1 - _CHANCE) * form.slip
-        if form.swaps and m == n and m >= _SHORTEST_TAIL:
+        if form.swaps and m == n and m >= SHORTEST_TAIL:
             swapped = True
             for p in range(m):
                 swapped &= x[i + p] == y[j + (p if p < m - 4 else p + 2 if p < m - 2 else p - 2)]
-            likeness = max(likeness, _SWAPPED * swapped)
+            likeness = max(likeness, SWAPPED * swapped)
         for shift in range(n - m + 1 if m >= _SHORTEST_CONTAINED else 0):
             p = 0
             while p < m and x[i + p] == y[j + shift + p]:
@@ -72,6 +72,13 @@ def _word(x: Array, i: int, m: int, y: Array, j: int, n: int, numbered: bool, fo
         if found == m:
             return max(likeness, _INITIAL if m == 1 else _SHORT_FORM)
     return likeness
+
+
+@jit
+def discount(spellings: Floats, slip: float) -> None:
+    """Turn the spellings of words with digits into their likenesses."""
+    for at in range(len(spellings)):
+        spellings[at] = 1.0 if spellings[at] == 1 else max(spellings[at] - _CHANCE, 0.0) * (slip / (1 - _CHANCE))
 
 
 @jit

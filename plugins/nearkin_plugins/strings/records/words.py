@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from nearkin.kit import Array, Bundle, Column, Floats, Ints, Ragged, Stats, label
+from nearkin.kit import Array, Bundle, CandidateIndex, Column, Floats, Ints, Ragged, Stats, label
 from nearkin_plugins.common.cleaning import Lenient, screened, without
 from nearkin_plugins.common.sparse import in_parts
 from nearkin_plugins.documents.words import words_of
@@ -77,6 +77,11 @@ class WordsMetric(Lenient):
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self._compare(_arrays(firsts), _arrays(seconds))
+
+    def candidate_index(self, encoded: Any) -> CandidateIndex | None:
+        from nearkin_plugins.strings.records.index import UsualLength
+
+        return UsualLength.over(self, encoded)
 
     def tokens_of(self, encoded: Any) -> Ragged:
         """Each word, and the two ends of a long one."""

@@ -8,7 +8,7 @@ import pytest
 from rapidfuzz.distance import OSA
 
 import nearkin as nk
-from nearkin.kit import objects
+from nearkin.kit import objects, to_column
 from nearkin.testing import check_combiner, check_metric
 
 
@@ -50,6 +50,13 @@ def test_the_index_of_codes_with_a_usual_length_changes_no_score(name):
     index = nk.Stack({"x": metric}).fit({"x": cells})
     scan, found = (index.top_k_many(k=3, method=method) for method in ("scan", "shortlist"))
     assert (found.ids.tolist(), found.scores.tolist()) == (scan.ids.tolist(), scan.scores.tolist())
+
+
+@pytest.mark.parametrize("name", ["code", "phone"])
+@pytest.mark.parametrize("odd", ["O'Neil_7\t", "--", "555 0100 ext. 4", "55\n50", "Å 12", 5550100])
+def test_a_column_of_codes_reads_as_its_cells_do(name, odd):
+    cells, metric = ["+49 (0)30 123", " SW1A-1aa ", "0030/12", odd], nk.metric(name)
+    assert list(metric.read(to_column(cells))) == list(map(metric.parse, cells))
 
 
 def test_ratios_of_any_sign_are_found_in_order():

@@ -114,12 +114,12 @@ def digest(value: Any) -> bytes:
         return hasher.digest()
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         content = _heading(value) + value.tobytes()
+    elif isinstance(value, (list, tuple, np.ndarray)):
+        content = b"l" + b"".join(map(digest, value))
     elif isinstance(value, np.generic):
         return digest(array if has_nanoseconds(array := np.asarray(value)) else value.item())
     elif value is None or isinstance(value, Real | Decimal | bytes | date | time | timedelta):
         content = b"r" + repr(value).encode()
-    elif isinstance(value, list | tuple | np.ndarray):
-        content = b"l" + b"".join(map(digest, value))
     elif isinstance(value, Set | Mapping):
         parts = value.items() if isinstance(value, Mapping) else value
         content = b"u" + b"".join(sorted(map(digest, parts)))

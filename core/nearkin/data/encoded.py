@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 from nearkin.data.arrays import Array, Ints
 
 _BYTES_PER_OBJECT = 100
-_FEW = 64
+_FEW = 256
 _INTEGERS = (int, np.integer)
 
 
@@ -69,15 +68,16 @@ class Ragged:
         if len(starts) == 1:
             places = np.arange(starts.item(), stops.item())
             return self.of_lengths(self.data[places], [len(places)])
-        lengths = stops - starts
-        if len(starts) > _FEW and isinstance(self.data, np.ndarray) and lengths.min() == lengths.max() > 0:
-            # Arrays of one length are copied whole, which is several times faster than element by element.
-            runs = np.moveaxis(sliding_window_view(self.data, int(lengths[0]), axis=0), -1, 1)
-            return self.of_lengths(runs[starts].reshape(-1, *self.data.shape[1:]), lengths)
-        offsets = self.of_lengths(None, lengths).offsets
+        data, lengths = self.data, stops - starts
+        offsets, plain = self.of_lengths(None, lengths).offsets, type(data) is np.ndarray and not data.dtype.hasobject
+        if plain and offsets[-1] > _FEW and data.flags.c_contiguous and not np.count_nonzero(lengths != lengths[0]):
+            # Arrays of one length are copied whole, from a view of every run of that length, which is much faster.
+            shape = len(data) - lengths[0] + 1, lengths[0], *data.shape[1:]
+            runs = np.ndarray(shape, data.dtype, data, 0, (data.strides[0], *data.strides))
+            return type(self)(runs[starts].reshape(offsets[-1], *data.shape[1:]), offsets)
         places = (starts - offsets[:-1]).repeat(lengths)
         places += np.arange(len(places))
-        return type(self)(self.data[places], offsets)
+        return type(self)(data.take(places, axis=0) if plain else data[places], offsets)
 
 
 class Bundle:

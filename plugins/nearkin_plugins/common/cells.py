@@ -79,6 +79,14 @@ def as_numbers(items: Any) -> Floats | None:
     return np.array(numbers).reshape(array.shape)
 
 
+def ascii_lines(column: Column) -> str | None:
+    """A column's values with a line break between them, if they are all ASCII text."""
+    with suppress(TypeError):
+        if column.values.dtype == object and (lines := "\n".join(column.values.tolist())).isascii():
+            return lines
+    return None
+
+
 def as_matrix(column: Column) -> Floats | None:
     """A column's values as one array, if they are all evenly nested lists of plain numbers, of one shape."""
     values = column.values

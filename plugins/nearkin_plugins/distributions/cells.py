@@ -37,7 +37,8 @@ def points_and_weights(cell: Any, positions: Sequence[Any] | None, grounded: boo
     if isinstance(cell, Set) or not len(cell) or _lists_labels(cell, grounded and positions is None):
         return list(cell), np.ones(len(cell))
     if isinstance(cell[0], (*LISTS, Mapping)):
-        points, weights = zip(*map(_pair, cell), strict=True)
+        plain = {list, tuple}.issuperset(map(type, cell)) and set(map(len, cell)) == {2}
+        points, weights = zip(*(cell if plain else map(_pair, cell)), strict=True)
         return points, _weights(weights)
     if positions is not None and len(positions) != len(cell):
         raise nk.NearkinError(f"This histogram has {len(cell)} bins and `positions` has {len(positions)}. Match them.")

@@ -45,14 +45,16 @@ class EuclideanSpace:
                 f"The points {brief(written)} are not numbers, or lists of equally many. "
                 'For labels, give a `ground` metric such as "nominal" or a hierarchy.'
             )
-        if not points.size or not (largest := np.abs(points).max()) < _LARGEST_COORDINATE:
+        if not points.size or not (largest := np.maximum.reduce(np.abs(points), None)) < _LARGEST_COORDINATE:
             raise nk.NearkinError(f"The points {brief(written)} need finite coordinates.")
         points = points.reshape(len(points), -1)
         if largest >= LARGEST_EXACT:
             require_digits(written, points)
         order = np.lexsort(points.T)
-        order = order[weights[order] > 0]
-        return Masses(points[order], weights[order] if self.partial else weights[order] / weights[order].sum())
+        if np.count_nonzero(weights) < len(weights):
+            order = order[weights[order] > 0]
+        weights = weights[order]
+        return Masses(points.take(order, axis=0), weights if self.partial else weights / np.add.reduce(weights))
 
     def learn(self, column: Column) -> Stats:
         if column.values.ndim == 2:

@@ -61,7 +61,7 @@ class Windowed(SeriesMetric):
     @property
     def effort(self) -> float:
         windows: int = self.stats.get("length", self.size) // self.size
-        return (0.0003 * self.size if self._has_default_base else self._fitted_base.effort + 0.05) * max(windows, 1)
+        return (0.0035 * self.size if self._has_default_base else self._fitted_base.effort + 0.05) * max(windows, 1)
 
     def learn(self, column: Column) -> Stats:
         if not (stats := super().learn(column)):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Set
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,7 +22,7 @@ from nearkin.kit import (
     plain_cell,
     text,
 )
-from nearkin_plugins.common.cells import LISTS
+from nearkin_plugins.common.cells import LISTS, ascii_lines
 from nearkin_plugins.common.cleaning import Cleaned, screened
 from nearkin_plugins.strings.symbols import as_strings, encode_sequences
 
@@ -82,12 +83,10 @@ class SequenceMetric(Cleaned):
 
     def read(self, column: Column) -> Column:
         as_written = type(self).parse is SequenceMetric.parse and not (self.fold or self.missing or self.ignore)
-        plain = as_written and column.values.dtype == object and column.types == {str}
-        return column if plain and "".join(column.values.tolist()).isascii() else super().read(column)
+        return column if as_written and ascii_lines(column) is not None else super().read(column)
 
     def learn(self, column: Column) -> Stats:
-        total = sum(map(len, column.values[column.codes].tolist()))
-        return {"length": total // max(len(column), 1)}
+        return {"length": sum(map(len, column.values.tolist())) // max(len(column.values), 1)}
 
     def encode(self, values: Array) -> Bundle:
         return encode_sequences(values)
@@ -120,10 +119,8 @@ class SequenceMetric(Cleaned):
         return {}
 
     def _scores(self, function: str, a: Bundle, others: Bundle, cutoff: float | None = None) -> Floats:
-        from rapidfuzz import distance, process
-
         query, choices = as_strings(a, others)
-        scorer = getattr(getattr(distance, self.scorer), function)
+        process, scorer = _from_rapidfuzz(self.scorer, function)
         options: dict[str, Any] = {"scorer_kwargs": self.scorer_options(), "score_cutoff": cutoff, "dtype": np.float64}
         # Roughly that of one pair with as many symbols to compare.
         time = self.cost_of_length(math.isqrt(len(query) * int(others.length.sum())))
@@ -132,14 +129,10 @@ class SequenceMetric(Cleaned):
 
     def _in_bulk(self, function: str, firsts: Bundle, seconds: Bundle, symbol_pairs: int) -> Floats | None:
         """One call for many queries. Lists of tokens cannot share one, since each query renames them."""
-        from rapidfuzz import distance, process
-
-        if firsts.packed.any() or seconds.packed.any():
+        if np.count_nonzero(firsts.packed) or np.count_nonzero(seconds.packed):
             return None
-        scorer, texts = (
-            getattr(distance, self.scorer).normalized_similarity,
-            (firsts.text.tolist(), seconds.text.tolist()),
-        )
+        process, scorer = _from_rapidfuzz(self.scorer, "normalized_similarity")
+        texts = firsts.text.tolist(), seconds.text.tolist()
         time, compare = self.cost_of_length(math.isqrt(symbol_pairs)), getattr(process, function)
         scores: Floats = interruptibly(
             time, compare, *texts, scorer=scorer, scorer_kwargs=self.scorer_options(), dtype=np.float64
@@ -150,6 +143,13 @@ class SequenceMetric(Cleaned):
         if (token := plain_cell(token)) is None:
             raise nk.NearkinError(f"The token at position {position} is missing. Fill it in, or drop it.")
         return (label(token) or "") if self.fold else text(token)
+
+
+@cache
+def _from_rapidfuzz(scorer: str, function: str) -> tuple[Any, Any]:
+    from rapidfuzz import distance, process
+
+    return process, getattr(getattr(distance, scorer), function)
 
 
 def share(part: Array, whole: Array | int) -> Floats:

@@ -21,7 +21,9 @@ def encode_sequences(values: Array) -> Bundle:
     """Strings and tuples of strings as `text`, their `length` in symbols, and whether each is `packed`."""
     listed = values.tolist()
     texts, packed = values, np.zeros(len(listed), bool)
-    if not {str}.issuperset(map(type, listed)):
+    try:
+        "".join(listed)  # The quickest way to learn that they are all text.
+    except TypeError:
         texts, packed = values.copy(), np.array([not isinstance(value, str) for value in listed])
         texts[packed] = objects(["".join(map(_packed_token, tokens)) for tokens in values[packed]])
     return Bundle(text=texts, length=np.fromiter(map(len, listed), np.int64, len(listed)), packed=packed)
@@ -47,7 +49,7 @@ def symbols_of_one(a: Bundle) -> Array:
 
 def as_strings(a: Bundle, others: Bundle) -> tuple[str, list[str]]:
     """Strings of one character per symbol, in which `a` matches `others` just where the originals do."""
-    if not (a.packed or others.packed.any()):
+    if not (a.packed or np.count_nonzero(others.packed)):
         return a.text, others.text.tolist()
     # No measure compares two symbols of one sequence, so all that `a` lacks can share a character.
     alphabet, ranks = np.unique(symbols_of_one(a), return_inverse=True)

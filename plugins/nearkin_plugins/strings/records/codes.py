@@ -1,8 +1,11 @@
 """Codes, phone numbers, model numbers and dates: what people mistype one character at a time."""
 
 import re
+from abc import abstractmethod
 from typing import Literal
 
+from nearkin.kit import Column, objects
+from nearkin_plugins.common.cells import ascii_lines
 from nearkin_plugins.common.cleaning import without
 from nearkin_plugins.strings.records.words import Form, WordsMetric
 
@@ -10,6 +13,10 @@ _EXTENSION = re.compile(r"(?<=\d)\W*(x|ext|#)\D*\d{1,6}\W*$")
 _JOINERS = re.compile(r"(?<=\w)[-./](?=\w)")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _DIGIT = re.compile(r"\d")
+_ONLY_LETTERS_AND_DIGITS, _ONLY_DIGITS = (
+    dict.fromkeys(point for point in range(128) if not kept(chr(point)) and chr(point) != "\n")
+    for kept in (str.isalnum, str.isdigit)
+)
 _SHORTEST_MODEL, _SHORTEST_SERIAL = 4, 5
 _MONTHS = {
     name: str(n)
@@ -18,7 +25,22 @@ _MONTHS = {
 _DATE_PART = re.compile(rf"\d+|(?<![a-z])(?:{'|'.join(_MONTHS)})")
 
 
-class Code(WordsMetric, keep_shortcuts=True):
+class _OneWord(WordsMetric, keep_shortcuts=True):
+    def read(self, column: Column) -> Column:
+        """A column of plain text is cleaned all at once, unless a subclass has words of its own."""
+        own = type(self).parse is WordsMetric.parse and vars(type(self)).keys() >= {"words", "cleaned_lines"}
+        lines = ascii_lines(column) if own and not self.missing else None
+        if lines is None or (words := self.cleaned_lines(lines.lower())) is None or len(words) != len(column.values):
+            return super().read(column)
+        values = objects(words)
+        return Column(values, column.codes).keep(values != "")
+
+    @abstractmethod
+    def cleaned_lines(self, lines: str) -> list[str] | None:
+        """The word of each line, if that is simple."""
+
+
+class Code(_OneWord, keep_shortcuts=True):
     """A postcode, an account number or another code, which may have typos.
 
     Only letters and digits count, in either case, and the cells in `missing` are gaps. With `s` for 1 minus the
@@ -36,8 +58,11 @@ class Code(WordsMetric, keep_shortcuts=True):
     def words(self, written: str) -> list[str]:
         return ["".join(super().words(written))]
 
+    def cleaned_lines(self, lines: str) -> list[str]:
+        return lines.translate(_ONLY_LETTERS_AND_DIGITS).split("\n")
 
-class Phone(WordsMetric, keep_shortcuts=True):
+
+class Phone(_OneWord, keep_shortcuts=True):
     """A phone number, however it is written: as `code`, on its digits alone.
 
     An extension and leading zeros are dropped. If one number is longer, as with a country or area code, only as
@@ -52,6 +77,11 @@ class Phone(WordsMetric, keep_shortcuts=True):
 
     def words(self, written: str) -> list[str]:
         return [without(["non_digits"], _EXTENSION.sub("", written.replace("(0)", ""))).lstrip("0")]
+
+    def cleaned_lines(self, lines: str) -> list[str] | None:
+        if "x" in lines or "#" in lines:
+            return None
+        return [digits.lstrip("0") for digits in lines.replace("(0)", "").translate(_ONLY_DIGITS).split("\n")]
 
 
 class Date(WordsMetric, keep_shortcuts=True):

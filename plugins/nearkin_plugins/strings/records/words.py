@@ -112,17 +112,16 @@ class WordsMetric(Lenient):
 def _spelt(texts: Any) -> Bundle:
     """Texts as the `points` of their characters, without the spaces, and a row for each of their `words`."""
     points = np.frombuffer("\n".join([*texts, ""]).encode("utf-32-le", "surrogatepass"), "<u4")
-    stops = np.flatnonzero(breaks := points <= ord(" "))
-    last_words = np.flatnonzero(points[stops] == ord("\n"))
-    lengths, points = np.diff(stops, prepend=-1) - 1, points[~breaks]
-    starts = np.cumsum(lengths) - lengths
-    words = np.ones((len(lengths), 4), np.int64)
+    stops = (breaks := points <= ord(" ")).nonzero()[0]
+    last_words, points = (points[stops] == ord("\n")).nonzero()[0], points[~breaks]
+    ends, offsets = np.zeros(len(stops) + 1, np.int64), np.zeros(len(last_words) + 1, np.int64)
+    ends[1:], offsets[1:] = stops - np.arange(len(stops)), last_words + 1
+    starts, lengths, words = ends[:-1], ends[1:] - ends[:-1], np.ones((len(stops), 4), np.int64)
     if len(words):
-        powers = np.cumprod(np.full(lengths.max(), _BASE))[np.arange(len(points)) - np.repeat(starts, lengths)]
+        powers = np.full(lengths.max(), _BASE).cumprod().take(np.arange(len(points)) - starts.repeat(lengths))
         words[:, LENGTH], words[:, KEY] = lengths, np.add.reduceat(powers * points, starts).view(np.int64)
-        words[:, NUMBERED] = np.logical_or.reduceat((points >= ord("0")) & (points <= ord("9")), starts)
-    offsets = np.append(0, last_words + 1)
-    return Bundle(points=Ragged(points, np.append(starts, len(points))[offsets]), words=Ragged(words, offsets))
+        words[:, NUMBERED] = np.logical_or.reduceat(points - np.uint32(ord("0")) < 10, starts)
+    return Bundle(points=Ragged(points, ends[offsets]), words=Ragged(words, offsets))
 
 
 def _arrays(batch: Bundle) -> tuple[Array, ...]:

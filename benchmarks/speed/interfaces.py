@@ -141,4 +141,6 @@ CASES = [
     Job("to_pandas", frame, (2_000, 500_000)),
     Job("own_matrix", own_matrix, (600, 6_000)),
     *(Job(f"recall_{name}", partial(approximate, *of), (2_000, 100_000), target=0.9) for name, of in RECALLS.items()),
+    # So many queries pay for the bands in the first run, and the second one shows what those then save.
+    Job("recall_many_vectors", partial(approximate, *RECALLS["near_vectors"], queries=20_000), (2_000, 200_000), 0.9),
 ]

@@ -2,8 +2,11 @@
 
 from nearkin.search.tree import kernels as tree
 from nearkin.tasks import kernels as tasks
+from nearkin_plugins.common import sieve_kernels as sieves
 from nearkin_plugins.common import sparse_kernels as sets
+from nearkin_plugins.manifolds import kernels as manifolds
 from nearkin_plugins.strings import kernels as strings
+from nearkin_plugins.vectors import table_kernels as tables
 
 
 def test_every_rehearsal_runs(nearkin):
@@ -11,3 +14,6 @@ def test_every_rehearsal_runs(nearkin):
     assert all(f"Compiling {name}." in said for name in ("levenshtein", "jaccard", "cosine", "dtw", "mcs"))
     assert all(kernel.signatures for kernel in (tree.search, tree.score_pairs, sets.search, strings.bound_some))
     assert all(kernel.signatures for kernel in (tasks.span, tasks.chain, tasks.spread))
+    assert all(
+        kernel.signatures for kernel in (sieves.capped_gaps, manifolds.share, tables.squash, tables.add_closeness)
+    )

@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.manifold import Isomap
 
 import nearkin as nk
+from nearkin.kit import digest, digests
 from nearkin.testing import check_metric
 from nearkin_plugins.manifolds import neighbors
 from tests.samples import SAMPLES
@@ -26,6 +27,7 @@ def geodesics(index):
 @pytest.fixture(params=[0, np.inf], ids=["by the base's index", "by scanning"])
 def either_way(request, monkeypatch):
     monkeypatch.setattr(neighbors, "_MICROSECONDS_WORTH_AN_INDEX", request.param)
+    monkeypatch.setattr(neighbors, "_QUERIES_AT_ONCE", 16)
 
 
 @pytest.mark.parametrize("name", ["isomap", "snn"])
@@ -127,3 +129,13 @@ def test_a_stored_index_places_new_values_as_before(name, base, tmp_path):
     db.save_index("shaped", index)
     before, after = (copy.top_k_many({"v": cells}) for copy in (index, db.load_index("shaped")))
     np.testing.assert_equal((after.ids, after.scores), (before.ids, before.scores))
+
+
+@pytest.mark.parametrize("rows", [POINTS, POINTS[::2, ::2], np.array(GRID, np.uint8), POINTS[:, 0]])
+def test_rows_have_the_keys_that_they_were_stored_with(rows):
+    assert digests(rows) == [digest(row) for row in rows]
+
+
+@pytest.mark.parametrize("name", ["isomap", "snn"])
+def test_a_lone_row_is_like_itself(name):
+    assert fit([[1, 2]], name).matrix({"v": [[1, 2]]}).tolist() == [[1 if name == "isomap" else 0.1]]

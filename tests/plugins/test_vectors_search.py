@@ -75,6 +75,23 @@ def test_shortlists_are_short_despite_an_outlier(name):
     assert set(np.bincount(pairs.queries, minlength=50)) <= {5, 6, 7}
 
 
+@pytest.mark.parametrize("kind", ["normal", "ties", "ever nearer"])
+def test_floors_that_come_from_some_of_the_rows_hold_for_all(kind):
+    assert_shortlist_is_scan({"metric": "tanimoto"}, awkward(kind, rows=2500))
+
+
+@pytest.mark.parametrize("name", ["minkowski", "hyperplane", "match_based"])
+def test_a_sieve_takes_no_floor_from_a_barred_value(name):
+    encoding = fit_column(
+        nk.metric(name, **{"p": 1.5} if name == "minkowski" else {}), to_column(awkward("normal", 1024))
+    )
+    metric, values = encoding.metric, encoding.values
+    allowed = np.arange(1024) % 128 == 5  # These all fall in one group.
+    scores = metric.similarity_many(values[0], values) * allowed
+    found = metric.candidate_index(values).nearest(values[:1], 3, allowed).values
+    assert {row for row in np.argsort(-scores)[:3] if scores[row]} <= set(found) <= set(np.flatnonzero(allowed))
+
+
 def test_a_query_with_a_crowd_of_ties_is_left_to_the_engine():
     vectors = np.vstack([np.ones((3000, 12)), -np.eye(12)])
     encoding = fit_column(nk.metric("cosine"), to_column(vectors))

@@ -22,7 +22,8 @@ from nearkin_plugins.manifolds.links import Links
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric
 
-_FEW_NODES = 1000
+_FEW_NODES = 8000
+"""Walks through fewer are too short to gain from threads."""
 
 
 class Isomap(ShapedMetric, nk.Distance):
@@ -50,9 +51,9 @@ class Isomap(ShapedMetric, nk.Distance):
 
     def link(self, fitted: FittedRows) -> Stats:
         rows, distances = fitted.nearest(fitted.points, self.k + 1, fitted=True)
-        linked = np.nonzero(rows >= 0)
-        starts, ends, lengths = linked[0], fitted.point_of(rows[linked]), distances[linked]
-        graph = Links.of(len(rows), np.append(starts, ends), np.append(ends, starts), np.tile(lengths, 2))
+        linked = rows[:, 1:] >= 0  # Each point's own row comes first.
+        starts, ends = np.arange(len(rows)).repeat(linked.sum(axis=1)), fitted.point_of(rows[:, 1:][linked])
+        graph = Links.both_ways(len(rows), starts, ends, distances[:, 1:][linked])
         return {"graph": graph._asdict()}
 
     @property

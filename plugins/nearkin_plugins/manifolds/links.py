@@ -15,14 +15,18 @@ class Links(NamedTuple):
 
     @classmethod
     def of(cls, size: int, starts: Ints, ends: Ints, lengths: Floats) -> Self:
-        """These links from `size` places, with only the shortest between any start and end."""
-        pairs = starts.astype(np.int64) * (int(ends.max(initial=0)) + 1) + ends
-        order = order_of(pairs)
-        firsts = np.flatnonzero(np.diff(pairs[order], prepend=-1) != 0)
-        kept, shortest = order[firsts], np.full(len(firsts), np.inf)
-        np.minimum.at(shortest, Ragged(order, np.append(firsts, len(order))).owners, lengths[order])
-        offsets = np.append(0, np.bincount(starts[kept], minlength=size).cumsum())
-        return cls(offsets, ends[kept].astype(np.int32, copy=False), shortest)
+        """These links from `size` places."""
+        order, ways = order_of(starts), Ragged.of_lengths(ends, np.bincount(starts, minlength=size))
+        return cls(ways.offsets, ends.astype(np.int32, copy=False)[order], lengths[order])
+
+    @classmethod
+    def both_ways(cls, size: int, starts: Ints, ends: Ints, lengths: Floats) -> Self:
+        """These links and their reverses, with only the shortest between any two places."""
+        pairs = np.minimum(starts, ends).astype(np.int64) * size + np.maximum(starts, ends)
+        pairs = pairs[order := order_of(pairs)]
+        firsts = np.flatnonzero(np.diff(pairs, prepend=-1) != 0)
+        (low, high), shortest = np.divmod(pairs[firsts], size), np.minimum.reduceat(lengths[order], firsts)
+        return cls.of(size, np.append(high, low), np.append(low, high), np.tile(shortest, 2))
 
     @property
     def size(self) -> int:

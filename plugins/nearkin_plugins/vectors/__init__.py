@@ -34,4 +34,5 @@ def nearkin_metrics() -> list[type[nk.Metric]]:
 @nk.hookimpl
 def nearkin_rehearsals() -> list[tuple[nk.Metric, list[list[int]]]]:
     vectors = [[(row * place) % 101 + 1 for place in range(1, 13)] for row in range(200)]
-    return [(metric(), vectors) for metric in (Cosine, Dot, Manhattan, Hyperplane, MatchBased, LocalMahalanobis)]
+    metrics = [Cosine(), Dot(), Manhattan(), Minkowski(p=1.5), Hyperplane(), MatchBased(), LocalMahalanobis(regions=1)]
+    return [(metric, vectors) for metric in metrics]

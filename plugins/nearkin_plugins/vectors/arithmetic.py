@@ -68,11 +68,11 @@ def norms(rows: Floats, p: float = 2) -> Floats:
     return result
 
 
-def roots(sums: Floats, p: float) -> Floats:
+def roots(sums: Floats, p: float, out: Floats | None = None) -> Floats:
     if p == 2:
-        return np.sqrt(sums)
+        return np.sqrt(sums, out=out)
     with np.errstate(over="ignore"):
-        return sums ** (1 / p)
+        return np.square(sums, out=out) if p == 0.5 else np.power(sums, 1 / p, out=out)
 
 
 def distances(a: Floats, others: Floats, p: float = 2) -> Floats:

@@ -10,7 +10,7 @@ from nearkin_plugins.vectors.directions import AngleMetric
 from nearkin_plugins.vectors.hyperplane import Hyperplane
 
 _ONE_BUT_FOR_ROUNDING = 1 - 1e-14
-_MICROSECONDS_PER_NUMBER = 1.3e-5
+_MICROSECONDS_PER_NUMBER = 1.6e-5
 _SHARE_WORTH_SCORING = 1 / 200
 """Scoring a scattered row takes as long as a matrix product over about a hundred."""
 

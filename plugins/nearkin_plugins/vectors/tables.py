@@ -39,7 +39,7 @@ def distance_table(metric: nk.Distance, queries: Floats, others: Floats, p: floa
         sums = power_sums(queries, others, p)
     else:
         return None
-    return metric.similarity_at(sums if p in (1, math.inf) else roots(sums, p))
+    return metric.similarity_at(sums if p in (1, math.inf) else roots(sums, p, sums))
 
 
 def regional_table(metric: nk.Distance, queries: Bundle, others: Bundle, axes: Floats) -> Floats | None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import cache, partial
-from itertools import combinations, product
+from itertools import chain, combinations, product
 
 import igraph
 import networkx as nx
@@ -13,21 +13,23 @@ from scipy.sparse.csgraph import dijkstra
 from benchmarks.data import seeded
 from benchmarks.speed.peer import K, Peer, best_of, each, pruning
 from benchmarks.speed.racing import Search
-from benchmarks.speed.sparse import counted, overlaps
+from benchmarks.speed.sparse import counted, shared_items
 
 DECAY = 0.01
 
 
 @cache
-def network(size):
-    """Edges with costs, by preferential attachment."""
-    edges = np.array(nx.barabasi_albert_graph(size, 4, seed=0).edges)
-    return edges, seeded().uniform(1, 2, len(edges))
+def network(size, costs):
+    """A list of edges, by preferential attachment. Both sides start from it."""
+    edges = list(map(list, nx.barabasi_albert_graph(size, 4, seed=0).edges))
+    values = seeded().uniform(1, 2, len(edges)).tolist()
+    return [[*edge, value] for edge, value in zip(edges, values, strict=True)] if costs else edges
 
 
 def adjacency(size, costs=False):
-    edges, values = network(size)
-    half = sparse.csr_array((values if costs else np.ones(len(edges)), edges.T.astype(np.int32)), (size, size))
+    edges = np.fromiter(chain.from_iterable(network(size, costs)), float).reshape(-1, 2 + costs)
+    values = edges[:, 2] if costs else np.ones(len(edges))
+    half = sparse.csr_array((values, edges[:, :2].T.astype(np.int32)), (size, size))
     return (half + half.T).tocsr()
 
 
@@ -47,14 +49,14 @@ def paths(rows):
 
 
 def neighborhoods(rows):
-    graph = adjacency(len(rows))
-    peer = overlaps(np.split(graph.indices, graph.indptr[1:-1]), len(rows))
-    peer.prepare, peer.step = graph.astype(np.float32).__getitem__, 256
+    graph = adjacency(len(rows)).astype(np.float32)
+    peer = shared_items(graph, graph.__getitem__)
+    peer.step = 256
     return peer
 
 
 def prpack(rows):
-    graph = igraph.Graph(len(rows), network(len(rows))[0])
+    graph = igraph.Graph(len(rows), network(len(rows), False))
 
     def scores(node):
         ranks = np.array(graph.personalized_pagerank(reset_vertices=int(node)))
@@ -76,8 +78,7 @@ def simrank(rows):
 
 def nodes(name, peer, sizes=(2_000, 20_000), queries=256, costs=False):
     def spec(rows):
-        edges, values = (part.tolist() for part in network(len(rows)))
-        return {"metric": name, "edges": [[*e, v] for e, v in zip(edges, values, strict=True)] if costs else edges}
+        return {"metric": name, "edges": network(len(rows), costs)}
 
     return Search(name, spec, np.arange, [peer], sizes, queries, seen=True)
 

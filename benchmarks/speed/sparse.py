@@ -24,8 +24,11 @@ def incidence(sets, width=None):
 
 
 def overlaps(rows, width=50_000):
+    return shared_items(incidence(rows, width), partial(incidence, width=width))
+
+
+def shared_items(matrix, prepare):
     """Jaccard from a sparse product. Only the pairs that share an item are looked at."""
-    matrix = incidence(rows, width)
     holders, sizes = matrix.T.tocsr(), np.diff(matrix.indptr).astype(np.float32)
 
     def product(queries):
@@ -42,8 +45,7 @@ def overlaps(rows, width=50_000):
         scores = product(queries).data
         return scores[scores >= floor]
 
-    prepare = partial(incidence, width=width)
-    return Peer("scipy.sparse", lambda q: product(q).toarray(), nearest, pairs, prepare, step=4 * step_for(rows))
+    return Peer("scipy.sparse", lambda q: product(q).toarray(), nearest, pairs, prepare, step=4 * step_for(sizes))
 
 
 def bags(count):

@@ -315,3 +315,15 @@ def test_mcs_finds_the_nearest_molecules_of_mutag(public_data):
     molecules = [json.loads(line) for line in public_data("graphs/MUTAG.jsonl").read_text().splitlines()]
     index = fit(Mcs(), molecules)
     assert index.top_k(0, k=5).ids.tolist() == index.top_k(0, k=5, method="scan").ids.tolist()
+
+
+@pytest.mark.parametrize("name", ["wl_kernel", "shortest_path_kernel", "substructure"])
+def test_features_are_searched_through_inverted_lists(name):
+    index = fit(nk.metric(name), random_graphs(30))
+    assert index.plan(0, k=3, method="shortlist").method == "shortlist"
+    assert list(index.top_k_many(k=3, method="shortlist")) == list(index.top_k_many(k=3, method="scan"))
+
+
+def test_a_refusal_names_the_size_that_would_do():
+    with pytest.raises(nk.NearkinError, match="Set `size` to 2"):
+        Substructure(size=5).similarity(nx.star_graph(1_500), nx.path_graph(3))

@@ -175,3 +175,13 @@ def test_the_cascade_equals_the_scan(name, directed):
     index = nk.Stack({"node": metric}).fit({"node": NODES})
     scan, cascade = (index.top_k_many(k=4, method=method) for method in ("scan", "cascade"))
     assert (cascade.ids.tolist(), cascade.scores.tolist()) == (scan.ids.tolist(), scan.scores.tolist())
+
+
+@pytest.mark.parametrize("options", [{"scale": 1}, {"scale": 1, "curve": "heat"}, {"scale": 1e-3}, {"scale": 1e5}])
+def test_the_nearest_keep_their_ties_on_any_curve(options):
+    # Sums of tenths differ in their last bits, and two spellings of a node are two values.
+    edges = [[f"n{u}", f"n{v}", 0.1 * (1 + (u + v) % 3)] for u, v in nx.gnm_random_graph(40, 70, seed=0).edges]
+    names = sorted({name for edge in edges for name in edge[:2]})
+    index = nk.Stack({"x": ShortestPath(edges=edges, **options)}).fit({"x": [*names, *map(str.upper, names[:9])]})
+    for k in (1, 5, 30):
+        assert list(index.top_k_many(k=k, method="shortlist")) == list(index.top_k_many(k=k, method="scan"))

@@ -195,3 +195,15 @@ def test_inference(cells, expected):
 def test_no_offer_for_other_data(cells):
     column = to_column(cells)
     assert Jaccard.suggest("x", column) is BagJaccard.suggest("x", column) is None
+
+
+@pytest.mark.parametrize("extra", [[], ["007"], [2**70]], ids=repr)
+def test_many_integers_are_the_items_that_their_texts_are(extra):
+    numbers = [[n, 7, -n * 1000] for n in range(1000)] + [extra]
+    texts = [[str(item) for item in items] for items in numbers]
+    np.testing.assert_array_equal(Jaccard().encode(numbers).keys.data, Jaccard().encode(texts).keys.data)
+
+
+@pytest.mark.parametrize("amount", [float("nan"), 0, None])
+def test_an_absent_amount_among_plain_bags_is_no_item(amount):
+    assert fitted(BagJaccard(), [{"a": 1, "b": amount, "c": 2}, {"a": 1, "c": 2}]).similarity(0, 1) == 1

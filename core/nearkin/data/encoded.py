@@ -47,6 +47,8 @@ class Ragged:
     @property
     def owners(self) -> Ints:
         """For each element of `data`, the number of the array that holds it."""
+        if len(self.offsets) == 2:
+            return np.zeros(self.offsets[1], np.intp)
         return np.arange(len(self.offsets) - 1).repeat(self.lengths)
 
     def __len__(self) -> int:

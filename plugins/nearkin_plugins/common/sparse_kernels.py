@@ -117,10 +117,10 @@ def invert(form: Form, rows: Rows, lists: Lists, amounts: Floats, before: Floats
     for row in range(len(rows.sizes)):
         for entry in range(np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])):
             term = rows.terms[entry]
-            at, places[term] = lists.offsets[term] + places[term], places[term] + 1
-            lists.holders[at] = row
+            place, places[term] = np.uint64(lists.offsets[term] + places[term]), places[term] + 1
+            lists.holders[place] = row
             if not form.counts:
-                amounts[at] = rows.amounts[entry]
+                amounts[place] = rows.amounts[entry]
     holders, held = np.empty(len(before), np.uint32), np.empty(len(before))
     for term in range(1, len(lists.offsets) - 1):
         start, length, column = lists.offsets[term], places[term], len(lists.offsets) - 2 - term
@@ -152,6 +152,11 @@ def score_all(form: Form, lists: Lists, amounts: Floats, sizes: Floats, queries:
         for entry in range(queries.offsets[query], queries.offsets[query + 1]):
             term, ours = queries.terms[entry], 1.0 if form.counts else queries.amounts[entry]
             entries += lists.offsets[term + 1] - lists.offsets[term]
+            column = len(lists.offsets) - 2 - term
+            if form.counts and column < len(lists.columns):  # Other amounts are rounded there.
+                for row in range(len(line)):
+                    line[row] -= lists.columns[column, row]
+                continue
             for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
                 line[lists.holders[at]] -= ours if form.counts else _shared(form, ours, amounts[at])
         if entries * _COST_OF_READING_AGAIN > len(line):
@@ -293,7 +298,7 @@ def _add_up(
             continue
         for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
             overlaps[holders[at]] += ours if form.counts else _shared(form, ours, lists.amounts[at])
-    error, done = (length + 8) * 2.0**-23, 0
+    error, done = (length + 8) * 2.0**-23, 0 * length  # A plain 0 would have `_sweep` compiled for it too.
     while done < (len(overlaps) if sweeps else length):
         need = _need(form, floor * (1 - 4 * error), size)
         base, slope = np.float32(min(need[0], 1e38)), np.float32(min(need[1], 1e38))
@@ -325,8 +330,7 @@ def search(
     It takes the queries from `start` on, for a fraction of a second or until the scratch space is full, and also gives
     the number of pairs. Whole lists are added up only if the amounts are `coarse`, so that float32 can hold them.
     """
-    total, query, spent, patience = len(rows.sizes), start, 0, 0.5
-    written: Any = np.intp(0)  # A plain 0 would have the helpers compiled for that constant too.
+    total, query, written, spent, patience = len(rows.sizes), start, 0 * start, 0, 0.5
     while query < len(queries.sizes) and written + total < len(scratch.found) and spent < _COST_OF_A_TURN:
         length, size, entries = _take_up(form, queries, query, scratch), queries.sizes[query], 0
         for place in range(length):
@@ -347,7 +351,7 @@ def search(
             count, floor = _add_up(form, rows.sizes, lists, scratch, asking, written, floor, sweeping < reading)
         first = written
         for at in range(first, count):
-            row, score = scratch.found[at], scratch.scores[at]
+            row, score = np.uint32(scratch.found[at]), scratch.scores[at]
             if score >= floor:
                 if cost > budget:
                     score = _score(form, _overlap(form, rows, scratch.asked, row), size, rows.sizes[row])

@@ -16,23 +16,19 @@ _load, _spread = lanes.loader(_LANES), lanes.spreader(np.float64, _LANES)
 
 def power_sums(queries: Floats, others: Floats, p: float) -> Floats:
     """For each pair, the sum of its differences to the power `p`, or the largest if that is infinite."""
-    table, strip = _blank(len(queries), len(others)), np.zeros((others.shape[1], _LANES))
+    table, strip = np.empty((len(queries), len(others))), np.zeros((others.shape[1], _LANES))
     _power_sums(np.array(queries, order="C"), np.ascontiguousarray(others), float(p), strip, table)
-    return table[:, : len(others)]
+    return table
 
 
 def regional_distances(turned: Floats, ours: Floats, points: Floats, theirs: Floats, axes: Floats) -> Floats:
     """The queries are `turned` to each region's `axes` already. `ours` and `theirs` are the two sides' surprises."""
     regions, width = axes.shape[:2]
-    table = _blank(len(ours), len(points))
+    table = np.empty((len(ours), len(points)))
     scratch = np.zeros((width, _LANES)), np.zeros((regions, _LANES)), np.empty((regions, width, _LANES))
     turned, ours, points, theirs, axes = map(np.ascontiguousarray, (turned, ours, points, theirs, axes))
     _regional_distances(turned, ours, points, theirs, axes, *scratch, table)
-    return table[:, : len(points)]
-
-
-def _blank(queries: int, others: int) -> Floats:
-    return np.empty((queries, others + -others % _LANES))
+    return table
 
 
 @inlined
@@ -60,7 +56,7 @@ def _power_sums(queries: Floats, others: Floats, p: float, strip: Floats, table:
                     total += lanes.root(gaps)
                 else:
                     total += gaps * gaps * (gaps if p == 3 else gaps * gaps)
-            lanes.store(table, (query, start), total)
+            lanes.store_first(table, (query, start), total, len(others) - start)
 
 
 @jit
@@ -86,7 +82,7 @@ def _regional_distances(
                     gaps = _load(turned, (region, axis, 0)) - queries[region, query, axis]
                     total += gaps * gaps
                 squares, least = lanes.where(surprise < least, total, squares), lanes.lesser(surprise, least)
-            lanes.store(table, (query, start), lanes.root(squares))
+            lanes.store_first(table, (query, start), lanes.root(squares), len(points) - start)
 
 
 @jit

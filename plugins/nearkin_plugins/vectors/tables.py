@@ -29,7 +29,7 @@ def kernels_pay(microseconds: float) -> bool:
 
 
 def distance_table(metric: nk.Distance, queries: Floats, others: Floats, p: float) -> Floats | None:
-    if p not in QUICK_POWERS or not _LEAST_SCALE < metric.fitted_scale < 1 / _LEAST_SCALE:
+    if p not in QUICK_POWERS or not _is_moderate(metric):
         return None
     if p == 2 and others.shape[1] >= _WIDE and len(queries) >= _MANY:
         sums = _squares_by_products(queries, others)
@@ -39,19 +39,31 @@ def distance_table(metric: nk.Distance, queries: Floats, others: Floats, p: floa
         sums = power_sums(queries, others, p)
     else:
         return None
-    return metric.similarity_at(sums if p in (1, math.inf) else roots(sums, p, sums))
+    return _curved(metric, sums if p in (1, math.inf) else roots(sums, p, sums))
 
 
 def regional_table(metric: nk.Distance, queries: Bundle, others: Bundle, axes: Floats) -> Floats | None:
     """Euclidean distances along the `axes` of the region in which a pair's `surprises` add up to the least."""
     turned = project(queries.points, axes)
-    if np.abs(turned).max() > _FARTHEST_TURNED * metric.fitted_scale or metric.fitted_scale < _LEAST_SCALE:
+    if np.abs(turned).max() > _FARTHEST_TURNED * metric.fitted_scale or not _is_moderate(metric):
         return None
     if not kernels_pay(len(queries) * len(others) * metric.effort):
         return None
     from nearkin_plugins.vectors.table_kernels import regional_distances
 
-    return metric.similarity_at(regional_distances(turned, queries.surprises, others.points, others.surprises, axes))
+    return _curved(metric, regional_distances(turned, queries.surprises, others.points, others.surprises, axes))
+
+
+def _is_moderate(metric: nk.Distance) -> bool:
+    return _LEAST_SCALE < metric.fitted_scale < 1 / _LEAST_SCALE
+
+
+def _curved(metric: nk.Distance, distances: Floats) -> Floats:
+    """`similarity_at`, in place for the usual curve, since new memory would cost more than the arithmetic."""
+    if metric.curve != "inverse":
+        return metric.similarity_at(distances)
+    distances += metric.fitted_scale
+    return np.divide(metric.fitted_scale, distances, out=distances)
 
 
 def _squares_by_products(queries: Floats, others: Floats) -> Floats:

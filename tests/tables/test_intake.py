@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from nearkin.kit import to_column
@@ -21,6 +22,12 @@ def test_text_in_pandas_is_held_once(cells, dtype):
 @pytest.mark.parametrize("cells", [TEXTS * 2000, list(map(str, range(12_000))), [None] * 12_000])
 def test_long_text_in_polars_is_held_once(cells):
     column = to_column(pl.Series(cells, dtype=pl.String))
+    assert list(column) == cells and len(column.values) == len(set(cells) - {None})
+
+
+@pytest.mark.parametrize("chunks", [[TEXTS, TEXTS[::-1]], [[None]], []])
+def test_text_in_arrow_is_held_once(chunks):
+    column, cells = to_column(pa.chunked_array(chunks, pa.string())), [cell for chunk in chunks for cell in chunk]
     assert list(column) == cells and len(column.values) == len(set(cells) - {None})
 
 

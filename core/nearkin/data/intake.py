@@ -103,6 +103,9 @@ def _from_series(series: nw.Series[Any]) -> Column:
         return _spread(replace(days, values=days.values.astype(object)), series)
     if dtype == nw.String and series.implementation.is_polars() and len(series) >= _ROWS_WORTH_A_QUERY:
         return with_polars(_from_polars_text, native)
+    if dtype == nw.String and series.implementation.is_pyarrow() and str(native.type) in ("string", "large_string"):
+        coded = native.cast("large_string").combine_chunks().dictionary_encode()
+        return Column(objects(coded.dictionary.to_pylist()), np.array(coded.indices.fill_null(-1), np.int32))
     if isinstance(dtype, nw.List | nw.Array) and _is_plain_number(dtype.inner):
         lists = series.drop_nulls().to_numpy()
         # A null inside a list turns its integers into floats too, and only Python lists keep them exact.

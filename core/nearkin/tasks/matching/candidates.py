@@ -71,7 +71,8 @@ def _passes(search: _Search, seeds: Ints) -> tuple[Ints, Array]:
     window, spread = int(np.clip(_MEETINGS_IN_A_PASS // count, *_WINDOWS)), np.zeros(search.tokens, np.float32)
     for seed in seeds.tolist():
         checkpoint()
-        order = np.argsort(kernels.sort_keys(search.rows, seed), kind="stable")
+        kernels.sort_keys(search.rows, seed, keys := np.empty(count, np.uint64))
+        order = np.argsort(keys, kind="stable")
         if search.left is None:
             kernels.meet(search.rows, order, order, np.arange(1, count + 1), window, spread, best)
             continue

@@ -7,29 +7,25 @@ import numpy as np
 from nearkin.data.arrays import Array, Ints
 from nearkin.runtime.jit import jit
 
-_DEPTH, _BITS = 3, 21
+_BITS, _LAST_TURN = np.uint64(21), 2.0**42
+_MARK = np.uint64(2**21 - 1)
+_ROWS_AHEAD = 32
 
 
 @jit
-def sort_keys(rows: Any, seed: int) -> Array:
-    """For each row, the first few of its tokens in a random order that favours the heavy ones, as one number."""
+def sort_keys(rows: Any, seed: int, keys: Array) -> None:
+    """For each row, the first three of its tokens in a random order that favours the heavy ones, as one number."""
     offsets, tokens, weights = rows
-    keys, turns, marks = np.zeros(len(offsets) - 1, np.uint64), np.empty(_DEPTH), np.empty(_DEPTH, np.uint64)
     for row in range(len(keys)):
-        for place in range(_DEPTH):
-            turns[place], marks[place] = np.inf, row * seed % (1 << _BITS)
-        for entry in range(offsets[row], offsets[row + 1]):
+        # A token's turn is above its mark in one word, so that the first three are kept without a branch.
+        first = second = third = ~_MARK | np.uint64(row * seed) & _MARK
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             mixed = np.uint64(tokens[entry] + (seed << 32)) * np.uint64(0x9E3779B97F4A7C15)
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-            turn, place = np.float64(mixed >> np.uint64(40)) / weights[entry], _DEPTH - 1
-            if turn < turns[place]:
-                while place and turn < turns[place - 1]:
-                    turns[place], marks[place] = turns[place - 1], marks[place - 1]
-                    place -= 1
-                turns[place], marks[place] = turn, (mixed >> np.uint64(16)) & np.uint64((1 << _BITS) - 1)
-        for place in range(_DEPTH):
-            keys[row] = keys[row] << np.uint64(_BITS) | marks[place]
-    return keys
+            turn = min(256.0 * np.int64(mixed >> np.uint64(40)) / weights[entry], _LAST_TURN)
+            word = np.uint64(np.int64(turn)) << _BITS | (mixed >> np.uint64(16)) & _MARK
+            first, second, third = min(first, word), min(second, max(first, word)), min(third, max(second, word))
+        keys[row] = ((first & _MARK) << _BITS | second & _MARK) << _BITS | third & _MARK
 
 
 @jit
@@ -49,24 +45,45 @@ def _offer(nearest: Ints, cosines: Array, row: int, other: int, cosine: np.float
 
 
 @jit
-def meet(rows: Any, askers: Ints, others: Ints, starts: Ints, window: int, spread: Array, best: Any) -> None:
-    """Compare each asker with the `window` of `others` from its start on. `spread` is zeros, one for each token."""
+def _touch(rows: Any, cosines: Array, some: Ints) -> float:
+    """Read a little of each of `some` rows. Asked for together, they come from memory in the time of a few."""
+    (offsets, tokens, weights), total = rows, 0.0
+    for row in some:
+        start, stop = offsets[row], offsets[row + 1]
+        if start < stop:
+            total += tokens[start] + tokens[stop - 1] + weights[start] + weights[stop - 1] + cosines[row, -1]
+    return total
+
+
+@jit
+def meet(rows: Any, askers: Ints, others: Ints, starts: Ints, window: int, spread: Array, best: Any) -> float:
+    """Compare each asker with the `window` of `others` from its start on. `spread` is zeros, one for each token.
+
+    The result means nothing, but keeps the compiler from dropping the reads that warm the cache.
+    """
     (offsets, tokens, weights), (nearest, cosines) = rows, best
-    last = nearest.shape[1] - 1
+    last, touched, reached = nearest.shape[1] - 1, 0.0, 0
     for turn in range(len(askers)):
+        if turn % _ROWS_AHEAD == 0:
+            touched += _touch(rows, cosines, askers[turn : turn + _ROWS_AHEAD])
+        if starts[turn] + window > reached:
+            begin, reached = max(reached, starts[turn]), starts[turn] + window + _ROWS_AHEAD
+            touched += _touch(rows, cosines, others[begin:reached])
         row = askers[turn]
-        for entry in range(offsets[row], offsets[row + 1]):
-            spread[tokens[entry]] = weights[entry]
+        own = range(np.uint64(offsets[row]), np.uint64(offsets[row + 1]))
+        for entry in own:
+            spread[np.uint32(tokens[entry])] = weights[entry]
         for place in range(starts[turn], min(starts[turn] + window, len(others))):
             other, cosine = others[place], np.float32(0)
-            for entry in range(offsets[other], offsets[other + 1]):
-                cosine += spread[tokens[entry]] * weights[entry]
+            for entry in range(np.uint64(offsets[other]), np.uint64(offsets[other + 1])):
+                cosine += spread[np.uint32(tokens[entry])] * weights[entry]
             if cosine >= cosines[row, last]:
                 _offer(nearest, cosines, row, other, cosine)
             if cosine >= cosines[other, last]:
                 _offer(nearest, cosines, other, row, cosine)
-        for entry in range(offsets[row], offsets[row + 1]):
-            spread[tokens[entry]] = 0
+        for entry in own:
+            spread[np.uint32(tokens[entry])] = 0
+    return touched
 
 
 @jit

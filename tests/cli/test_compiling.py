@@ -4,8 +4,13 @@ from nearkin.search.tree import kernels as tree
 from nearkin.tasks import kernels as tasks
 from nearkin_plugins.common import sieve_kernels as sieves
 from nearkin_plugins.common import sparse_kernels as sets
+from nearkin_plugins.common.transport_kernels import least_works
+from nearkin_plugins.distributions import line_kernels as line
 from nearkin_plugins.manifolds import kernels as manifolds
+from nearkin_plugins.series import window_kernels as windows
 from nearkin_plugins.strings import kernels as strings
+from nearkin_plugins.strings import short_kernels as short
+from nearkin_plugins.strings.records.kernels import discount
 from nearkin_plugins.vectors import table_kernels as tables
 
 
@@ -17,3 +22,4 @@ def test_every_rehearsal_runs(nearkin):
     assert all(
         kernel.signatures for kernel in (sieves.capped_gaps, manifolds.share, tables.squash, tables.add_closeness)
     )
+    assert all(kernel.signatures for kernel in (short.fill, discount, windows.fill, line.search, least_works))

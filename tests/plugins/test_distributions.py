@@ -118,7 +118,16 @@ def test_labels_agree_with_a_linear_program_whether_fitted_or_not(ground, partia
         assert [fitted.measure(a, b), metric.measure(a, b)] == pytest.approx([expected] * 2, abs=1e-9)
 
 
-def test_the_leaves_of_an_even_tree_need_no_solver(monkeypatch):
+@pytest.mark.parametrize("options", [{}, {"curve": "heat", "scale": 5}, {"scale": 1e-7}])
+def test_the_index_of_a_line_equals_the_scan_where_similarities_fade(options):
+    rng = np.random.default_rng(0)
+    index = fit(Emd(**options), [[[x, 1] for x in 100 * rng.standard_cauchy(3)] for _ in range(90)])
+    for where in (None, np.arange(90) % 3 == 0):
+        scan, found = (index.top_k_many(k=4, of=range(9), where=where, method=way) for way in ("scan", "shortlist"))
+        assert (found.ids.tolist(), found.scores.tolist()) == (scan.ids.tolist(), scan.scores.tolist())
+
+
+def test_the_nodes_of_a_tree_need_no_solver(monkeypatch):
     monkeypatch.setitem(sys.modules, "ot", None)
     metric = Emd(ground=GROUNDS["even tree"]).fit(baskets(30))
     assert metric.measure(["item0", "item1"] * 2500, {"item4": 2, "item3": 2}) == pytest.approx((1 / 3 + 2 / 3) / 2)

@@ -175,6 +175,14 @@ def test_fast_paths_equal_the_scan(metric, tokens):
             np.testing.assert_array_equal(found.scores, expected.scores)
 
 
+@pytest.mark.parametrize("k", [3, 40])
+def test_the_best_carry_over_from_one_strip_of_a_table_to_the_next(k, monkeypatch):
+    monkeypatch.setattr("nearkin.contracts.tables._CELLS_IN_THE_CACHE", 64 * 50)
+    index = nk.Stack({"word": "levenshtein"}).fit({"word": WORDS})
+    scan, found = (index.top_k_many({"word": WORDS[:70]}, k, method=way, threads=1) for way in ("scan", "shortlist"))
+    assert (found.ids.tolist(), found.scores.tolist()) == (scan.ids.tolist(), scan.scores.tolist())
+
+
 def test_the_index_reaches_every_part_of_a_large_group():
     codes = [f"{number:05}" for number in range(10_000)]
     index = nk.Stack({"code": nk.metric("hamming")}).fit({"code": codes})

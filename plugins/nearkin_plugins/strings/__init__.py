@@ -24,7 +24,8 @@ def nearkin_metrics() -> list[type[nk.Metric]]:
 @nk.hookimpl
 def nearkin_rehearsals() -> list[tuple[nk.Metric, list[str]]]:
     rows = [f"row {n} of {n % 89}" for n in range(2000)]
-    return [(Levenshtein(), rows), (Levenshtein(), [row * 3 for row in rows]), (Name(), rows), (Code(), rows)]
+    codes, long = [str(n) for n in range(100, 200)], [row * 3 for row in rows]
+    return [(Levenshtein(), rows), (Levenshtein(), long), (Name(), rows), (Code(), codes)]
 
 
 @nk.hookimpl

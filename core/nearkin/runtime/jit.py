@@ -1,5 +1,6 @@
 """The one way that numba kernels are compiled."""
 
+import gc
 import logging
 import sys
 import zlib
@@ -26,7 +27,7 @@ def jit(kernel: F) -> F:
     """
     from numba import njit
 
-    _announce_compiling()
+    _watch_compiling()
     _kernels.add(kernel)
     try:
         dispatcher = njit(cache=True, **_OPTIONS)(kernel)
@@ -50,24 +51,34 @@ def inlined(helper: F) -> F:
 
 
 @cache
-def _announce_compiling() -> None:
-    """Say once why the program has stopped: to a person at a terminal or a notebook, and always to the log."""
+def _watch_compiling() -> None:
+    """Say once why the program has stopped: to a person at a terminal or a notebook, and always to the log.
+
+    Garbage is not collected meanwhile, which would take a tenth of the time. Numba compiles on one thread at a time.
+    """
     from numba.core import event
 
-    class Announcer(event.Listener):  # type: ignore[misc]
-        said = False
+    class Watcher(event.Listener):  # type: ignore[misc]
+        said, paused_by = False, None
 
         def on_start(self, start: Any) -> None:
-            if not self.said and start.data["dispatcher"].py_func in _kernels:
+            if (kernel := start.data["dispatcher"].py_func) not in _kernels:
+                return
+            if gc.isenabled():
+                self.paused_by = kernel
+                gc.disable()
+            if not self.said:
                 self.said = True
                 logging.getLogger("nearkin").info(_NOTICE)
                 if sys.stderr and (sys.stderr.isatty() or "ipykernel" in sys.modules):
                     print(_NOTICE, file=sys.stderr, flush=True)
 
         def on_end(self, end: Any) -> None:
-            pass
+            if end.data["dispatcher"].py_func is self.paused_by:
+                self.paused_by = None
+                gc.enable()
 
-    event.register("numba:compile", Announcer())
+    event.register("numba:compile", Watcher())
 
 
 def _compile_despite_the_cache(dispatcher: Any, compile: Callable[[Any], Any], signature: Any) -> Any:

@@ -44,6 +44,15 @@ class Hits(NamedTuple):
         repeats = (hits.rows[1:] == hits.rows[:-1]) & (hits.askers[1:] == hits.askers[:-1])
         return hits.take(np.append(True, ~repeats)) if repeats.any() else hits
 
+    def renumbered(self, numbers: Ints) -> Self:
+        """Grouped hits, with a new number for each asker, and in the order of those."""
+        before = np.bincount(self.askers, minlength=len(numbers))
+        counts, starts = np.empty((2, len(numbers)), np.int64)
+        counts[numbers], starts[numbers] = before, before.cumsum() - before
+        places = (starts - (counts.cumsum() - counts)).repeat(counts)
+        places += np.arange(len(places))
+        return type(self)(np.arange(len(numbers)).repeat(counts), *(each.take(places) for each in self[1:]))
+
     def first(self, k: int) -> Self:
         """The first `k` of each asker's ranked hits."""
         alone = not len(self.askers) or self.askers[0] == self.askers[-1]

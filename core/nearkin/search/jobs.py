@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 
+from nearkin.data.arrays import Ints
 from nearkin.data.column import Column
 from nearkin.data.frames import to_polars
 from nearkin.results.matches import Matches
@@ -19,6 +20,8 @@ from nearkin.search.engine import Search
 from nearkin.search.options import BatchOptions
 from nearkin.search.query import Askers, Query
 from nearkin.segments.segments import Segments
+
+_ROWS_BEYOND_THE_CACHE = 100_000
 
 
 class Job(ABC):
@@ -63,7 +66,10 @@ class LocalJob(Job):
         self.askers, self.memory = askers, options.get("memory")
 
     def gather(self) -> Matches:
-        return self._matches(collect(self.search, self.askers, self.threads, self.progress, self.memory))
+        order = self._nearby_order()
+        askers = self.askers if order is None else self.askers.take(order)
+        hits = collect(self.search, askers, self.threads, self.progress, self.memory)
+        return self._matches(hits if order is None else hits.renumbered(order))
 
     def chunks(self) -> Iterator[Matches]:
         return map(self._matches, self._stream())
@@ -80,6 +86,12 @@ class LocalJob(Job):
         if count > written or not parts:
             write_part(self._matches(Hits.concat(waiting)), folder, parts)
         return count
+
+    def _nearby_order(self) -> Ints | None:
+        """When all of a large table's rows ask, they do so in the tree's order, and find their blocks in the cache."""
+        view, askers = self.search.views[0], self.askers
+        everyone = askers.rows is view.corpus and len(askers) == view.size >= _ROWS_BEYOND_THE_CACHE
+        return view.prober.tree.order if everyone and view.prober is not None else None
 
     def _stream(self) -> Iterator[Hits]:
         return stream(self.search, self.askers, self.threads, self.progress)

@@ -39,6 +39,7 @@ from nearkin.search.tree.program import (
     HEAT,
     LACKING,
     LINEAR,
+    LONGEST_SORTED,
     LOOKUP,
     MAX,
     MEAN,
@@ -64,7 +65,7 @@ _LANE_BITS = WIDTH.bit_length() - 1
 _COUNTDOWN = np.arange(WIDTH, dtype=np.int32)[None, ::-1].copy()
 _OPENED_BEST_FIRST = 6
 """After so many children the bar has settled, and the rest go in the order of memory, which streams faster."""
-_LONGEST_LOOKUP, _LONGEST_SORTED_LIST = 64, 200
+_LONGEST_LOOKUP = 64
 _TO_DECIMALS = 10.0**DECIMALS
 
 # The rows of the rooms to work in. Level 0 is no stack, so its place in `stacks` and `sums` is free for other uses.
@@ -109,6 +110,8 @@ def search(
 ) -> tuple[int, int, int, int]:
     """Write each query's rows to `rows`, their scores or bounds and coverage to `figures`, and how many to `counts`.
 
+    They are in order for a `k` of up to `LONGEST_SORTED`, but for a sweep.
+
     A row has to be `allowed`, outside the query's `skipped` stretch, and within its `spans` and `floors`; an empty
     array asks nothing. A sweep sifts rows by their `traits`, and with more than `k` gives up, with a count of -1.
     Gives how many queries there was room for, how many rows they found, how many blocks were bounded, and how many
@@ -123,7 +126,7 @@ def search(
         _frame(steps, queries, floors, number, window)
         first_skipped, after_skipped = (skipped[number, 0], skipped[number, 1]) if len(skipped) else (0, 0)
         count, bar, depth, page = NOUGHT, bars[number], NOUGHT - 1, NOUGHT
-        worst = filled + (k - 1 if k <= _LONGEST_SORTED_LIST else 0)
+        worst = filled + (k - 1 if k <= LONGEST_SORTED else 0)
         while True:
             if filled + count + WIDTH > len(rows) and filled + k + (mode == SWEEP) * WIDTH > len(rows):
                 return number, filled, blocks, scored
@@ -195,8 +198,6 @@ def search(
                     break
             if depth < 0:
                 break
-        if mode != SWEEP and k > _LONGEST_SORTED_LIST:
-            _sort(rows, figures, filled, count)
         counts[number] = count
         filled += count if count > 0 else 0
     return len(queries), filled, blocks, scored
@@ -554,65 +555,34 @@ def _score(
     store(sums, (0, _COVERAGE), coverage)
 
 
-# A query's hits are in the output, from `base` on. Up to `_LONGEST_SORTED_LIST` stay in order, since most come in
-# order. More are a heap with the worst at its top.
-
-
-@inlined
-def _worse(score: float, row: int, other_score: float, other_row: int) -> bool:
-    return (score < other_score) | ((score == other_score) & (row > other_row))
+# A query's hits are in the output, from `base` on. Up to `LONGEST_SORTED` stay in order, since most come in order.
+# More are a heap with the worst at its top.
 
 
 @inlined
 def _keep(rows: Ints, figures: Floats, base: int, count: int, k: int, row: int, score: float, coverage: float) -> int:
     """Add a hit, in place of the worst if there are `k`. Gives the new count."""
-    if count == k and k > _LONGEST_SORTED_LIST:
-        _sift(rows, figures, base, count, NOUGHT, row, score, coverage)
-        return count
+    in_order, sinking = k <= LONGEST_SORTED, count == k and k > LONGEST_SORTED
     count += count < k
-    at = np.uint64(base + count - 1)
-    while k <= _LONGEST_SORTED_LIST and at > np.uint64(base):
-        before = at - np.uint64(1)
-        if not _worse(figures[0, before], rows[before], score, row):
+    place = 0 if sinking else count - 1
+    while True:
+        other = 2 * place + 1 if sinking else place - 1 if in_order else (place - 1) >> 1
+        if not 0 <= other < count:
             break
-        rows[at], figures[0, at], figures[1, at] = rows[before], figures[0, before], figures[1, before]
-        at = before
-    rows[at], figures[0, at], figures[1, at] = row, score, coverage
-    if count == k and k > _LONGEST_SORTED_LIST:
-        _heapify(rows, figures, base, count)
+        at = np.uint64(base + other)
+        if sinking and other + 1 < count:
+            after = at + np.uint64(1)
+            if _worse(figures[0, after], rows[after], figures[0, at], rows[at]):
+                other, at = other + 1, after
+        if _worse(figures[0, at], rows[at], score, row) != (in_order or sinking):
+            break
+        to, place = np.uint64(base + place), other
+        rows[to], figures[0, to], figures[1, to] = rows[at], figures[0, at], figures[1, at]
+    to = np.uint64(base + place)
+    rows[to], figures[0, to], figures[1, to] = row, score, coverage
     return count
 
 
 @inlined
-def _sift(
-    rows: Ints, figures: Floats, base: int, size: int, place: int, row: int, score: float, coverage: float
-) -> None:
-    """Put a hit at `place` or below it."""
-    while 2 * place + 1 < size:
-        child = base + 2 * place + 1
-        if child + 1 < base + size and _worse(figures[0, child + 1], rows[child + 1], figures[0, child], rows[child]):
-            child += 1
-        if not _worse(figures[0, child], rows[child], score, row):
-            break
-        at = base + place
-        rows[at], figures[0, at], figures[1, at] = rows[child], figures[0, child], figures[1, child]
-        place = child - base
-    rows[base + place], figures[0, base + place], figures[1, base + place] = row, score, coverage
-
-
-@inlined
-def _heapify(rows: Ints, figures: Floats, base: int, size: int) -> None:
-    for place in range(size // 2 - 1, -1, -1):
-        at = base + place
-        _sift(rows, figures, base, size, place, rows[at], figures[0, at], figures[1, at])
-
-
-@inlined
-def _sort(rows: Ints, figures: Floats, base: int, size: int) -> None:
-    """Best first."""
-    _heapify(rows, figures, base, size)
-    for last in range(size - 1, 0, -1):
-        at = base + last
-        row, score, coverage = rows[at], figures[0, at], figures[1, at]
-        rows[at], figures[0, at], figures[1, at] = rows[base], figures[0, base], figures[1, base]
-        _sift(rows, figures, base, last, NOUGHT, row, score, coverage)
+def _worse(score: float, row: int, other_score: float, other_row: int) -> bool:
+    return (score < other_score) | ((score == other_score) & (row > other_row))

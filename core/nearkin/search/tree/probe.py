@@ -10,11 +10,12 @@ from nearkin.data.arrays import Array, Floats, Ints, Mask
 from nearkin.runtime.interrupts import checkpoint
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.rows import Rows
+from nearkin.search.collector import ranking
 from nearkin.search.conditions import Condition
 from nearkin.search.query import Askers
 from nearkin.search.tree import kernels
 from nearkin.search.tree.plain import Plain
-from nearkin.search.tree.program import STRIP, SWEEP, WIDTH, Program, aligned
+from nearkin.search.tree.program import LONGEST_SORTED, STRIP, SWEEP, WIDTH, Program, aligned
 from nearkin.search.tree.traits import NO_SIFTING, Sifting
 from nearkin.search.tree.tree import Tree
 
@@ -178,11 +179,14 @@ class Probe:
                 *work.to_bound, *work.to_score,
             )  # fmt: skip
             answered, counts = (asked, counts) if done == count else (asked[:done], counts[:done])
-            if found < room:
+            askers = answered.repeat(np.maximum(counts, 0) if sweeps else counts)
+            if k > LONGEST_SORTED and not sweeps:
+                order = ranking(askers, rows[:found], figures[0, :found])
+                rows, figures = rows[order], figures.take(order, axis=1)
+            elif found < room:
                 rows, figures = rows[:found], figures[:, :found]
                 if room >= WIDTH and not sweeps:  # These may be kept for long, and would hold on to all the room.
                     rows, figures = rows.copy(), figures.copy()
-            askers = answered.repeat(np.maximum(counts, 0) if sweeps else counts)
             yield Found(answered, counts, askers, rows, figures[0], figures[1], blocks * WIDTH, scored)
             if done == count:
                 return

@@ -16,6 +16,8 @@ from nearkin.segments.corpus import Corpus
 _STRIP = 256
 _FEWEST_QUERIES, _MOST_QUERIES = 16, 256
 """For one pass over the rows."""
+_EFFORT_OF_A_SCORE, _MICROSECONDS_WORTH_THREADS = 0.02, 10_000
+"""In terms of the metrics' `effort`, which kernels and tables beat several times over."""
 _CELLS_PER_CHUNK, _CELLS_TO_COMBINE = 1 << 20, 1 << 14
 
 
@@ -25,8 +27,10 @@ def matrix(
     advice = "Use top_k_many or join, which keep only the good pairs."
     require_memory(8 * len(asking) * len(rows), f"A {len(asking):,} x {len(rows):,} matrix", advice, memory)
     filler = _Filler(scoring, asking, rows)
+    effort = sum(rows.fields[number].effort for number in scoring.shares) + _EFFORT_OF_A_SCORE
+    quick = threads is None and filler.scores.size * effort < _MICROSECONDS_WORTH_THREADS
     if filler.scores.size:
-        filler.fill(thread_count(threads), progress)
+        filler.fill(1 if quick else thread_count(threads), progress)
     scores = filler.scores
     if asking is rows and rows.symmetric_in(scoring.shares) and (filler.tabled or not rows.complete_in(scoring.shares)):
         for start in range(0, len(scores), _STRIP):  # In strips, since the whole transpose would be copied.

@@ -24,8 +24,10 @@ from nearkin.scoring.typical import Typical
 T = TypeVar("T")
 
 _MICROSECONDS_BETWEEN_CHECKPOINTS = 100_000
-_PAIRS_COPIED_AT_ONCE = 8192
+_PAIRS_COPIED_AT_ONCE, _MICROSECONDS_OF_COPYING = 8192, 200
+"""More would not stay in the cache."""
 _MICROSECONDS_TO_MERGE_A_ROW, _MICROSECONDS_TO_COPY_A_BYTE = 0.03, 0.0005
+_FEWEST_PAIRS = 64
 _ONE_VALUE, _NO_VALUE = np.zeros(1, np.int32), np.full(1, MISSING, np.int32)
 _READ_ALONE = frozenset({str, int, float, bool, type(None), list, tuple, set, frozenset, dict, np.ndarray})
 """Cells whose meaning does not depend on their column, as that of a time does on its zone."""
@@ -220,7 +222,8 @@ class EncodedField:
         if type(self.metric).similarity_pairs is Metric.similarity_pairs:
             return None
         scores = np.empty(len(firsts))
-        for part in self.portions(len(firsts), _PAIRS_COPIED_AT_ONCE):
+        most = min(_PAIRS_COPIED_AT_ONCE, _MICROSECONDS_OF_COPYING / max(self.copying, 1e-9))
+        for part in self.portions(len(firsts), max(most, _FEWEST_PAIRS)):
             try:
                 if (raw := self.metric.similarity_pairs(queries[firsts[part]], self.values[seconds[part]])) is None:
                     return None

@@ -18,6 +18,7 @@ from nearkin.search.batches import collect, stream
 from nearkin.search.collector import Hits
 from nearkin.search.engine import Search
 from nearkin.search.options import BatchOptions
+from nearkin.search.planner.costs import threads_pay
 from nearkin.search.query import Askers, Query
 from nearkin.segments.segments import Segments
 
@@ -63,6 +64,8 @@ class LocalJob(Job):
     def __init__(self, query: Query, segments: Segments, askers: Askers, options: BatchOptions) -> None:
         self.threads, self.progress = thread_count(options.get("threads")), options.get("progress", False)
         self.search = Search(query, segments, len(askers), self.threads)
+        if options.get("threads") is None and not threads_pay(self.search.views[0], len(askers)):
+            self.threads = 1
         self.askers, self.memory = askers, options.get("memory")
 
     def gather(self) -> Matches:

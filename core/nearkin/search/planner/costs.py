@@ -8,6 +8,7 @@ from nearkin.search.view import View
 
 REFINING = 500.0
 """The least that a search through the refiner takes. A scan that costs less cannot be beaten."""
+_WORTH_THREADS, _GAIN_OF_PRUNING, _SLOWEST_IN_A_TREE = 3000.0, 10, 300.0
 _SCAN_PER_FIELD, _SCAN_PER_CELL = 25.0, 0.012
 
 
@@ -23,6 +24,12 @@ def of_scan(view: View, rows: float) -> float:
 def of_numpy(cells: int, fields: int) -> float:
     """A scan of plain fields."""
     return _SCAN_PER_FIELD * fields + _SCAN_PER_CELL * cells
+
+
+def threads_pay(view: View, askers: int) -> bool:
+    """In a search of a few milliseconds, handing the GIL back and forth takes longer than more threads save."""
+    each = min(of_scoring(view, view.size), _SLOWEST_IN_A_TREE if view.prober and not view.costly else math.inf)
+    return askers * each > _WORTH_THREADS * (1 if view.method == "scan" else _GAIN_OF_PRUNING)
 
 
 def expected_rows(view: View) -> float:

@@ -1,6 +1,6 @@
 """`nearkin compile` leaves no kernel of a common search for later."""
 
-from nearkin.search.tree import kernels as tree
+from nearkin.search.tree import scoring, searching
 from nearkin.tasks import kernels as tasks
 from nearkin_plugins.common import sieve_kernels as sieves
 from nearkin_plugins.common import sparse_kernels as sets
@@ -17,7 +17,7 @@ from nearkin_plugins.vectors import table_kernels as tables
 def test_every_rehearsal_runs(nearkin):
     said = nearkin("compile").err
     assert all(f"Compiling {name}." in said for name in ("levenshtein", "jaccard", "cosine", "dtw", "mcs"))
-    assert all(kernel.signatures for kernel in (tree.search, tree.score_pairs, sets.search, strings.bound_some))
+    assert all(kernel.signatures for kernel in (searching.search, scoring.score_pairs, sets.search, strings.bound_some))
     assert all(kernel.signatures for kernel in (tasks.span, tasks.chain, tasks.spread))
     assert all(
         kernel.signatures for kernel in (sieves.capped_gaps, manifolds.share, tables.squash, tables.add_closeness)

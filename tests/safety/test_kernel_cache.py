@@ -2,6 +2,7 @@
 
 import runpy
 import shutil
+import sys
 
 import numba
 import pytest
@@ -63,3 +64,16 @@ def test_a_cache_folder_that_can_be_neither_read_nor_written(fresh, tmp_path):
 def test_a_fault_in_the_kernel_is_still_reported(fresh):
     with pytest.raises(numba.TypingError):
         fresh()("three")
+
+
+def test_a_change_to_a_helper_in_another_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.syspath_prepend(tmp_path)
+    source = "from nearkin.kit import jit\nfrom stepping import step\n@jit\ndef kernel(x): return step(x)"
+    (tmp_path / "kernels.py").write_text(source)
+    for stride in (1, 20):
+        (tmp_path / "stepping.py").write_text(
+            f"from nearkin.kit import inlined\nstep = inlined(lambda x: x + {stride})"
+        )
+        assert runpy.run_path(str(tmp_path / "kernels.py"), run_name=__name__)["kernel"](3) == 3 + stride
+        del sys.modules["stepping"]

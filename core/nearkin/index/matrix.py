@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from nearkin.data.arrays import Floats, rounded
+from nearkin.data.arrays import Floats
 from nearkin.runtime.workers import Progress, in_parts, reporter, require_memory, thread_count
 from nearkin.scoring.rows import Rows
 from nearkin.scoring.scoring import Scoring
-from nearkin.scoring.tables import blocks, has_table
+from nearkin.scoring.tables import Tabulator, has_table
 from nearkin.search.planner.building import exact_prober, tabling_index
 from nearkin.search.query import Askers
 from nearkin.segments.corpus import Corpus
@@ -86,7 +86,6 @@ class _Filler:
         codes = asking.codes[queries]
         lines = np.flatnonzero(codes >= 0)
         into[codes < 0, rows] = np.nan
-        values = asking.values[codes[lines]] if len(lines) else ()
-        for some, part, table in blocks(self.rows.fields[number], values, rows, self.indexes[number]):
-            table = rounded(table, out=table) if self.alone else table
-            into[some if len(lines) == len(codes) else lines[some], part] = table
+        if len(lines):
+            field, values = self.rows.fields[number], asking.values[codes[lines]]
+            Tabulator(field, values, rows, into, lines, rounds=self.alone).fill(self.indexes[number])

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -15,6 +16,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _NOTICE = "nearkin is compiling its kernels, which takes some seconds. It keeps them for later runs."
 _kernels: set[Callable[..., Any]] = set()
+_helping = {f"{__package__}.{name}" for name in ("bits", "borrowing", "lanes")}
+"""The modules that have helpers."""
 _uncached: list[Any] = []
 """Kernels that stand in for ones whose cache failed. Their machine code lasts only as long as they do."""
 
@@ -23,7 +26,7 @@ def jit(kernel: F) -> F:
     """Compile a kernel on its first call: cached on disk, and free of the GIL so that threads scale.
 
     This imports numba, which is slow, so keep kernels in a module that is imported only when needed.
-    Keep a kernel and its callees in one file, since the cache does not see changes to other files.
+    It is compiled again if its file changes, or one from which that imports a helper, or a module of helpers.
     """
     from numba import njit
 
@@ -47,6 +50,7 @@ def inlined(helper: F) -> F:
     """Compile a kernel's helper into its callers."""
     from numba import njit
 
+    _helping.add(helper.__module__)
     return cast(F, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(helper))
 
 
@@ -82,7 +86,7 @@ def _watch_compiling() -> None:
 
 
 def _compile_despite_the_cache(dispatcher: Any, compile: Callable[[Any], Any], signature: Any) -> Any:
-    """Numba raises whatever a full disk or a damaged file does, and would run damaged machine code."""
+    """Numba raises whatever a full disk or a damaged file does, and would run damaged or outdated code."""
     from numba import njit
     from numba.core.errors import NumbaError
 
@@ -91,12 +95,12 @@ def _compile_despite_the_cache(dispatcher: Any, compile: Callable[[Any], Any], s
     kernel = dispatcher.py_func
     files = partial(Path(dispatcher.stats.cache_path).glob, f"*.{kernel.__name__}-{kernel.__code__.co_firstlineno}.*")
     try:
-        for code in [file for file in files() if file.suffix == ".nbc" and _is_damaged(file)]:
+        for code in [file for file in files() if file.suffix == ".nbc" and _is_spoilt(file, kernel)]:
             code.unlink()
         compiled = compile(signature)
         if dispatcher.stats.cache_misses[signature]:
             for code in [file for file in files() if file.suffix == ".nbc"]:
-                code.with_suffix(".crc").write_bytes(_checksum(code))
+                code.with_suffix(".sum").write_bytes(_checksum(code, kernel))
         return compiled
     except NumbaError:
         raise
@@ -112,10 +116,14 @@ def _compile_despite_the_cache(dispatcher: Any, compile: Callable[[Any], Any], s
     return compile(signature)
 
 
-def _is_damaged(code: Path) -> bool:
-    recorded = code.with_suffix(".crc")
-    return recorded.exists() and recorded.read_bytes() != _checksum(code)
+def _is_spoilt(code: Path, kernel: Callable[..., Any]) -> bool:
+    recorded = code.with_suffix(".sum")
+    return recorded.exists() and recorded.read_bytes() != _checksum(code, kernel)
 
 
-def _checksum(file: Path) -> bytes:
-    return zlib.crc32(file.read_bytes()).to_bytes(4)
+def _checksum(code: Path, kernel: Callable[..., Any]) -> bytes:
+    """Of machine code, and of the helpers that went into it, since numba looks at the kernel's own file alone."""
+    named = kernel.__globals__.values()
+    used = {each.__name__ if isinstance(each, ModuleType) else getattr(each, "__module__", None) for each in named}
+    sources = [Path(str(sys.modules[name].__file__)) for name in sorted(used & _helping - {kernel.__module__})]
+    return b"".join(zlib.crc32(file.read_bytes()).to_bytes(4) for file in (code, *sources))

@@ -36,11 +36,9 @@ class Hits(NamedTuple):
     def take(self, at: Ints | Mask | slice) -> Self:
         return type(self)(self.askers[at], self.rows[at], self.scores[at], self.coverage[at])
 
-    def ranked(self, distinct: bool = False) -> Self:
-        """By asker, then by score, then by row, with no pair twice. They may be known to be `distinct` already."""
+    def ranked(self) -> Self:
+        """By asker, then by score, then by row, with no pair twice."""
         hits = self.take(ranking(self.askers, self.rows, self.scores))
-        if distinct:
-            return hits
         repeats = (hits.rows[1:] == hits.rows[:-1]) & (hits.askers[1:] == hits.askers[:-1])
         return hits.take(np.append(True, ~repeats)) if repeats.any() else hits
 

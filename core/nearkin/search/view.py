@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from nearkin.search.tree.probe import Probe, Prober
 
 _LAST_DECIMAL = 10.0**-DECIMALS
+NO_STRETCHES = np.empty((0, 2), np.int64)
 _SELF = np.array([0, 1])
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from nearkin.contracts.candidates import CandidateIndex, Pairs, Scored
 from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask, rounded
 from nearkin.scoring.pairs import grouped_similarities
-from nearkin.search.collector import Hits, ranks_within
-from nearkin.search.view import Batch, Candidates, Source, View
+from nearkin.search.collector import ranks_within
+from nearkin.search.view import NO_STRETCHES, Batch, Candidates, Source, View
 
 _PAIRS_AT_ONCE = 1 << 19
 
@@ -45,8 +45,8 @@ class _FieldSource:
         firsts, seconds = _grouped(*pairs)
         return Scored(firsts, seconds, grouped_similarities(queries, self._field, firsts, seconds))
 
-    def _holding(self, values: Ints, most: int | None) -> Iterator[tuple[Ints | slice, Ints]]:
-        """The rows that hold these values, `most` of each or all, in parts; and whose each row is."""
+    def _holding(self, values: Ints) -> Iterator[tuple[Ints | slice, Ints]]:
+        """The rows that hold these values, in parts; and whose each row is."""
         holders = self._holders
         if not self._field.repeats:
             for start in range(0, len(values), _PAIRS_AT_ONCE):
@@ -54,7 +54,6 @@ class _FieldSource:
             return
         starts = holders.offsets[values]
         counts = holders.offsets[values + 1] - starts
-        counts = counts if most is None else np.minimum(counts, most)
         ends, start = counts.cumsum(), 0
         while start < len(values):
             stop = int(ends.searchsorted(ends[start] + _PAIRS_AT_ONCE))
@@ -63,11 +62,11 @@ class _FieldSource:
             start = stop
 
     def _rows(
-        self, batch: Batch, askers: Ints, values: Ints, figures: Floats | None, exact: bool, most: int | None = None
+        self, batch: Batch, askers: Ints, values: Ints, figures: Floats | None, exact: bool
     ) -> Iterator[Candidates]:
         """Pairs of an asker and a value as candidates, with their bounds or their `exact` similarities, if any."""
         askers, values, *known = _grouped(askers, values, *([] if figures is None else [figures]))
-        for places, rows in self._holding(values, most):
+        for places, rows in self._holding(values):
             some = [askers[places], rows, *(each[places] for each in known)]
             passing, mask = batch.passes(some[0], rows), batch.mask
             passing = passing if mask is None else mask[rows] if passing is None else passing & mask[rows]
@@ -94,22 +93,29 @@ class FieldBest(_FieldSource):
     """The answer itself, where one field is all that counts and no filter applies."""
 
     def candidates(self, batch: Batch) -> Iterator[Candidates]:
-        k = self.view.query.k or 0
-        depth, (askers, queries) = k + (batch.skipped is not None), self._asking(batch, batch.open)
-        if not len(askers) or (pairs := self.index.nearest(queries, depth, None)) is None:
+        from nearkin.search.keeping import LONGEST_SORTED, best_rows  # It loads numba.
+
+        k, skipped, bars = self.view.query.k or 0, batch.skipped, batch.collector.bars
+        askers, queries = self._asking(batch, batch.open)
+        if not len(askers) or (pairs := self.index.nearest(queries, k + (skipped is not None), None)) is None:
             return
         asked, values, similarities = self._scored(queries, pairs)
-        parts = self._rows(batch, askers[asked], values, similarities, True, depth)
-        hits = Hits.concat([Hits(*part[:4]) for part in parts])  # type: ignore[arg-type]
-        bars = batch.collector.bars
-        hits = hits.take(hits.scores >= bars[hits.askers]) if bars.any() else hits
-        hits = hits.ranked(distinct=True).first(k)
-        yield Candidates(*hits, None, True)
-        if len(hits.rows) == k * len(askers) and hits.scores.all():
+        asked, room = askers[asked], k * len(bars)
+        rows, figures, counts = np.empty(room, np.int64), np.empty((2, room)), np.zeros(len(bars), np.int64)
+        positive = best_rows(
+            asked, np.ascontiguousarray(values, np.int64), np.ascontiguousarray(similarities, np.float64),
+            self._holders.offsets, self._holders.data, NO_STRETCHES if skipped is None else skipped, bars, k,
+            rows, figures, counts,
+        )  # fmt: skip
+        if positive < room:
+            held = np.flatnonzero(np.arange(k) < counts[:, None])
+            rows, figures = rows[held], figures.take(held, axis=1)
+        yield Candidates(np.arange(len(bars)).repeat(counts), rows, figures[0], figures[1], None, k <= LONGEST_SORTED)
+        if positive == k * len(askers):
             batch.close(askers)
         elif not self._field.metric.abstains:  # The values that it has left out cannot place, or else score 0.
             rests = np.ones(len(batch.askers))
-            rests[askers[asked]] = 0.0
+            rests[asked] = 0.0
             batch.lower_rests(rests)
 
 

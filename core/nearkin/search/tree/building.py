@@ -1,17 +1,15 @@
 """The kernel that orders the tree's rows. It fills arrays that it is given, since allocating takes long to compile."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from nearkin.data.arrays import Array, Floats, Ints
+from nearkin.runtime.bits import wide
 from nearkin.runtime.borrowing import borrowed
 from nearkin.runtime.jit import inlined, jit
 from nearkin.search.tree.program import FARTHEST, WIDTH
 
-wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
-"""A helper is compiled once more for each narrower integer, and for each constant, that it is given."""
 _GAP = np.float32(2 * FARTHEST)
 """The key of a gap, which sorts last."""
 _SAMPLE = 96

@@ -12,12 +12,14 @@ from nearkin.scoring.field import EncodedField
 from nearkin.scoring.rows import Rows
 from nearkin.search.collector import ranking
 from nearkin.search.conditions import Condition
+from nearkin.search.keeping import LONGEST_SORTED
 from nearkin.search.query import Askers
-from nearkin.search.tree import kernels
+from nearkin.search.tree import scoring, searching
 from nearkin.search.tree.plain import Plain
-from nearkin.search.tree.program import LONGEST_SORTED, STRIP, SWEEP, WIDTH, Program, aligned
+from nearkin.search.tree.program import STRIP, SWEEP, WIDTH, Program, aligned
 from nearkin.search.tree.traits import NO_SIFTING, Sifting
 from nearkin.search.tree.tree import Tree
+from nearkin.search.view import NO_STRETCHES
 
 _CELLS_PER_CHUNK = 4_000_000_000
 """Keeps a kernel call, which Ctrl-C cannot reach, to about a second even where bounds do not help."""
@@ -26,7 +28,6 @@ _ROOM = 1 << 17
 _CELLS_IN_CACHE = 3000
 _ASKERS_TO_FOLD_IN_A_MASK = 64
 _NO_MASK, _NO_LOOKUPS, _NO_FLOORS = np.empty(0, bool), np.empty(0), np.empty((0, 0))
-_NO_STRETCHES = np.empty((0, 2), np.int64)
 _NO_CONDITIONS: tuple[Ints, Ints, Ints] = (
     np.empty((0, 0, WIDTH), np.int32),
     np.empty((0, 2), np.int32),
@@ -144,7 +145,7 @@ class Probe:
     def __init__(self, prober: Prober, askers: Askers, conditions: Sequence[Condition], skipped: Ints | None) -> None:
         self._prober, self._plain, self.program = prober, prober.plain, prober.program
         self._queries, self._lookups = prober.queries(askers)
-        self._skipped = _NO_STRETCHES if skipped is None else skipped
+        self._skipped = NO_STRETCHES if skipped is None else skipped
         self._zones, self._tests, self._spans = self._packed(conditions) if conditions else _NO_CONDITIONS
 
     def search(
@@ -172,7 +173,7 @@ class Probe:
                 each if count == len(bars) else _parts(each, asked)
             )
             rows, figures, counts = np.empty(room, np.int64), np.empty((2, room)), np.empty(count, np.int64)
-            done, found, blocks, scored = kernels.search(
+            done, found, blocks, scored = searching.search(
                 steps, tree.ranges, tree.highs, tree.children, firsts, self._plain.exact,
                 self._zones, self._tests, spans, allowed, skipped, queries, self._lookups, lowest, highest,
                 sifting.lanes, asking, losses, mode, k, min_coverage, rows, figures, counts,
@@ -197,7 +198,7 @@ class Probe:
         """The scores and the coverage of pairs, given a row of similarities for each outside field."""
         figures, steps, exact = np.empty((2, len(rows))), self.program.steps, self._plain.exact
         pairs = askers.astype(np.int64, copy=False), rows.astype(np.int64, copy=False)
-        kernels.score_pairs(
+        scoring.score_pairs(
             steps, exact, self._queries, self._lookups, *pairs, outside, figures, *self.program.room.to_score
         )
         return figures
@@ -207,7 +208,7 @@ class Probe:
         program, strips = self.program, 1 + _CELLS_IN_CACHE // (STRIP * self.program.lines)
         room = aligned((strips, program.lines, STRIP), np.float64), program.room.to_score[1]
         room[0].fill(0)
-        kernels.score_all(program.steps, self._plain.exact, self._queries, self._lookups, scores, *room)
+        scoring.score_all(program.steps, self._plain.exact, self._queries, self._lookups, scores, *room)
 
     def _with_ceilings(self, ceilings: Mapping[int, Floats]) -> Floats:
         queries = self._queries.copy()

@@ -16,7 +16,6 @@ WIDTH = 64
 """Rows in a block, and blocks or pages in a page: a few SIMD registers' worth."""
 STRIP = 16
 """Rows that are scored together."""
-LONGEST_SORTED = 200
 FARTHEST = 1e18
 """Scaled values are clipped here, which only shortens distances and keeps their squares finite in float32."""
 

@@ -20,6 +20,7 @@ CASES = {
     "substructure": ({"size": 4}, GRAPHS),
     "random_walk_kernel": ({}, GRAPHS),
     "shortest_path": ({"edges": EDGES}, NODES),
+    "pagerank": ({"edges": EDGES}, NODES),
     "bag_jaccard": ({}, RATINGS),
 }
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 import nearkin as nk
+from nearkin.kit import digest
 from nearkin.testing import check_metric
 from nearkin_plugins.graphs import GraphEdit, Mcs, RandomWalkKernel, Substructure, WlKernel, matching
 from tests.samples.graphs import GRAPHS, SAMPLES
@@ -292,7 +293,18 @@ def test_labels_come_from_the_attributes_named():
 )
 def test_a_malformed_graph_names_the_row(cell, words):
     with pytest.raises(nk.NearkinError, match=f"'g', row 1: .*{words}"):
-        fit(WlKernel(), [GRAPHS[0], cell])
+        fit(WlKernel(), [GRAPHS[0], cell, *[GRAPHS[0]] * 10])
+
+
+@pytest.mark.parametrize("options", [{}, {"exact": True}, {"node_label": None, "edge_label": None}])
+def test_a_column_of_graphs_reads_as_its_cells_do(options):
+    def cell(graph):
+        edges = [*graph.edges(data="label")][::-1]
+        parts = {"node_labels": [atom(graph, u) for u in graph], "edges": [[v, u] for u, v, _ in edges]}
+        return parts | ({"edge_labels": [name for *_, name in edges]} if len(graph) % 2 else {})
+
+    metric, cells = WlKernel(**options), [*map(cell, random_graphs(12)), {"node_labels": [], "edges": []}]
+    assert list(map(digest, metric._all_at_once(cells))) == [digest(metric.parse(cell)) for cell in cells]
 
 
 @pytest.mark.parametrize(

@@ -1,24 +1,27 @@
 """A cell as a labelled graph, and that graph as arrays."""
 
 import math
+from array import array
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import chain, pairwise, starmap
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Array, Bundle, Cells, Ints, Ragged, brief, label, plain_cell, unknown
+from nearkin.kit import Array, Bundle, Cells, Column, Ints, Ragged, brief, label, objects, plain_cell, unknown
 from nearkin_plugins.common.cells import LISTS, from_text, is_blank
 from nearkin_plugins.common.cleaning import Lenient, screened
+from nearkin_plugins.common.sorting import order_of
 from nearkin_plugins.common.sparse import Keys
 
 _PARTS = ("node_labels", "edges", "edge_labels")
 _PLAIN_LABELS, _PLAIN_EDGES = frozenset({str, int, type(None)}), frozenset({list, tuple})
 _LABELS_REMEMBERED = 4096
+_FEWEST_TO_READ_AT_ONCE, _MOST_NODES_AT_ONCE = 8, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +64,45 @@ class GraphMetric(Lenient):
         _require_size(len(pairs), "edges", self.most_edges, self.name)
         plain = edge_labels is None or self.edge_label is None
         return Graph(
-            self._labels(nodes) if self.node_label is not None else ("",) * len(nodes),
+            self._node_labels(nodes),
             np.fromiter(chain.from_iterable(pairs), np.int64, 2 * len(pairs)).reshape(-1, 2),
             ("",) * len(pairs) if plain else tuple(map(self._edge_labels(listed, edge_labels).__getitem__, pairs)),
         )
+
+    def read(self, column: Column) -> Column:
+        if len(column.values) >= _FEWEST_TO_READ_AT_ONCE and type(self).parse is GraphMetric.parse:
+            with suppress(TypeError, KeyError, OverflowError, nk.NearkinError):  # `parse` will name the fault.
+                if column.types == {dict} and (graphs := self._all_at_once(column.values.tolist())):
+                    return Column(objects(graphs), column.codes)
+        return super().read(column)
+
+    def _all_at_once(self, cells: list[dict[str, Any]]) -> list[Graph] | None:
+        """`parse` for graphs of plain lists that name each edge once; None if any is otherwise."""
+        nodes, edges = [cell["node_labels"] for cell in cells], [cell["edges"] for cell in cells]
+        bonds = [[None] * len(c["edges"]) if c.get("edge_labels") is None else c["edge_labels"] for c in cells]
+        if set(map(type, nodes + edges + bonds)) != {list} or list(map(len, edges)) != list(map(len, bonds)):
+            return None
+        listed = list(chain.from_iterable(edges))
+        if not _PLAIN_EDGES.issuperset(map(type, listed)) or set(map(len, listed)) != {2}:
+            return None
+        u, v = np.frombuffer(array("q", list(chain.from_iterable(listed))), np.int64).reshape(-1, 2).T
+        sizes, low, high = np.array(list(map(len, nodes))), np.minimum(u, v), np.maximum(u, v)
+        by_graph = Ragged.of_lengths(low * sizes.max() + high, list(map(len, edges)))
+        too_large = sizes.max() > min(self.most_nodes, _MOST_NODES_AT_ONCE) or by_graph.lengths.max() > self.most_edges
+        if too_large or low.min() < 0 or (high >= sizes[by_graph.owners]).any():
+            return None
+        order = order_of(places := by_graph.owners * sizes.max() ** 2 + by_graph.data)
+        if not np.diff(places[order]).all():
+            return None
+        pairs, names = np.column_stack([low[order], high[order]]), list(chain.from_iterable(bonds))
+        plain = self.edge_label is None or set(map(type, names)) == {type(None)}
+        sorted_names = ("",) * len(names) if plain else self._labels(objects(names)[order])
+        spans = list(starmap(slice, pairwise(by_graph.offsets.tolist())))
+        labels = map(self._node_labels, nodes)
+        return list(map(Graph, labels, map(pairs.__getitem__, spans), map(sorted_names.__getitem__, spans)))
+
+    def _node_labels(self, written: Any) -> tuple[str, ...]:
+        return ("",) * len(written) if self.node_label is None else self._labels(written)
 
     def _edge_labels(self, pairs: list[tuple[int, int]], written: Any) -> dict[tuple[int, int], str]:
         if len(_listed(written, "edge_labels")) != len(pairs):
@@ -76,8 +114,6 @@ class GraphMetric(Lenient):
         return labelled
 
     def _parts(self, cell: Any) -> list[Any]:
-        if type(cell) is dict and type(cell.get("node_labels")) is type(cell.get("edges")) is list:
-            return [cell["node_labels"], cell["edges"], plain_cell(cell.get("edge_labels"))]
         if isinstance(cell, Cells) and len(cell) <= len(_PARTS):
             return [None if is_blank(part) else from_text(part) for part in (*cell, None, None)[: len(_PARTS)]]
         if not is_graph(cell):

@@ -16,4 +16,4 @@ def nearkin_metrics() -> list[type[nk.Metric]]:
 
 @nk.hookimpl
 def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
-    return [(ShortestPath(edges=[["a", "b"], ["b", "c"]]), ["a", "b", "c"])]
+    return [(metric(edges=[("a", "b"), ("b", "c")]), ["a", "b", "c"]) for metric in (ShortestPath, PageRank)]

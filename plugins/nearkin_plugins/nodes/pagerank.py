@@ -5,10 +5,15 @@ import numpy as np
 from pydantic import Field
 
 from nearkin.kit import Floats, Ints, checkpoint
+from nearkin_plugins.common.deferred import Deferred
+from nearkin_plugins.common.sorting import order_of
 from nearkin_plugins.nodes.base import NodeMetric
 
 _TOTAL_ERROR = 1e-9
-_STEPS_TO_A_CHECK = 3
+_STEPS_IN_A_TURN = 10
+
+Steps = tuple[Ints, Ints, Floats]
+"""Where each node's incoming arcs start, their tails, and the chance that a walk there takes each."""
 
 
 class PageRank(NodeMetric):
@@ -38,16 +43,14 @@ class PageRank(NodeMetric):
     effort = 0.02  # A query costs the same however few rows it scores, so narrowing those would gain nothing.
 
     def from_node(self, node: int) -> Floats:
-        (step, places), ranks, change = self._step, np.zeros(self.network.size), 1.0
-        ranks[home := places[node]] = 1.0
+        (steps, places), ranks, change = self._steps, np.zeros((2, self.network.size)), np.inf
+        ranks[0, places[node]] = 1.0
         # Each step shrinks the error by `damping` or more, so the last change bounds what is left.
-        while change * self.damping / (1 - self.damping) > _TOTAL_ERROR:
+        enough, work = _TOTAL_ERROR * (1 - self.damping) / self.damping, len(steps[1]) + 2 * len(places)
+        while change > enough:
             checkpoint()
-            for _ in range(_STEPS_TO_A_CHECK):
-                before, ranks = ranks, step @ ranks
-                ranks[home] += 1 - ranks.sum()
-            change = np.abs(ranks - before).sum()
-        return ranks[places]
+            change = _walk.taking(_STEPS_IN_A_TURN * work / 3)(steps, places[node], enough, ranks[0], ranks[1])
+        return ranks[0].take(places)
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
         ranks = self.remembered(int(a))
@@ -55,8 +58,31 @@ class PageRank(NodeMetric):
         return similarities
 
     @cached_property
-    def _step(self) -> tuple[Any, Ints]:
-        """A matrix, and each node's place in it. In order of degree, the processor foresees where each row ends."""
-        step = self.network.matrix(self.damping * self.network.shares(inward=False)).T.tocsr()
-        order = np.argsort(np.diff(step.indptr), kind="stable")
-        return step[order][:, order], np.argsort(order)
+    def _steps(self) -> tuple[Steps, Ints]:
+        """With each node's place among them. In order of degree, the processor foresees where its arcs end."""
+        network = self.network
+        degrees = np.bincount(network.heads, minlength=network.size)
+        places = np.argsort(order_of(degrees))
+        arcs = order_of(places[network.heads])
+        starts, tails = np.append(0, np.sort(degrees).cumsum()), places[network.tails[arcs]]
+        chances = self.damping * network.shares(inward=False)[arcs]
+        return (starts.astype(np.uint32), tails.astype(np.uint32), chances), places
+
+
+@Deferred
+def _walk(steps: Steps, home: int, enough: float, ranks: Floats, arriving: Floats) -> float:
+    """Take some steps of the power method, until the ranks change by little `enough`. Gives the last change."""
+    (starts, tails, chances), change = steps, 0.0
+    for _ in range(_STEPS_IN_A_TURN):
+        restarting, change = 1.0, 0.0
+        for node in range(len(ranks)):
+            rank = 0.0
+            for arc in range(starts[node], starts[node + 1]):
+                rank += chances[arc] * ranks[tails[arc]]
+            arriving[node], restarting = rank, restarting - rank
+        arriving[home] += restarting
+        for node in range(len(ranks)):
+            ranks[node], change = arriving[node], change + abs(arriving[node] - ranks[node])
+        if change <= enough:
+            break
+    return change

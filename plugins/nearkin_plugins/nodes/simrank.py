@@ -74,20 +74,22 @@ class SimRank(NodeMetric):
         size = self.network.size
         mean = self.network.matrix(self.network.shares(inward=True)).T.tocsr()
         bands = [
-            (slice(start, start + _BAND), mean[start : start + _BAND], mean[start:]) for start in range(0, size, _BAND)
+            (slice(start, start + _BAND), self.decay * mean[start : start + _BAND], mean[start:])
+            for start in range(0, size, _BAND)
         ]
-        scores, change = np.eye(size), 1.0
+        scores, settled = np.eye(size), False
         # Each sweep shrinks the error by `decay` or more, so the last change bounds what is left.
-        while change * self.decay / (1 - self.decay) > _ERROR:
-            change = 0.0
+        enough = _ERROR * (1 - self.decay) / self.decay
+        while not settled:
+            settled = True
             for band, of_band, of_rest in bands:
                 checkpoint()
                 # Writing a band back at once needs no second matrix, and lets later bands build on it.
-                columns = self.decay * (of_rest @ (of_band @ scores).T)
+                columns = of_rest @ (of_band @ scores).T
                 corner = columns[:_BAND]
                 corner[:] = (corner + corner.T) / 2
                 np.fill_diagonal(corner, 1.0)
-                change = max(change, np.abs(columns - scores[band.start :, band]).max())
+                settled = settled and np.abs(columns - scores[band.start :, band]).max() <= enough
                 scores[band.start :, band], scores[band, band.start :] = columns, columns.T
         return scores
 

@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, KNeighborsTransformer
 
 import nearkin as nk
-from benchmarks.data import diamonds, embeddings, skewed_sets
+from benchmarks.data import diamonds, embeddings, seeded, skewed_sets
 from benchmarks.speed.peer import K
 from benchmarks.speed.plain import gower
 from benchmarks.speed.racing import Job, Sides
@@ -124,6 +124,14 @@ def approximate(metric, cells, count, queries=1000, ready=True):
     return Sides(partial(search, recall=0.95), "the exact search", search, agree)
 
 
+def long_sets(count, family=20):
+    """Sets of about 100 of 1,000 items, so none is rare. Each of a `family` has up to 15% of its items redrawn."""
+    rng, shape = seeded(), (count, 100)
+    parents = rng.integers(1000, size=shape)[rng.permutation(count) // family]
+    sets = np.where(rng.random(shape) < rng.uniform(0, 0.15, (count, 1)), rng.integers(1000, size=shape), parents)
+    return [list(set(items)) for items in sets.tolist()]
+
+
 RECALLS = {
     "near_vectors": ("cosine", partial(embeddings, family=20, noise=1 / 3)),
     "far_vectors": ("cosine", embeddings),
@@ -143,4 +151,5 @@ CASES = [
     *(Job(f"recall_{name}", partial(approximate, *of), (2_000, 100_000), target=0.9) for name, of in RECALLS.items()),
     # So many queries pay for the bands in the first run, and the second one shows what those then save.
     Job("recall_many_vectors", partial(approximate, *RECALLS["near_vectors"], queries=20_000), (2_000, 200_000), 0.9),
+    Job("recall_long_sets", partial(approximate, "jaccard", long_sets, queries=8_000), (2_000, 50_000), 0.9),
 ]

@@ -6,7 +6,9 @@ from nearkin_plugins.common import sieve_kernels as sieves
 from nearkin_plugins.common import sparse_kernels as sets
 from nearkin_plugins.common.transport_kernels import least_works
 from nearkin_plugins.distributions import line_kernels as line
+from nearkin_plugins.graphs import feature_kernels, walks
 from nearkin_plugins.manifolds import kernels as manifolds
+from nearkin_plugins.nodes import dijkstra
 from nearkin_plugins.series import window_kernels as windows
 from nearkin_plugins.strings import kernels as strings
 from nearkin_plugins.strings import short_kernels as short
@@ -23,3 +25,5 @@ def test_every_rehearsal_runs(nearkin):
         kernel.signatures for kernel in (sieves.capped_gaps, manifolds.share, tables.squash, tables.add_closeness)
     )
     assert all(kernel.signatures for kernel in (short.fill, discount, windows.fill, line.search, least_works))
+    deferred = feature_kernels.subtrees, feature_kernels.pieces, walks.walk_sums, dijkstra.settle
+    assert all(kernel.compiled.signatures for kernel in deferred)

@@ -10,14 +10,14 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, pairwise, repeat
+from itertools import chain, repeat
 from typing import Any, Literal, cast
 
 import numpy as np
 
 import nearkin as nk
 from nearkin.kit import Array, Bundle, CandidateIndex, Floats, Ints, Mask, Ragged, concat_encoded, digest
-from nearkin_plugins.common.sorting import distinct, order_of, order_within, sorted_within
+from nearkin_plugins.common.sorting import distinct, order_within, sorted_within
 from nearkin_plugins.common.sparse_pairs import paired_overlaps
 
 VALUES_AT_ONCE = 4096
@@ -119,22 +119,6 @@ class Ratio:
         kernel(self._arrays(firsts), self._arrays(seconds), self.overlap == "products", overlaps)
         return self.of(overlaps, firsts.sizes, seconds.sizes)
 
-    def table(self, queries: Bundle, others: Bundle) -> Floats:
-        """`similarities` for each of a batch, from the lists of the others that hold each of its keys."""
-        vocabulary, terms = np.unique(queries.keys.data, return_inverse=True)
-        held, entries = common_keys(vocabulary, others.keys.data)
-        order = order_of(held)
-        lists = Ragged.of_lengths(entries[order], np.bincount(held, minlength=len(vocabulary)))
-        holders, table = others.keys.owners, np.empty((len(queries), len(others)))
-        for line, (start, stop) in enumerate(pairwise(queries.keys.offsets.tolist())):
-            theirs, shared = lists[terms[start:stop]], None
-            if self.overlap != "count":
-                ours = queries.amounts.data[start:stop].repeat(theirs.lengths)
-                shared = self._shared(ours, others.amounts.data[theirs.data])
-            overlaps: Array = np.bincount(holders[theirs.data], shared, len(others))
-            table[line] = self.of(overlaps, queries.sizes[line], others.sizes)
-        return table
-
     def of(self, overlaps: Floats, size: float | Floats, sizes: Floats) -> Floats:
         if self.over == "norms":
             return overlaps / np.sqrt(size * sizes)
@@ -219,9 +203,6 @@ class SparseMetric(nk.Metric):
     def tokens_of(self, encoded: Any) -> Ragged:
         keys: Ragged = encoded.keys
         return keys
-
-    def similarity_table(self, queries: Any, others: Any) -> Floats:
-        return self.ratio.table(queries, others)
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
         from nearkin_plugins.common.sparse_index import InvertedLists

@@ -20,6 +20,7 @@ from nearkin.kit import (
 from nearkin_plugins.common import sparse_kernels as kernels
 from nearkin_plugins.common.sorting import order_of
 from nearkin_plugins.common.sparse import Ratio
+from nearkin_plugins.common.sparse_lists import BLOCK, DENSE, STEPS, Form, Lists, Rows, invert, number
 
 _PAIRS_IN_A_TURN = 1 << 16
 _NO_AMOUNTS, _NO_TALLIES = np.empty(0), np.empty(0, np.int64)
@@ -37,28 +38,28 @@ class InvertedLists(CandidateIndex):
     def __init__(self, ratio: Ratio, vectors: Bundle) -> None:
         self._ratio, self._everything = ratio, np.ones(len(vectors), bool)
         overlap, over = ratio.overlap, ratio.over
-        self._form = kernels.Form(overlap == "count", overlap == "products", over == "union", over == "norms")
+        self._form = Form(overlap == "count", overlap == "products", over == "union", over == "norms")
         _, vocabulary, tallies = _numbered(_plain(vectors.keys.data))
         by_rarity = order_of(tallies)
         self._slots, self._vocabulary, _ = _numbered(vocabulary[by_rarity[1:]], slots_to_a_key=4)
         self._rows = rows = self._as_rows(vectors)
 
-        spans = np.zeros(len(vectors) + -len(vectors) % kernels.BLOCK, np.float32)
+        spans = np.zeros(len(vectors) + -len(vectors) % BLOCK, np.float32)
         with np.errstate(over="ignore"):
             spans[: len(vectors)] = np.sqrt(rows.sizes) if over == "norms" else rows.sizes
         self._amounts, self._lists = (
             np.empty_like(rows.amounts),
-            kernels.Lists(
+            Lists(
                 Ragged.of_lengths(None, tallies[by_rarity]).offsets,
                 np.empty_like(rows.terms),
                 np.empty(len(rows.amounts), np.float32),
                 np.empty(len(rows.terms), np.uint8),
                 spans,
-                np.zeros((np.count_nonzero(tallies * kernels.DENSE > len(vectors)), len(spans)), np.float32),
+                np.zeros((np.count_nonzero(tallies * DENSE > len(vectors)), len(spans)), np.float32),
             ),
         )
-        room = np.zeros(len(vectors)), np.zeros_like(tallies), np.zeros(kernels.STEPS, np.int64)
-        kernels.invert(self._form, rows, self._lists, self._amounts, *room)
+        room = np.zeros(len(vectors)), np.zeros_like(tallies), np.zeros(STEPS, np.int64)
+        invert(self._form, rows, self._lists, self._amounts, *room)
         self._coarse, self._largest = _fit_float32(rows.amounts), int(vectors.keys.lengths.max())
         self._spare: list[kernels.Scratch] = []
 
@@ -119,7 +120,7 @@ class InvertedLists(CandidateIndex):
         self._spare.append(scratch)
         return Scored(*(parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))))
 
-    def _table(self, asking: kernels.Rows) -> Floats:
+    def _table(self, asking: Rows) -> Floats:
         table = np.zeros((len(asking.sizes), len(self._everything)))
         kernels.score_all(self._form, self._lists, self._amounts, self._rows.sizes, asking, table)
         return table
@@ -135,27 +136,25 @@ class InvertedLists(CandidateIndex):
             room = rows + _PAIRS_IN_A_TURN
             return kernels.Scratch(*zeros, *lists, np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
 
-    def _alone(self, a: Bundle) -> kernels.Rows:
+    def _alone(self, a: Bundle) -> Rows:
         amounts = _NO_AMOUNTS if self._form.counts else _plain(a.amounts)
-        return kernels.Rows(np.array([0, len(a.keys)]), self._terms_of(a.keys), amounts, np.array([a.sizes]))
+        return Rows(np.array([0, len(a.keys)]), self._terms_of(a.keys), amounts, np.array([a.sizes]))
 
     def _terms_of(self, keys: Ints) -> Ints:
         terms = np.empty(len(keys), np.uint32)
-        kernels.number(self._slots, self._vocabulary, len(self._vocabulary), _plain(keys), terms, _NO_TALLIES)
+        number(self._slots, self._vocabulary, len(self._vocabulary), _plain(keys), terms, _NO_TALLIES)
         return terms
 
-    def _as_rows(self, vectors: Bundle) -> kernels.Rows:
+    def _as_rows(self, vectors: Bundle) -> Rows:
         amounts = _NO_AMOUNTS if self._form.counts else _plain(vectors.amounts.data)
-        return kernels.Rows(
-            _plain(vectors.keys.offsets), self._terms_of(vectors.keys.data), amounts, _plain(vectors.sizes)
-        )
+        return Rows(_plain(vectors.keys.offsets), self._terms_of(vectors.keys.data), amounts, _plain(vectors.sizes))
 
 
 def _numbered(keys: Ints, slots_to_a_key: float = 1.2) -> tuple[Ints, Ints, Ints]:
     """A hash table, the different keys in order of appearance from place 1 on, and how often each comes."""
     slots = np.zeros(1 << int(slots_to_a_key * len(keys)).bit_length(), np.uint32)
     vocabulary, tallies = np.empty(len(keys) + 1, np.int64), np.zeros(len(keys) + 1, np.int64)
-    count = kernels.number(slots, vocabulary, 1, keys, np.empty(len(keys), np.uint32), tallies)
+    count = number(slots, vocabulary, 1, keys, np.empty(len(keys), np.uint32), tallies)
     return slots, vocabulary[:count], tallies[:count]
 
 

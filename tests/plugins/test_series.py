@@ -1,6 +1,5 @@
 from functools import cache
 
-import numba  # noqa: F401  # Once it is loaded, small jobs use the kernels too.
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -119,10 +118,13 @@ def test_windowed_averages_the_whole_windows(seed, channels, size):
 
 
 @pytest.mark.parametrize(("size", "channels"), [(1, 1), (4, 1), (5, 2)])
-def test_the_table_of_windows_has_the_same_scores(size, channels):
-    cells = walks(3, 14, channels, longest=30)
+def test_the_table_of_windows_has_the_same_scores(size, channels, monkeypatch):
+    cells = walks(3, 18, channels, longest=30)
     cells[0][0], cells[1][-1] = np.nan, np.nan
-    check_metric(nk.metric("windowed", size=size), cells)
+    check_metric(metric := nk.metric("windowed", size=size), cells)
+    alone = metric.similarity(cells[2], cells[3])
+    monkeypatch.setattr("nearkin_plugins.series.windowed._WORTH_A_KERNEL", 1)
+    assert metric.similarity(cells[2], cells[3]) == alone
 
 
 def test_windowed_fits_its_base_on_the_windows():

@@ -1,49 +1,42 @@
-"""Windows at Euclidean distances, on the inverse curve: the default `base` of `windowed`, for 16 series at once."""
+"""Windows at Euclidean distances, on the inverse curve: the default `base` of `windowed`, for 16 series at once.
+
+Windows are `laid` out by place, number and lane. Each block of series has its places from `starts[block]` on.
+"""
 
 import numpy as np
 
 from nearkin.kit import Floats, Ints, jit, lanes
 
-_LANES = 16
-_load, _spread = lanes.loader(_LANES), lanes.spreader(np.float64, _LANES)
+LANES = 16
+_load, _spread = lanes.loader(LANES), lanes.spreader(np.float64, LANES)
 
 
 @jit
-def fill(
-    queries: Floats, slots: Ints, windows: Floats, places: Ints, offsets: Ints, scale: float, table: Floats
-) -> None:
-    """`slots` has each query's window at each place, or -1."""
-    size, cursors = np.uint64(windows.shape[1]), np.empty(_LANES, np.int64)
-    laid, sums = np.zeros((windows.shape[1], _LANES)), np.empty((2 * len(table), _LANES))
-    for first in range(0, table.shape[1], _LANES):
-        width, left = min(_LANES, table.shape[1] - first), 0
-        for lane in range(width):
-            cursors[lane] = offsets[first + lane]
-            left += offsets[first + lane + 1] - cursors[lane]
-        for line in range(len(sums)):
-            lanes.store(sums, (line,), _spread(0))
-        for place in range(slots.shape[1]):
-            if not left:
-                break
-            for lane in range(np.uint64(width)):
-                window = cursors[lane]
-                if window < offsets[np.uint64(first + 1) + lane] and places[np.uint64(window)] == place:
-                    for number in range(size):
-                        laid[number, lane] = windows[np.uint64(window), number]
-                    cursors[lane], left = window + 1, left - 1
-                else:
-                    laid[0, lane] = np.nan
-            for query in range(len(table)):
-                mine, squares = slots[query, place], _spread(0)
-                if mine < 0:
-                    continue
-                for number in range(size):
-                    gaps = _load(laid, (number,)) - queries[np.uint64(mine), number]
-                    squares += gaps * gaps
-                scores = lanes.greater(scale / (scale + lanes.root(squares)), 0)
-                lanes.store(sums, (2 * query,), _load(sums, (2 * query,)) + scores)
-                lanes.store(
-                    sums, (2 * query + 1,), _load(sums, (2 * query + 1,)) + lanes.where(squares >= 0, _spread(1), 0)
-                )
+def lay(windows: Floats, places: Ints, offsets: Ints, starts: Ints, laid: Floats) -> None:
+    """Where a series has no window, its lane is NaN."""
+    for block in range(len(starts) - 1):
+        for row in range(starts[block], starts[block + 1]):
+            for number in range(windows.shape[1]):
+                lanes.store(laid, (row, number), _spread(np.nan))
+        for series in range(block * LANES, min((block + 1) * LANES, len(offsets) - 1)):
+            for window in range(np.uint64(offsets[series]), np.uint64(offsets[series + 1])):
+                row, lane = np.uint64(starts[block] + places[window]), np.uint64(series % LANES)
+                for number in range(np.uint64(windows.shape[1])):
+                    laid[row, number, lane] = windows[window, number]
+
+
+@jit
+def fill(windows: Floats, places: Ints, offsets: Ints, starts: Ints, laid: Floats, scale: float, table: Floats) -> None:
+    for block in range(len(starts) - 1):
         for query in range(len(table)):
-            lanes.store_first(table, (query, first), _load(sums, (2 * query,)) / _load(sums, (2 * query + 1,)), width)
+            total = compared = _spread(0)
+            for window in range(np.uint64(offsets[query]), np.uint64(offsets[query + 1])):
+                row, squares = starts[block] + places[window], _spread(0)
+                if row >= starts[block + 1]:
+                    break
+                for number in range(np.uint64(windows.shape[1])):
+                    gaps = _load(laid, (row, number)) - windows[window, number]
+                    squares += gaps * gaps
+                total += lanes.greater(scale / (scale + lanes.root(squares)), 0)
+                compared += lanes.where(squares >= 0, _spread(1), 0)
+            lanes.store_first(table, (query, block * LANES), total / compared, table.shape[1] - block * LANES)

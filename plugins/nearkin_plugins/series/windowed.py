@@ -1,5 +1,4 @@
-import sys
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any, cast
 
@@ -18,7 +17,6 @@ from nearkin.kit import (
     Mask,
     Ragged,
     Stats,
-    TableIndex,
     encode_column,
     fit_column,
     repositioned,
@@ -26,8 +24,8 @@ from nearkin.kit import (
 from nearkin_plugins.series.reading import SeriesMetric
 from nearkin_plugins.vectors.minkowski import Euclidean
 
-_WORTH_LOADING_NUMBA = 1_000_000
-"""Pairs of windows in one call."""
+_WORTH_A_KERNEL = 20_000
+"""Windows in one call."""
 _LEAST_SCALE = 1e-100
 
 
@@ -61,7 +59,7 @@ class Windowed(SeriesMetric):
     @property
     def effort(self) -> float:
         windows: int = self.stats.get("length", self.size) // self.size
-        return (0.0035 * self.size if self._has_default_base else self._fitted_base.effort + 0.05) * max(windows, 1)
+        return (self._fitted_base.effort + 0.05) * max(windows, 1)
 
     def learn(self, column: Column) -> Stats:
         if not (stats := super().learn(column)):
@@ -87,8 +85,11 @@ class Windowed(SeriesMetric):
         return np.where(counts > 0, totals, np.nan)
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        lone = Bundle(places=Ragged(a.places, ends := np.array([0, len(a.places)])), windows=Ragged(a.windows, ends))
-        return _mean(*self._compare(a, others)) if (table := self._table(lone, others)) is None else table[0]
+        if len(others.places.data) >= _WORTH_A_KERNEL and (index := Windowed.candidate_index(self, others)):
+            ends = np.array([0, len(a.places)])
+            lone = Bundle(places=Ragged(a.places, ends), windows=Ragged(a.windows, ends))
+            return cast(Floats, index.table(lone)).ravel()
+        return _mean(*self._compare(a, others))
 
     def similarity_pairs(self, firsts: Any, seconds: Any) -> Floats | None:
         base, owners, width = self._fitted_base, seconds.places.owners, 1 << 40
@@ -100,32 +101,19 @@ class Windowed(SeriesMetric):
         with repositioned(owners[theirs].__getitem__):
             return _mean(*_sums(base.checked(scores, len(ours)), owners[theirs], len(seconds)))
 
-    def similarity_table(self, queries: Any, others: Any) -> Floats | None:
-        return self._table(queries, others)
-
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
-        return TableIndex(self, encoded, exact=True) if self._has_default_base else None
-
-    def _table(self, queries: Bundle, others: Bundle) -> Floats | None:
         """Only for the default `base`, whose windows are too quick to compare for a call a place to pay."""
-        ours, theirs = queries.windows.data, others.windows.data
-        if not (self._has_default_base and len(ours) and len(theirs)):
+        if not self._has_default_base:
             return None
-        if "numba" not in sys.modules and len(queries) * len(theirs) < _WORTH_LOADING_NUMBA:
-            return None
-        from nearkin_plugins.series.window_kernels import fill
+        from nearkin_plugins.series.window_index import LaidWindows
 
-        places, table = queries.places, np.empty((len(queries), len(others)))
-        slots = np.full((len(places), 1 + places.data.max()), -1)
-        slots[places.owners, places.data] = np.arange(len(ours))
-        ours, theirs = np.ascontiguousarray(ours, np.float64), np.ascontiguousarray(theirs, np.float64)
-        fill(ours, slots, theirs, others.places.data, others.places.offsets, self._scale, table)
-        return table
+        return LaidWindows.over(self, encoded, self._scale)
 
     def _as_the_kernel(self, ours: Floats, theirs: Floats) -> Floats:
         """The default `base` for pairs of windows. It adds in the kernel's order, so that the two round alike."""
-        squares = np.subtract(ours, theirs, dtype=np.float64) ** 2
-        scores: Floats = self._scale / (self._scale + np.sqrt(squares.cumsum(axis=1)[:, -1]))
+        squares = np.subtract(ours, theirs, dtype=np.float64)
+        squares *= squares
+        scores: Floats = self._scale / (self._scale + np.sqrt(reduce(np.add, squares.T)))
         return scores
 
     @property
@@ -160,7 +148,9 @@ class Windowed(SeriesMetric):
         base, (ours, theirs) = self._fitted_base, _matches(a.places, others.places.data)
         owners, scores = others.places.owners[theirs], np.empty(len(ours))
         if self._has_default_base and len(ours):
-            return _sums(self._as_the_kernel(a.windows[ours], others.windows.data[theirs]), owners, len(others))
+            return _sums(
+                self._as_the_kernel(a.windows.take(ours, 0), others.windows.data.take(theirs, 0)), owners, len(others)
+            )
         order = ours.astype(np.min_scalar_type(len(a.places))).argsort(kind="stable")
         for window, (start, stop) in enumerate(pairwise(ours[order].searchsorted(np.arange(len(a.places) + 1)))):
             if len(aligned := order[start:stop]):

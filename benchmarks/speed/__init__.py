@@ -2,6 +2,7 @@
 
     python -m benchmarks.speed                      everything
     python -m benchmarks.speed cosine 'tfidf*/large/batch' tasks
+    python -m benchmarks.speed --aside              on other inputs than the code was tuned on
 
 A race is named CASE/SIZE/WAY. A pattern is the start of such a name, with wildcards, or the name of a file here.
 """
@@ -12,6 +13,7 @@ from fnmatch import fnmatch
 from importlib import import_module
 
 import nearkin as nk
+from benchmarks import data
 from benchmarks.harness import heading
 
 FAMILIES = [
@@ -29,7 +31,7 @@ FAMILIES = [
 ]
 
 
-def races(patterns):
+def races(patterns, scale):
     nk.Stack({"x": "numeric"}).fit({"x": range(100)}).top_k(0, method="blocks")  # Loading numba is in no figure.
     for family in FAMILIES:
 
@@ -37,13 +39,15 @@ def races(patterns):
             return not patterns or family in patterns or any(fnmatch(f"{name}/", f"{p}/*") for p in patterns)
 
         for case in import_module(f"benchmarks.speed.{family}").CASES:
-            yield from case.races(wanted)
+            yield from case.races(wanted, scale)
 
 
 def main(patterns=()):
-    results = []
+    results, aside = [], "--aside" in patterns
+    patterns = [pattern for pattern in patterns if pattern != "--aside"]
+    data.SEED, scale = (7, 0.8) if aside else (0, 1)
     with warnings.catch_warnings(action="ignore", category=nk.NearkinWarning):
-        for result in races(patterns):
+        for result in races(patterns, scale):
             results.append(result)
             print(result, file=sys.stderr, flush=True)
     if not results:

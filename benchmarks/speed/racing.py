@@ -9,14 +9,19 @@ import numpy as np
 import pandas as pd
 
 import nearkin as nk
-from benchmarks.harness import Timed, duration, timed
-from benchmarks.speed.peer import K
+from benchmarks.harness import CORES, Timed, duration, timed
+from benchmarks.speed.peer import POOL, K
 
 SIZES = ("small", "large")
 WAYS = ("fit", "one", "batch", "join", "matrix")
 """From cells to a batch's top 10; and with both sides ready, one query a call, a batch, a threshold, and all scores."""
 
+LEVEL = 0.9
 _SINGLES, _MATRIX_CELLS = 16, 4_000_000
+
+
+def _sizes(case, scale):
+    return zip(SIZES, (round(size * scale) for size in case.sizes), strict=True)
 
 
 class Result(NamedTuple):
@@ -27,6 +32,7 @@ class Result(NamedTuple):
     peer: str
     remark: str = ""
     target: float = 2
+    """It is `LEVEL` where twice the peer's speed is beyond the machine."""
 
     @property
     def ratio(self):
@@ -73,8 +79,8 @@ class Search:
     """Whether the queries are among the rows, for peers that cannot take a new value."""
     tolerance: float = 1e-6
 
-    def races(self, wanted):
-        for size, count in zip(SIZES, self.sizes, strict=True):
+    def races(self, wanted, scale):
+        for size, count in _sizes(self, scale):
             if ways := [way for way in self.ways if wanted(f"{self.name}/{size}/{way}")]:
                 track = _Track(self, count, "fit" in ways)
                 for way in ways:
@@ -115,6 +121,9 @@ class _Track:
             np.testing.assert_allclose(got, wanted, tolerance, tolerance, err_msg=f"{self.case.name}, {peer.name}")
             times[peer.name] = taken + built * (way == "fit")
         name, each = min(times, key=times.get), 1 if way == "fit" else len(queries)
+        if way == "matrix" and times[name] < 2 * (limit := best(partial(_written, found.shape)).seconds):
+            remark = f"; writing the result alone takes {duration(limit / each)}"
+            return seconds / each, times[name] / each, name, remark, LEVEL
         return seconds / each, times[name] / each, name
 
     # Each way gives its queries, our work, a peer's work, and our scores for the first so many queries.
@@ -169,6 +178,12 @@ class _Track:
         return first.fitted_scale * np.tan(np.pi * (scores - 0.5)) if first.name == "dot" else scores
 
 
+def _written(shape):
+    """New memory, filled by all cores."""
+    cells = np.empty(shape)
+    list(POOL.map(lambda part: part.fill(1.0), np.array_split(cells, CORES)))
+
+
 def _table(cells):
     return cells if isinstance(cells, pd.DataFrame) else {"x": cells}
 
@@ -191,14 +206,14 @@ class Job:
     sizes: tuple[int, int] = (5_000, 50_000)
     target: float = 2
 
-    def races(self, wanted):
+    def races(self, wanted, scale):
         before = None
-        for size, count in zip(SIZES, self.sizes, strict=True):
+        for size, count in _sizes(self, scale):
             if wanted(name := f"{self.name}/{size}"):
                 sides = self.sides(count)
                 ours, theirs = best(sides.ours), best(sides.theirs, long=1)
                 assert sides.agree(ours.answer, theirs.answer), f"{name}: {sides.peer} disagrees"
-                tenfold = before and round(count / self.sizes[0]) == 10
+                tenfold = before and round(self.sizes[1] / self.sizes[0]) == 10
                 growth = f"; ten times the rows take {ours.seconds / before:.1f} times as long" if tenfold else ""
                 yield Result(name, count, ours.seconds, theirs.seconds / sides.share, sides.peer, growth, self.target)
                 before = ours.seconds

@@ -124,6 +124,6 @@ def _is_spoilt(code: Path, kernel: Callable[..., Any]) -> bool:
 def _checksum(code: Path, kernel: Callable[..., Any]) -> bytes:
     """Of machine code, and of the helpers that went into it, since numba looks at the kernel's own file alone."""
     named = kernel.__globals__.values()
-    used = {each.__name__ if isinstance(each, ModuleType) else getattr(each, "__module__", None) for each in named}
+    used = {each.__name__ if isinstance(each, ModuleType) else str(getattr(each, "__module__", "")) for each in named}
     sources = [Path(str(sys.modules[name].__file__)) for name in sorted(used & _helping - {kernel.__module__})]
     return b"".join(zlib.crc32(file.read_bytes()).to_bytes(4) for file in (code, *sources))

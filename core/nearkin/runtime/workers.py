@@ -104,7 +104,7 @@ def in_chunks(
                 yield result
 
 
-def in_parts(work: Callable[[slice], None], total: int, size: int, threads: int, progress: Progress = False) -> None:
+def in_parts(work: Callable[[slice], object], total: int, size: int, threads: int, progress: Progress = False) -> None:
     """`in_chunks`, for work that fills in its own part of some array."""
     deque(in_chunks(lambda start, stop: (work(slice(start, stop)), stop), total, size, threads, progress), maxlen=0)
 

@@ -55,11 +55,11 @@ def field_similarities(asking: EncodedField, positions: Ints, asked: EncodedFiel
 
 def grouped_similarities(queries: Any, asked: EncodedField, firsts: Ints, seconds: Ints) -> Floats:
     """`queries[firsts]` against `asked.values[seconds]`, where `firsts` ascend."""
-    stretches = runs(firsts)
-    few_each = len(stretches) > 1 and len(firsts) < _SMALL_BATCH * len(stretches)
+    count = 1 + np.count_nonzero(firsts[1:] != firsts[:-1])
+    few_each = count > 1 and len(firsts) < _SMALL_BATCH * count
     if (scores := asked.pair_scores(queries, firsts, seconds) if few_each else None) is None:
         scores = np.empty(len(firsts))
-        for run in stretches:
+        for run in runs(firsts):
             scores[run] = asked.value_scores(queries[firsts.item(run.start)], seconds[run])
     return scores
 

@@ -77,7 +77,7 @@ class Tabulator:
 
     def _write(self, table: Floats, width: int, places: Ints | None, lines: Ints, rows: slice) -> None:
         """Each of these rows has the table's column at its place, or else a column of its own in turn."""
-        metric, table = self.field.metric, np.require(table, np.float64, "CW")
+        metric, table = self.field.metric, np.require(table, np.float64, ["C", "W"])
         if table.shape != (len(lines), width):
             raise NearkinError("The table has the wrong shape.")
         if has_kernels():

@@ -134,7 +134,7 @@ class FieldNearest(_FieldSource):
             return
         scored = self._scored(queries, pairs)
         order = np.lexsort((-scored.similarities, scored.queries))
-        queries, values, similarities = (each[order] for each in scored)
+        queries, values, similarities = scored.queries[order], scored.values[order], scored.similarities[order]
         yield from self._rows(batch, askers[queries], values, similarities, True)
 
         ranks, ceilings = ranks_within(queries), np.ones(len(batch.askers))

@@ -90,7 +90,7 @@ class Room(threading.local):
 
 def aligned(shape: tuple[int, ...], kind: type) -> Array:
     """An empty array that starts on a cache line."""
-    memory = np.empty(math.prod(shape) + _CACHE_LINE, kind)
+    memory: Array = np.empty(math.prod(shape) + _CACHE_LINE, kind)
     return memory[-memory.ctypes.data % _CACHE_LINE // memory.itemsize :][: math.prod(shape)].reshape(shape)
 
 

@@ -38,7 +38,7 @@ from nearkin.registry import AnyMetric
 from nearkin.runtime.interrupts import checkpoint, interruptibly
 from nearkin.runtime.jit import inlined, jit
 from nearkin.runtime.limits import usable_cores
-from nearkin.runtime.workers import in_chunks
+from nearkin.runtime.workers import in_chunks, one_blas_thread
 
 if TYPE_CHECKING:
     from nearkin.runtime import lanes
@@ -94,6 +94,7 @@ __all__ = [  # noqa: RUF022
     "jit",
     "inlined",
     "checkpoint",
+    "one_blas_thread",
     "interruptibly",
     "in_chunks",
     "usable_cores",

@@ -22,10 +22,7 @@ BYTES_NOT_WORTH_ASKING_FOR = 16_000_000
 
 
 class _OneBlasThread:
-    """Keeps BLAS from starting threads under ours. Its setting is process-wide, so the last one out restores it.
-
-    Only our own threads may enter: a BLAS that is built on OpenMP would leave a caller's thread limited for good.
-    """
+    """Keeps BLAS from starting threads under ours. Its setting is process-wide, so the last one out restores it."""
 
     def __init__(self) -> None:
         self._lock, self._inside = ForkSafeLock(), 0
@@ -50,7 +47,11 @@ class _OneBlasThread:
 
     @cached_property
     def _controller(self) -> ThreadpoolController:
-        return ThreadpoolController()
+        """A BLAS on OpenMP is left alone. Its setting is per thread, and another thread could not restore it."""
+        found = ThreadpoolController()
+        return found.select(
+            filepath=[each["filepath"] for each in found.info() if each.get("threading_layer") != "openmp"]
+        )
 
 
 one_blas_thread = _OneBlasThread()
@@ -76,9 +77,9 @@ def in_chunks(
         with one_blas_thread:
             return work(start, stop)
 
-    def finish(start: int, stop: int) -> Iterator[T]:
+    def finish(start: int, stop: int, run: Callable[[int, int], tuple[T, int]] = work) -> Iterator[T]:
         while start < stop:
-            result, start = work(start, stop)
+            result, start = run(start, stop)
             report(start)
             yield result
 
@@ -92,7 +93,7 @@ def in_chunks(
             # With a chunk or less for each thread, this one takes the first, and does not sit waiting for a start.
             own = next(spans) if total <= size * threads else None
             running = deque((pool.submit(in_worker, *span), span[1]) for span in islice(spans, 2 * threads))
-            yield from finish(*own) if own else ()
+            yield from finish(*own, run=in_worker) if own else ()
             while running:
                 future, stop = running.popleft()
                 result, reached = result_of(future)

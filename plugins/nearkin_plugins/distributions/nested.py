@@ -41,9 +41,6 @@ class NestedSpace(GroundedSpace):
     def pairs(self, firsts: Bundle, seconds: Bundle) -> Floats | None:
         return None if self.partial else _unmatched(_BAGS.paired_similarities(firsts, seconds))
 
-    def table(self, queries: Bundle, others: Bundle) -> Floats | None:
-        return None if self.partial else _unmatched(_BAGS.table(queries, others))
-
     def lower_bounds(self, a: Bundle, others: Bundle) -> None:
         return None
 

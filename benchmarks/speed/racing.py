@@ -48,8 +48,12 @@ def best(work, seconds=0.06, long=10):
     first = timed(work, 1)
     if first.seconds > long:
         return first
-    again = timed(work, max(1, min(5, int(seconds / first.seconds))))
+    again = timed(work, max(_repeats(first.seconds), min(5, int(seconds / first.seconds))))
     return Timed(min(first.seconds, again.seconds), again.answer)
+
+
+def _repeats(seconds):
+    return 3 if seconds < 0.1 else 1
 
 
 def sampled(work, queries, seconds):
@@ -60,7 +64,7 @@ def sampled(work, queries, seconds):
         more == len(queries) > count
     ):
         count, run = more, timed(partial(work, queries[:more]), 1)
-    taken = run.seconds if run.seconds > seconds / 2 else min(run.seconds, timed(lambda: work(queries[:count]), 1)[0])
+    taken = min(run.seconds, timed(lambda: work(queries[:count]), _repeats(run.seconds)).seconds)
     return taken * len(queries) / count, run.answer, count
 
 

@@ -46,10 +46,10 @@ class Search:
         return self._best(askers)
 
     def matches(self, askers: Askers, hits: Hits) -> Matches:
-        segments, positions = self.segments, askers.positions[hits.askers]
-        places = positions if askers.places is None else askers.places[hits.askers]
+        segments, positions = self.segments, askers.positions.take(hits.askers)
+        places = positions if askers.places is None else askers.places.take(hits.askers)
         ids, rows = segments.ids_of(hits.rows), segments.positions_of(hits.rows)
-        queries = askers.rows.ids.values[positions]
+        queries = askers.rows.ids.values.take(positions)
         return Matches(queries, ids, hits.scores, hits.coverage, places, rows, segments, segments.base.ids.column)
 
     def _best(self, askers: Askers) -> Hits:

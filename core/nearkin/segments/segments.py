@@ -108,7 +108,7 @@ class Segments:
     def ids_of(self, serials: Ints) -> Array:
         ids, rows = self.base.ids.values, self.parts[0].rows_before(serials)
         if not len(self.added) or not (late := rows >= len(ids)).any():
-            return ids[rows]
+            return ids.take(rows)
         found = concat_exactly([ids[rows[~late]], self.added.values[rows[late] - len(ids)]])
         return found[_inverse(np.argsort(late, kind="stable"))]
 

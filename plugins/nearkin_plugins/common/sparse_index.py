@@ -35,6 +35,8 @@ class InvertedLists(CandidateIndex):
     filtering (Bayardo, Ma and Srikant, 2007; Xiao, Wang, Lin and Yu, 2008), with amounts.
     """
 
+    reach = 0.02
+
     def __init__(self, ratio: Ratio, vectors: Bundle) -> None:
         self._ratio, self._everything = ratio, np.ones(len(vectors), bool)
         overlap, over = ratio.overlap, ratio.over

@@ -92,9 +92,10 @@ def test_a_sieve_takes_no_floor_from_a_barred_value(name):
     assert {row for row in np.argsort(-scores)[:3] if scores[row]} <= set(found) <= set(np.flatnonzero(allowed))
 
 
-def test_a_query_with_a_crowd_of_ties_is_left_to_the_engine():
+@pytest.mark.parametrize("name", ["cosine", "hyperplane"])
+def test_a_query_with_a_crowd_of_ties_is_left_to_the_engine(name):
     vectors = np.vstack([np.ones((3000, 12)), -np.eye(12)])
-    encoding = fit_column(nk.metric("cosine"), to_column(vectors))
+    encoding = fit_column(nk.metric(name), to_column(vectors))
     pairs = encoding.metric.candidate_index(encoding.values).nearest(encoding.values[[0, 3000]], 1, None)
     assert (pairs.queries.tolist(), pairs.values.tolist()) == ([1], [3000])
 

@@ -74,13 +74,13 @@ class Sieve(CandidateIndex, ABC):
             least = folded.min(axis=1)
             floors = self._floors(some, folded, least, k) if k else np.full(len(gaps), floor)
             limits = self.limits(np.maximum(floors - 2 * SLACK, SLACK**2))[:, None]
-            asked, group = np.divmod((least <= limits).ravel().nonzero()[0], groups)
-            pair, layer = np.divmod((folded[asked, :, group] <= limits[asked]).ravel().nonzero()[0], depth)
-            asked, values = asked[pair], layer * groups + group[pair]
-            kept = allowed[values]
-            if k and len(asked) > k + MOST_TIES:
-                kept &= (np.bincount(asked, kept) <= k + MOST_TIES)[asked]
-            asked, values = asked[kept], values[kept]
+            asked, group = _uncrowded(k, *np.divmod((least <= limits).ravel().nonzero()[0], groups))
+            near = folded[asked, :, group] <= limits[asked]
+            if count + np.count_nonzero(near) > 2 * MOST_PAIRS:
+                return None
+            pair, layer = np.divmod(near.ravel().nonzero()[0], depth)
+            kept = allowed[values := layer * groups + group[pair]]
+            asked, values = _uncrowded(k, asked[pair[kept]], values[kept])
             found.append((asked + first, values, gaps[asked, values]))
             if (count := count + len(asked)) > MOST_PAIRS:
                 return None
@@ -178,6 +178,14 @@ class ManhattanSieve(Sieve):
         from nearkin_plugins.common.sieve_kernels import to_steps
 
         to_steps(np.ascontiguousarray(self._place(values)), self._low, self._high, 1 / self.step, blocks)
+
+
+def _uncrowded(k: int, asked: Ints, places: Ints) -> tuple[Ints, Ints]:
+    """In a search for `k`, without the queries that have too many ties."""
+    if not k or len(asked) <= k + MOST_TIES:
+        return asked, places
+    kept = (np.bincount(asked) <= k + MOST_TIES)[asked]
+    return asked[kept], places[kept]
 
 
 def _as_gaps(limits: Array) -> Array:

@@ -56,13 +56,10 @@ class Isomap(ShapedMetric, nk.Distance):
         graph = Links.both_ways(len(rows), starts, ends, distances[:, 1:][linked])
         return {"graph": graph._asdict()}
 
-    @property
-    def calibrates(self) -> bool:
-        return self.scale is None
-
     def calibrate(self, sample: Any) -> Stats:
         """Each value of the sample walks most of the graph."""
-        return {"scale": median_magnitude(self, sample, usable_cores() if self.graph.size > _FEW_NODES else 1)}
+        threads = usable_cores() if self.graph.size > _FEW_NODES else 1
+        return {"scale": self.scale or median_magnitude(self, sample, threads)}
 
     def place(self, keys: Ints, points: Ints, new: Neighbors) -> Bundle:
         """A value is the nodes through which it enters and its distance to each. A fitted one is its own node."""

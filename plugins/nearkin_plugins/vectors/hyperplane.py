@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 import nearkin as nk
-from nearkin.kit import Array, CandidateIndex, CellError, Floats, Ints
+from nearkin.kit import Array, CandidateIndex, CellError, Floats, Ints, in_chunks, one_blas_thread, usable_cores
 from nearkin_plugins.common.sieves import SignatureSieve
 from nearkin_plugins.vectors.arithmetic import blockwise, directions, dots, rows_in_cache
 from nearkin_plugins.vectors.directions import AngleMetric
@@ -62,7 +62,14 @@ class Hyperplane(AngleMetric):
         if rows.shape[1] != normals.shape[1]:
             raise CellError(f"The vector has length {rows.shape[1]}, but `planes` are for length {normals.shape[1]}.")
         step = max(64, _PRODUCTS_AT_ONCE // max(normals.shape))
-        return blockwise(lambda block: _sides(directions(block, self.center), normals, coarse), rows, step)
+
+        def sign(start: int, stop: int) -> tuple[Array, int]:
+            return _sides(directions(rows[start:stop], self.center), normals, coarse), stop
+
+        if len(rows) == 1:
+            return sign(0, 1)[0]
+        with one_blas_thread:  # Its own threads would go on spinning, and take cores from the search that follows.
+            return np.concatenate(list(in_chunks(sign, len(rows), step, usable_cores() if len(rows) > 8 * step else 1)))
 
     def measure_many(self, a: Any, others: Any) -> Floats:
         return _differing(a, others) / self._bit_count * np.pi

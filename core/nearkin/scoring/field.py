@@ -27,7 +27,7 @@ _MICROSECONDS_BETWEEN_CHECKPOINTS = 100_000
 _PAIRS_COPIED_AT_ONCE, _MICROSECONDS_OF_COPYING = 8192, 200
 """More would not stay in the cache."""
 _MICROSECONDS_TO_MERGE_A_ROW, _MICROSECONDS_TO_COPY_A_BYTE = 0.03, 0.0005
-_FEWEST_PAIRS = 64
+_FEWEST_PAIRS, _MICROSECONDS_A_CALL, _MICROSECONDS_A_PAIR = 64, 50.0, 0.2
 _ONE_VALUE, _NO_VALUE = np.zeros(1, np.int32), np.full(1, MISSING, np.int32)
 _READ_ALONE = frozenset({str, int, float, bool, type(None), list, tuple, set, frozenset, dict, np.ndarray})
 """Cells whose meaning does not depend on their column, as that of a time does on its zone."""
@@ -167,6 +167,11 @@ class EncodedField:
     def copying(self) -> float:
         """Rough microseconds per row to gather the values of scattered rows for the metric."""
         return _MICROSECONDS_TO_COPY_A_BYTE * size_of(self.values) / max(len(self.codes), 1)
+
+    @cached_property
+    def few_pairs(self) -> float:
+        """With fewer pairs to a query, a call for each query costs more than copying it for each pair."""
+        return _MICROSECONDS_A_CALL / (_MICROSECONDS_A_PAIR + self.copying)
 
     def value(self, row: int) -> Any:
         """The encoded value of a row; None if it is missing."""

@@ -9,9 +9,6 @@ from nearkin.scoring.field import EncodedField
 from nearkin.scoring.rows import Rows
 from nearkin.scoring.scoring import Scoring
 
-_SMALL_BATCH = 64
-"""With fewer pairs to a query, the calls cost more than the comparisons."""
-
 
 class PairScores(NamedTuple):
     similarities: Floats
@@ -56,7 +53,7 @@ def field_similarities(asking: EncodedField, positions: Ints, asked: EncodedFiel
 def grouped_similarities(queries: Any, asked: EncodedField, firsts: Ints, seconds: Ints) -> Floats:
     """`queries[firsts]` against `asked.values[seconds]`, where `firsts` ascend."""
     count = 1 + np.count_nonzero(firsts[1:] != firsts[:-1])
-    few_each = count > 1 and len(firsts) < _SMALL_BATCH * count
+    few_each = count > 1 and len(firsts) < asked.few_pairs * count
     if (scores := asked.pair_scores(queries, firsts, seconds) if few_each else None) is None:
         scores = np.empty(len(firsts))
         for run in runs(firsts):

@@ -204,7 +204,8 @@ class _Refiner:
         if self.view.bounds:
             self.view.bounds.count_scored(number, len(race.rows))
         many = len(race.rows) and race.askers[0] != race.askers[-1]
-        if many and floors is None and (field.metric.difference or len(race.rows) < _LONG_RUN * len(self.batch.open)):
+        few_each = len(race.rows) < field.few_pairs * len(self.batch.open)
+        if many and floors is None and (field.metric.difference or few_each):
             return field_similarities(asking, positions[race.askers], field, race.rows)
         similarities = np.full(len(race.rows), np.nan)
         for run in runs(race.askers):

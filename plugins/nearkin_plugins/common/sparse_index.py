@@ -63,6 +63,7 @@ class InvertedLists(CandidateIndex):
         room = np.zeros(len(vectors)), np.zeros_like(tallies), np.zeros(STEPS, np.int64)
         invert(self._form, rows, self._lists, self._amounts, *room)
         self._coarse, self._largest = _fit_float32(rows.amounts), int(vectors.keys.lengths.max())
+        self._whole = np.array_equal(self._amounts, self._lists.amounts)
         self._spare: list[kernels.Scratch] = []
 
     def table(self, queries: Bundle) -> Floats:
@@ -124,7 +125,7 @@ class InvertedLists(CandidateIndex):
 
     def _table(self, asking: Rows) -> Floats:
         table = np.zeros((len(asking.sizes), len(self._everything)))
-        kernels.score_all(self._form, self._lists, self._amounts, self._rows.sizes, asking, table)
+        kernels.score_all(self._form, self._lists, self._amounts, self._rows.sizes, asking, table, self._whole)
         return table
 
     def _scratch(self) -> kernels.Scratch:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.kit import SLACK, Array, Floats, Ints, Mask, inlined, jit
+from nearkin.kit import SLACK, Array, Floats, Ints, Mask, count_bits, inlined, jit, lanes
 from nearkin_plugins.common.sparse_lists import BLOCK, DENSE, STEPS, Form, Lists, Rows
 
 _MARGIN = 2 * SLACK
@@ -13,6 +13,7 @@ _QUERIES_TO_A_RETRY = 32
 _COST_OF_A_LOOK, _COST_OF_A_ROW, _COST_OF_A_TERM, _COST_OF_READING_AGAIN = 3, 30, 2, 3
 _ROWS_SWEPT_PER_ENTRY = 5
 _COST_OF_A_TURN = 100_000_000
+_load = lanes.loader(BLOCK)
 
 
 class Scratch(NamedTuple):
@@ -61,30 +62,35 @@ def _overlap(form: Form, rows: Rows, asked: Floats, row: Any) -> float:
 
 
 @jit
-def score_all(form: Form, lists: Lists, amounts: Floats, sizes: Floats, queries: Rows, table: Array) -> None:
-    """Fill a table of zeros. Overlaps are negative, which tells them from the scores that replace them."""
+def score_all(
+    form: Form, lists: Lists, amounts: Floats, sizes: Floats, queries: Rows, table: Array, whole: bool
+) -> None:
+    """Fill a table of zeros, by the columns too if those hold the amounts `whole`.
+
+    Overlaps are negative, which tells them from the scores that replace them.
+    """
     for query in range(len(table)):
         line, size, entries = table[query], queries.sizes[query], 0
         for entry in range(queries.offsets[query], queries.offsets[query + 1]):
             term, ours = queries.terms[entry], 1.0 if form.counts else queries.amounts[entry]
             entries += lists.offsets[term + 1] - lists.offsets[term]
             column = len(lists.offsets) - 2 - term
-            if form.counts and column < len(lists.columns):  # Other amounts are rounded there.
+            if whole and column < len(lists.columns):
                 for row in range(len(line)):
-                    line[row] -= lists.columns[column, row]
+                    line[row] -= _shared(form, ours, np.float64(lists.columns[column, row]))
                 continue
             for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
                 line[lists.holders[at]] -= ours if form.counts else _shared(form, ours, amounts[at])
         if entries * _COST_OF_READING_AGAIN > len(line):
             for row in range(len(line)):
-                line[row] = _score(form, abs(line[row]), size, sizes[row])
+                line[row] = min(_score(form, abs(line[row]), size, sizes[row]), 1.0)
             continue
         for entry in range(queries.offsets[query], queries.offsets[query + 1]):
             term = queries.terms[entry]
             for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
                 holder = lists.holders[at]
                 if line[holder] < 0:
-                    line[holder] = _score(form, -line[holder], size, sizes[holder])
+                    line[holder] = min(_score(form, -line[holder], size, sizes[holder]), 1.0)
 
 
 @jit
@@ -180,22 +186,17 @@ def _sweep(spans: Array, overlaps: Array, base: Any, slope: Any, seen: Ints, sta
 
     A few instructions rule out a whole block. Gives the number of rows, and where to go on.
     """
-    count, block = 0, np.uint64(start)
-    while block < len(overlaps) and count < BLOCK // 4:
-        # A loop of a known length would be unrolled, and then not vectorised.
-        hopeful, length = False, np.uint64(min(BLOCK, len(overlaps) - np.intp(block)))  # type: ignore[arg-type]
-        for at in range(length):
-            hopeful |= overlaps[block + at] > base + slope * spans[block + at]
-        if hopeful:
-            for row in range(block, block + length):
-                passes = overlaps[row] > base + slope * spans[row]
-                seen[count], overlaps[row] = row, overlaps[row] * np.float32(passes)
-                count += passes
-        else:
-            for at in range(length):
-                overlaps[block + at] = 0
-        block += length
-    return count, np.intp(block)
+    count, block = 0, start
+    while block < len(overlaps) and count < BLOCK // 8:
+        some = _load(overlaps, (block,))
+        passing = some > _load(spans, (block,)) * slope + base
+        lanes.store(overlaps, (block,), lanes.where(passing, some, 0))
+        bits = np.uint64(lanes.as_bits(passing))
+        while bits:
+            seen[count], count = block + count_bits(~bits & (bits - np.uint64(1))), count + 1
+            bits &= bits - np.uint64(1)
+        block += BLOCK
+    return count, block
 
 
 @inlined
@@ -209,8 +210,10 @@ def _add_up(
         term = scratch.terms[place]
         ours, column = np.float32(scratch.asked[term]), len(lists.offsets) - 2 - term
         if column < len(lists.columns):
-            for row in range(len(overlaps)):
-                overlaps[row] += _shared(form, ours, lists.columns[column, row])
+            for block in range(0, len(overlaps), BLOCK):
+                theirs = _load(lists.columns, (column, block))
+                shared = theirs * ours if form.products else lanes.lesser(theirs, ours)
+                lanes.store(overlaps, (block,), _load(overlaps, (block,)) + shared)
             continue
         for at in range(np.uint64(lists.offsets[term]), np.uint64(lists.offsets[term + 1])):
             overlaps[holders[at]] += ours if form.counts else _shared(form, ours, lists.amounts[at])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain, pairwise, starmap
+from itertools import chain, islice, pairwise, starmap
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -98,7 +98,8 @@ class GraphMetric(Lenient):
         plain = self.edge_label is None or set(map(type, names)) == {type(None)}
         sorted_names = ("",) * len(names) if plain else self._labels(objects(names)[order])
         spans = list(starmap(slice, pairwise(by_graph.offsets.tolist())))
-        labels = map(self._node_labels, nodes)
+        every = iter(self._node_labels(list(chain.from_iterable(nodes))))
+        labels = [tuple(islice(every, size)) for size in sizes.tolist()]
         return list(map(Graph, labels, map(pairs.__getitem__, spans), map(sorted_names.__getitem__, spans)))
 
     def _node_labels(self, written: Any) -> tuple[str, ...]:

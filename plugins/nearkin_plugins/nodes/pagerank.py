@@ -43,14 +43,14 @@ class PageRank(NodeMetric):
     effort = 0.02  # A query costs the same however few rows it scores, so narrowing those would gain nothing.
 
     def from_node(self, node: int) -> Floats:
-        (steps, places), ranks, change = self._steps, np.zeros((2, self.network.size)), np.inf
-        ranks[0, places[node]] = 1.0
+        (steps, places), ranks, change = self._steps, np.zeros(self.network.size), np.inf
+        ranks[places[node]] = 1.0
         # Each step shrinks the error by `damping` or more, so the last change bounds what is left.
         enough, work = _TOTAL_ERROR * (1 - self.damping) / self.damping, len(steps[1]) + 2 * len(places)
         while change > enough:
             checkpoint()
-            change = _walk.taking(_STEPS_IN_A_TURN * work / 3)(steps, places[node], enough, ranks[0], ranks[1])
-        return ranks[0].take(places)
+            change = _walk.taking(_STEPS_IN_A_TURN * work / 3)(steps, places[node], enough, ranks, ranks.copy())
+        return ranks.take(places)
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
         ranks = self.remembered(int(a))

@@ -46,7 +46,8 @@ class SimRank(NodeMetric):
 
     @classmethod
     def within_limits(cls, edges: Iterator[Edge]) -> Iterator[Edge]:
-        nodes, arcs = set(), set()
+        nodes: set[str] = set()
+        arcs = set()
         for edge in edges:
             nodes.update(edge[:2])
             if len(edge) > 1 and edge[2:] != (0,):  # A strength of 0 is no edge.

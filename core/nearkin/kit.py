@@ -42,7 +42,7 @@ from nearkin.runtime.workers import in_chunks, one_blas_thread
 
 if TYPE_CHECKING:
     from nearkin.runtime import lanes
-    from nearkin.runtime.bits import count_bits
+    from nearkin.runtime.bits import count_bits, lowest_bit, wide
 
 __all__ = [  # noqa: RUF022
     # What most metrics use: errors that name a row, and shapes for encoded values
@@ -90,6 +90,8 @@ __all__ = [  # noqa: RUF022
     "MOST_TIES",
     # To run heavy code
     "count_bits",
+    "lowest_bit",
+    "wide",
     "lanes",
     "jit",
     "inlined",
@@ -122,8 +124,8 @@ __all__ = [  # noqa: RUF022
 
 def __getattr__(name: str) -> Any:
     """These load numba, which only a module of kernels should wait for."""
-    if name == "count_bits":
-        return import_module("nearkin.runtime.bits").count_bits
+    if name in ("count_bits", "lowest_bit", "wide"):
+        return getattr(import_module("nearkin.runtime.bits"), name)
     if name == "lanes":
         return import_module("nearkin.runtime.lanes")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,7 +4,7 @@ import numpy as np
 
 from nearkin.data.arrays import SLACK, Floats, Ints, Mask
 from nearkin.runtime import lanes
-from nearkin.runtime.bits import count_bits
+from nearkin.runtime.bits import count_bits, lowest_bit
 from nearkin.runtime.jit import jit
 
 _LANES = 32
@@ -45,7 +45,7 @@ def sift(
             whole = start + _LANES <= width
             reaching = lanes.as_bits(_load(table, (line, start)) >= bar) if whole else (1 << width - start) - 1
             while reaching:
-                column = start + count_bits(~reaching & (reaching - 1))
+                column = start + lowest_bit(reaching)
                 reaching &= reaching - 1
                 score = table[line, column]
                 if not (score >= bar and allowed[left + column]):

@@ -9,7 +9,7 @@ from nearkin.contracts.pruning import Pruning
 from nearkin.data.arrays import SLACK, Floats, Ints, Mask
 from nearkin.runtime.interrupts import checkpoint
 
-_CELLS_IN_THE_CACHE, _QUERIES_AT_ONCE = 1 << 18, 64
+_CELLS_IN_THE_CACHE, _QUERIES_AT_ONCE = 1 << 16, 64
 
 
 class TableIndex(CandidateIndex):
@@ -65,4 +65,4 @@ def _settled(scored: Scored, best: Floats) -> Scored:
     if k := best.shape[1]:
         kept = kept[(scored.similarities >= best[scored.queries, 0] - 2 * SLACK)[kept]]
         kept = kept[(np.bincount(asked := scored.queries[kept]) <= k + MOST_TIES)[asked]]
-    return Scored(*(part[kept] for part in scored))
+    return Scored(scored.queries[kept], scored.values[kept], scored.similarities[kept])

@@ -1,13 +1,18 @@
 """Small transport problems, by successive shortest paths. Ahuja, Magnanti and Orlin (1993), section 9.7."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-from nearkin.kit import Floats, Ints, inlined, jit
+from nearkin.kit import Floats, Ints, inlined, jit, wide
 
 MOST_ROUTES = 4096
 """With more, a network simplex is quicker, for all that it costs to call."""
 ROUNDING_MASS = 1e-12
 
+_unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
+"""Such an index spares numba its check for a negative one."""
 _ROUNDING = 1 + 1e-9
 _PATHS_A_POINT = 100
 _LEFT, _PRICE, _DISTANCE, _CHEAPEST = range(4)
@@ -39,8 +44,8 @@ def least_works(
             notes[_CHEAPEST, j] = np.inf
         for i in range(size):
             cheapest = np.inf
-            for j in range(np.uint64(count)):
-                cost = costs[np.uint64(i), np.uint64(columns[np.uint64(start) + j])]
+            for j in range(_unsigned(count)):
+                cost = costs[_unsigned(i), _unsigned(columns[_unsigned(start) + j])]
                 cheapest, notes[_CHEAPEST, j] = _least(cheapest, cost), _least(notes[_CHEAPEST, j], cost)
             ours, outward = ours + supply[i], outward + supply[i] * cheapest
         for j in range(count):
@@ -85,7 +90,7 @@ def _solve(
     sources: int, targets: int, routes: Floats, flows: Floats, notes: Floats, marks: Ints, limit: float
 ) -> float:
     """Empties each source in turn along the cheapest path to a target with room. That may reroute earlier mass."""
-    n, m, paths, work, stranded = np.uint64(sources), np.uint64(targets), 0, 0.0, 0.0
+    n, m, paths, work, stranded = _unsigned(sources), _unsigned(targets), 0, 0.0, 0.0
     for route in range(n * m):
         flows[route] = 0.0
     for point in range(n + m):
@@ -114,26 +119,26 @@ def _solve(
                             onward = distance + routes[i * m + j] - notes[_PRICE, i] - notes[_PRICE, n + j]
                             nearer = (marks[_REACHED, n + j] != paths) & (onward < notes[_DISTANCE, n + j])
                             notes[_DISTANCE, n + j] = onward if nearer else notes[_DISTANCE, n + j]
-                            marks[_VIA, n + j] = np.int64(i) if nearer else marks[_VIA, n + j]
+                            marks[_VIA, n + j] = wide(i) if nearer else marks[_VIA, n + j]
             if end == m:
                 stranded, notes[_LEFT, source] = stranded + notes[_LEFT, source], 0.0
                 break
             for point in range(n + m):
                 gain = distance - notes[_DISTANCE, point] if marks[_REACHED, point] == paths else 0.0
                 notes[_PRICE, point] += gain if point < n else -gain
-            mass, i = _least(notes[_LEFT, source], notes[_LEFT, n + end]), np.uint64(marks[_VIA, n + end])
+            mass, i = _least(notes[_LEFT, source], notes[_LEFT, n + end]), _unsigned(marks[_VIA, n + end])
             while i != source:
-                j = np.uint64(marks[_VIA, i])
-                mass, i = _least(mass, flows[i * m + j]), np.uint64(marks[_VIA, n + j])
+                j = _unsigned(marks[_VIA, i])
+                mass, i = _least(mass, flows[i * m + j]), _unsigned(marks[_VIA, n + j])
             notes[_LEFT, source] -= mass
             notes[_LEFT, n + end] -= mass
             j = end
             while True:
-                i = np.uint64(marks[_VIA, n + j])
+                i = _unsigned(marks[_VIA, n + j])
                 flows[i * m + j] += mass
                 if i == source:
                     break
-                j = np.uint64(marks[_VIA, i])
+                j = _unsigned(marks[_VIA, i])
                 flows[i * m + j] -= mass
             work += mass * notes[_PRICE, source]
         if stranded > ROUNDING_MASS or work > limit + ROUNDING_MASS * notes[_PRICE, source]:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from nearkin.kit import Array, Floats, Ints, Mask, count_bits, inlined, jit, lanes
+from nearkin.kit import Array, Floats, Ints, Mask, inlined, jit, lanes, lowest_bit
 
 Batch: TypeAlias = tuple[Floats, Ints, Floats, Ints]
 
@@ -65,7 +65,7 @@ def search(
         for start in range(0, len(allowed), _GAPS):
             hopeful = lanes.as_bits(_load_gaps(gaps, (query, start)) <= widest)
             while hopeful:
-                value = start + count_bits(~hopeful & (hopeful - 1))
+                value = start + lowest_bit(hopeful)
                 hopeful &= hopeful - 1
                 if value >= len(allowed) or not allowed[value] or gaps[query, value] > widest:
                     continue

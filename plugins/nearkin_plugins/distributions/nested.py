@@ -51,7 +51,7 @@ class NestedSpace(GroundedSpace):
         places = np.array([self._places.get(label, UNSEEN) for label in labels])
         if len(strangers := (places == UNSEEN).nonzero()[0]) == len(labels):
             return self._keys(self._encoded(labels))
-        keys = self._known_keys.take(places, axis=0)
+        keys: Ints = self._known_keys.take(places, axis=0)
         if len(strangers):
             with repositioned(strangers.__getitem__):
                 keys[strangers] = self._keys(self._encoded([labels[at] for at in strangers]))

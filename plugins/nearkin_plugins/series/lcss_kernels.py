@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin.kit import Floats, Ints, jit, lanes
+from nearkin.kit import Floats, Ints, jit, lanes, wide
 
 _LANES, _WORD = 16, 64
 _load = lanes.loader(_LANES)
@@ -33,8 +33,8 @@ def common_lengths(
         for channel in range(channels):
             for j in range(np.uint64(size)):
                 theirs[channel, j] = seconds[np.uint64(offsets[pair]) + j, channel]
-        for word in range(size // _WORD + 1):
-            unpaired[word] = ~np.uint64(0)
+        for at in range(size // _WORD + 1):
+            unpaired[at] = ~np.uint64(0)
         for i in range(rows):
             first, end, carry = max(i - window, 0), min(i + window + 1, size), np.uint64(0)
             while first < end:
@@ -53,7 +53,7 @@ def common_lengths(
                     (matches | (before & ~after)) >> np.uint64(_WORD - 1),
                 )
                 first = stop
-            longest += np.int64(carry)
+            longest += wide(carry)
             if longest + rows - 1 - i < needed[pair]:
                 longest = 0
                 break

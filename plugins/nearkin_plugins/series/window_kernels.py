@@ -20,9 +20,9 @@ def lay(windows: Floats, places: Ints, offsets: Ints, starts: Ints, laid: Floats
                 lanes.store(laid, (row, number), _spread(np.nan))
         for series in range(block * LANES, min((block + 1) * LANES, len(offsets) - 1)):
             for window in range(np.uint64(offsets[series]), np.uint64(offsets[series + 1])):
-                row, lane = np.uint64(starts[block] + places[window]), np.uint64(series % LANES)
+                place, lane = np.uint64(starts[block] + places[window]), np.uint64(series % LANES)
                 for number in range(np.uint64(windows.shape[1])):
-                    laid[row, number, lane] = windows[window, number]
+                    laid[place, number, lane] = windows[window, number]
 
 
 @jit

@@ -171,7 +171,7 @@ def _matches(ours: Ints, theirs: Ints) -> tuple[Ints, Ints]:
     return at[found], found
 
 
-def _sums(scores: Floats, owners: Ints, count: int) -> tuple[Floats, Floats]:
+def _sums(scores: Floats, owners: Ints, count: int) -> tuple[Array, Array]:
     known = scores >= 0
     return np.bincount(owners, np.where(known, scores, 0), count), np.bincount(owners, known, count)
 

@@ -7,7 +7,7 @@ the kind of every symbol, with column `c` from `starts[c]` on, and `counts` has 
 
 import numpy as np
 
-from nearkin.kit import Array, Floats, Ints, count_bits, inlined, jit, lanes
+from nearkin.kit import Array, Floats, Ints, count_bits, inlined, jit, lanes, lowest_bit
 
 KINDS = 37
 """Symbols are known here only by their remainder, and this divisor keeps most letters and digits apart."""
@@ -102,7 +102,7 @@ def bounded_between(
                 in_common = _shared(counts, start, notes, held)
                 hopeful = lanes.as_bits(in_common >= fewest)
                 while hopeful:
-                    lane = count_bits(~hopeful & (hopeful - 1))
+                    lane = lowest_bit(hopeful)
                     hopeful &= hopeful - 1
                     if start + lane >= firsts[group + 1]:
                         break

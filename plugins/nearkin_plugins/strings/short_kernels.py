@@ -6,7 +6,7 @@ instructions a letter, with a lane for each text.
 
 import numpy as np
 
-from nearkin.kit import Array, Floats, Ints, inlined, jit, lanes
+from nearkin.kit import Array, Floats, Ints, inlined, jit, lanes, wide
 from nearkin_plugins.strings.jaro import BOOST_FROM, LONGEST_PREFIX, PREFIX_WEIGHT
 
 LEVENSHTEIN, OSA, DAMERAU, INDEL, LCS, HAMMING, JARO, WINKLER = range(8)
@@ -65,11 +65,11 @@ def fill(measure: int, points: Array, sizes: Ints, slots: Array, masks: Array, s
                     scores = _jaro(masks, at, query, size, theirs, found, measure == WINKLER)
                 else:
                     if measure == LEVENSHTEIN:
-                        edits = _edits(masks, at, query, size, theirs, np.int64(LEVENSHTEIN))
+                        edits = _edits(masks, at, query, size, theirs, wide(LEVENSHTEIN))
                     elif measure == OSA:
-                        edits = _edits(masks, at, query, size, theirs, np.int64(OSA))
+                        edits = _edits(masks, at, query, size, theirs, wide(OSA))
                     elif measure == DAMERAU:
-                        edits = _edits(masks, at, query, size, theirs, np.int64(DAMERAU))
+                        edits = _edits(masks, at, query, size, theirs, wide(DAMERAU))
                     else:
                         edits = most - (_paired(masks, at, query, size, measure == HAMMING) << (measure == INDEL))
                     scores = 1 - _floats(edits) / _floats(_greater(most, 1))

@@ -61,6 +61,6 @@ def _usual(batch: Bundle, length: int) -> Mask:
 
 def _swapped(points: Array, ends: Ints) -> Array:
     """With the last two pairs of characters before each of these ends in each other's places."""
-    swapped = points.copy()
-    swapped[ends[:, None] + [-4, -3, -2, -1]] = points[ends[:, None] + [-2, -1, -4, -3]]
+    swapped, last_four = points.copy(), ends[:, None] + np.arange(-4, 0)
+    swapped[last_four] = points[last_four[:, [2, 3, 0, 1]]]
     return swapped

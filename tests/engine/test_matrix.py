@@ -46,7 +46,7 @@ class Indexed(Near, keep_shortcuts=True):
 def test_every_way_gives_the_formula(metric, cells, compiled, monkeypatch):
     monkeypatch.setattr(tables, "has_kernels", lambda: compiled)
     monkeypatch.setattr(tables, "_CELLS_IN_CACHE", 64)
-    monkeypatch.setattr(tables, "_FEWEST_ROWS", 8)
+    monkeypatch.setattr(tables, "_FEWEST_ROWS", 36)
     monkeypatch.setattr(matrix, "_STRIP", 4)
     monkeypatch.setattr(building, "_has_paid", lambda *_: True)
     rng = np.random.default_rng(0)

@@ -79,7 +79,7 @@ def test_points_agree_with_a_linear_program(dimensions, partial):
 
 
 @pytest.mark.parametrize("partial", [False, True])
-@pytest.mark.parametrize(("sources", "targets"), [(20, 20), (9, 50), (64, 64), (65, 65), (3, 1400)])
+@pytest.mark.parametrize(("sources", "targets"), [(20, 20), (9, 50), (32, 32), (33, 33), (3, 400)])
 def test_both_solvers_agree_with_a_linear_program_in_both_directions(sources, targets, partial):
     rng = np.random.default_rng(sources)
     points, weights = rng.integers(9, size=(sources + targets, 2)), rng.integers(1, 4, sources + targets)

@@ -100,6 +100,18 @@ def test_long_series_of_mixed_lengths_follow_the_definitions_in_one_batch(window
         assert metric.measure_many(a, metric.encode(objects(others))).tolist() == list(map(expected, others))
 
 
+@given(SEEDS, WINDOWS, st.booleans())
+def test_bounds_and_limits_never_cut_off_a_series_that_is_within_reach(seed, window, even):
+    rng, metric = np.random.default_rng(seed), nk.metric("dtw", window=window)
+    lengths = np.full(11, 43) if even else rng.integers(1, 50, 11)
+    series = metric.encode(objects([rng.integers(-1, 2, (length, 1)).cumsum(axis=0) / 2 for length in lengths]))
+    distances = metric.measure_many(series[0], series)
+    assert (metric.lower_bounds(series[0], series) <= distances).all()
+    for limits in (distances, rng.permutation(distances)):
+        found = metric.measure_within(series[0], series, limits)
+        assert ((found == distances) | ((distances > limits) & (found == np.inf))).all()
+
+
 def test_lcss_takes_its_tolerance_from_the_data():
     metric = nk.metric("lcss").fit([[-10, 10], [0, 20], [5, 5]])
     assert (metric.measure([0], [5]), metric.measure([0], [5.1])) == (1, 0)

@@ -10,7 +10,7 @@ from nearkin.kit import MOST_PAIRS, SLACK, CandidateIndex, Floats, Ints, Mask, S
 from nearkin_plugins.common.pairs import scored_of
 
 _MICROSECONDS_BETWEEN_CHECKPOINTS, _MOST_AT_ONCE = 100_000, 4096
-_MICROSECONDS_A_ROUND = 60
+_MICROSECONDS_A_ROUND = 30
 """What one more call of the metric costs. Values that take less to score are not worth sparing."""
 
 

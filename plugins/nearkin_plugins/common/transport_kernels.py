@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.kit import Floats, Ints, inlined, jit, wide
 
-MOST_ROUTES = 4096
+MOST_ROUTES = 1024
 """With more, a network simplex is quicker, for all that it costs to call."""
 ROUNDING_MASS = 1e-12
 

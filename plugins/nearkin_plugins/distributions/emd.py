@@ -29,7 +29,7 @@ class Emd(nk.Distance):
     Two cases have closed forms, which take well under a microsecond a pair: points on a line without `partial`,
     and labels under `nominal` or `hierarchy`. The rest take microseconds for a few points and up to the cube of
     their number, so searches first rule out rows by their centroids or cheapest routes. There, the points of one
-    cell times those of the other may be at most 4 million, and over 4,096 need the `transport` extra.
+    cell times those of the other may be at most 4 million, and over 1,024 need the `transport` extra.
 
     >>> Emd().measure([0.75, 0.25, 0], [0, 0.5, 0.5])
     1.25

@@ -59,7 +59,8 @@ class NestedSpace(GroundedSpace):
 
     def _keys(self, encoded: Any) -> Ints:
         groups: Ints = self._fitted.groups_of(encoded)  # type: ignore[attr-defined]
-        return groups * groups.shape[1] + np.arange(groups.shape[1])
+        keys: Ints = groups * groups.shape[1] + np.arange(groups.shape[1])
+        return keys
 
     @cached_property
     def _known_keys(self) -> Ints:

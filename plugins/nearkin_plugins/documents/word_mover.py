@@ -34,7 +34,7 @@ class WordMover(nk.Distance):
 
     A pair is a transport problem: microseconds for sentences, and up to cubic in the distinct words, of which the two
     counts may multiply to 4 million. Searches skip most pairs by the distance of their centroids, and then by moving
-    each word to its nearest. Where they multiply to over 4,096, it needs the `transport` extra. After Kusner, Sun,
+    each word to its nearest. Where they multiply to over 1,024, it needs the `transport` extra. After Kusner, Sun,
     Kolkin and Weinberger (2015).
 
     >>> mover = WordMover(vectors={"cat": [0, 0], "dog": [3, 4], "naps": [90, 90]})

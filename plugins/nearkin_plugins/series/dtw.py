@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Column, Floats, Ints, Stats, Suggestion
+from nearkin.kit import Column, Floats, Ints, Ragged, Stats, Suggestion, repositioned
 from nearkin_plugins.common.guessing import checked_offer, number_lists, usual_channels
 from nearkin_plugins.series.banded import BandedMetric, band
 
@@ -27,7 +27,7 @@ class Dtw(BandedMetric, nk.Distance):
     is missing. In a field of several `columns`, each holds one point or one whole channel.
 
     A pair takes its length times the window's width in steps, and over 10^10 are refused. Searches skip most of
-    them through lower bounds. Sakoe and Chiba (1978); Keogh and Ratanamahatana (2005).
+    them through lower bounds. Sakoe and Chiba (1978); Keogh and Ratanamahatana (2005); Lemire (2009).
 
     >>> Dtw().measure([0, 1, 3, 3, 0], [0, 0, 1, 3, 2])
     2.0
@@ -53,7 +53,13 @@ class Dtw(BandedMetric, nk.Distance):
     def measure_within(self, a: Any, others: Any, limits: Floats) -> Floats:
         from nearkin_plugins.series.dtw_kernels import within
 
-        return self._from_sums(self.run(within, a, others, self._squared, self._to_sums(limits)))
+        lengths, limits = others.lengths, self._to_sums(limits)
+        if isinstance(a, Ragged) or not np.count_nonzero(lengths[1:] < lengths[:-1]):
+            return self._from_sums(self.run(within, a, others, self._squared, limits))
+        order, sums = lengths.argsort(), np.empty(len(lengths))  # Series that share lanes should have like bands.
+        with repositioned(order.__getitem__):
+            sums[order] = self.run(within, a, others[order], self._squared, limits[order])
+        return self._from_sums(sums)
 
     def measure_pairs(self, firsts: Any, seconds: Any) -> Floats:
         return self.measure_many(firsts, seconds)

@@ -1,4 +1,4 @@
-"""Dynamic time warping, for eight pairs at once.
+"""Dynamic time warping, for eight pairs at once, that fills only the cells from which some limit can be met.
 
 Series are arrays of points by channels. Distances here are sums of costs, before any root. Every cell of
 the table is the same sum in the same order whatever shares its lanes, so those never change a result's bits.
@@ -6,11 +6,13 @@ the table is the same sum in the same order whatever shares its lanes, so those 
 
 import numpy as np
 
-from nearkin.kit import Floats, Ints, inlined, jit, lanes
+from nearkin.kit import Floats, Ints, inlined, jit, lanes, wide
 
 _ROUNDING = 1 + 1e-9
 _LANES, _AHEAD = 8, 32
 """Points are copied into lanes so many rows ahead, so that a pair which is given up has cost little."""
+_FURTHER = 4
+"""A row goes on past the one above by so many cells at a time."""
 _LIMITS, _RADII = range(2)
 _load, _spread = lanes.loader(_LANES), lanes.spreader(np.float64, _LANES)
 
@@ -53,43 +55,53 @@ def within(
             ring *= 2
         if ring > len(row):
             theirs, row = np.empty((ring * channels, _LANES)), np.empty((ring, _LANES))
-        last, laid, alive = ring - 1, 0, True
-        radii, most = _load(notes, (_RADII,)), _load(notes, (_LIMITS,))
+        last, laid, radii, most = ring - 1, 0, _load(notes, (_RADII,)), _load(notes, (_LIMITS,))
+        # The row above was filled from `begun` up to `filled`. Some lane is within its limit from `first` to `reach`.
+        begun = filled = first = 0
+        reach = -1
         for i in range(rows):
             if not i % _AHEAD:
                 ahead = min(i + _AHEAD + radius, longest)
                 for lane in range(_LANES):
                     at = pair + min(lane, width - 1)
-                    _lay(firsts, starts[at * step], rows, i, min(i + _AHEAD, rows), ours, _AHEAD - 1, lane)
+                    _lay(firsts, starts[at * step], rows, i, min(i + _AHEAD, rows), ours, wide(_AHEAD - 1), lane)
                     _lay(seconds, offsets[at], offsets[at + 1] - offsets[at], laid, ahead, theirs, last, lane)
                 laid = ahead
-            first, end, point = max(i - radius, 0), min(i + radius + 1, longest), i % _AHEAD * channels
-            cell = least = _spread(np.inf)
-            diagonal = _load(row, ((first - 1) & last,)) if first else _spread(np.inf if i else 0.0)
-            for j in range(min(i + radius, end) if i else 0, end):
-                lanes.store(row, (j & last,), cell)
-            mine = _load(ours, (point,))
-            if channels == 1 and squared and not uneven:  # The usual case, in a loop that is free of choices.
-                for j in range(first, end):
-                    gaps, above = mine - _load(theirs, (j & last,)), _load(row, (j & last,))
-                    cell, diagonal = lanes.lesser(lanes.lesser(diagonal, above), cell) + gaps * gaps, above
-                    lanes.store(row, (j & last,), cell)
-                    least = lanes.lesser(least, cell)
-            else:
-                for j in range(first, end):
-                    cost, above = _spread(0), _load(row, (j & last,))
-                    for channel in range(channels):
-                        gaps = _load(ours, (point + channel,)) - _load(theirs, ((j & last) * channels + channel,))
-                        cost += gaps * gaps if squared else lanes.magnitude(gaps)
-                    cost = lanes.where(radii >= abs(i - j), cost, np.inf)
-                    cell, diagonal = lanes.lesser(lanes.lesser(diagonal, above), cell) + cost, above
-                    lanes.store(row, (j & last,), cell)
-                    least = lanes.lesser(least, cell)
-            if not lanes.as_bits(least <= most):
-                alive = False
+            first, end, point = max(i - radius, first), min(i + radius + 1, longest), i % _AHEAD * channels
+            cell, mine = _spread(np.inf), _load(ours, (point,))
+            diagonal = _load(row, ((first - 1) & last,)) if first > begun else _spread(np.inf if i else 0.0)
+            begun, start, stop = first, first, min(reach + 2, end)
+            while start < stop:
+                for j in range(filled, stop):
+                    lanes.store(row, (j & last,), _spread(np.inf))
+                if channels == 1 and squared and not uneven:  # The usual case, in a loop that is free of choices.
+                    for j in range(start, stop):
+                        gaps, above = mine - _load(theirs, (j & last,)), _load(row, (j & last,))
+                        cell, diagonal = lanes.lesser(lanes.lesser(diagonal, above), cell) + gaps * gaps, above
+                        lanes.store(row, (j & last,), cell)
+                else:
+                    for j in range(start, stop):
+                        gaps, above = mine - _load(theirs, ((j & last) * channels,)), _load(row, (j & last,))
+                        cost, channel = gaps * gaps if squared else lanes.magnitude(gaps), 1
+                        while channel < channels:
+                            gaps = _load(ours, (point + channel,)) - _load(theirs, ((j & last) * channels + channel,))
+                            cost, channel = cost + (gaps * gaps if squared else lanes.magnitude(gaps)), channel + 1
+                        cost = lanes.where(radii >= abs(i - j), cost, np.inf)
+                        cell, diagonal = lanes.lesser(lanes.lesser(diagonal, above), cell) + cost, above
+                        lanes.store(row, (j & last,), cell)
+                filled, start = max(filled, stop), stop
+                stop = min(stop + _FURTHER, end) if lanes.as_bits(cell <= most) else stop
+            filled, reach = start, start - 1
+            while first <= reach and not lanes.as_bits(_load(row, (first & last,)) <= most):
+                first += 1
+            if first > reach:
                 break
+            while not lanes.as_bits(_load(row, (reach & last,)) <= most):
+                reach -= 1
         for lane in range(width):
-            sums[pair] = row[(offsets[pair + 1] - offsets[pair] - 1) & last, lane] if alive else np.inf
+            corner = offsets[pair + 1] - offsets[pair] - 1
+            reached = first <= corner <= reach and row[corner & last, lane] <= notes[_LIMITS, lane]
+            sums[pair] = row[corner & last, lane] if reached else np.inf
             pair += 1
 
 

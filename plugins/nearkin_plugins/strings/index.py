@@ -36,6 +36,8 @@ _NAME, _SHARP = 16, 11
 """A floor that names of this length miss with so many symbols in common rules out nearly all of them by counts."""
 _FEW_FOR_A_JOIN, _FEW_FOR_THE_BEST, _QUERIES_AT_ONCE = 300, 1500, 6
 _FEW_PAIRS = 20_000
+_MANY_SHORT = 300_000
+"""Among more, the best are so near that a common subsequence rules out the rest sooner than they could be scored."""
 
 
 class _Columns(NamedTuple):
@@ -135,7 +137,8 @@ class SymbolCounts(CandidateIndex):
         return Pairs(np.concatenate(asked), np.concatenate(found))
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | Scored:
-        table = self._short or (self._table if self._has_few(queries, _FEW_FOR_THE_BEST) else None)
+        short = None if self.metric.pairs_in_order and len(self.values) > _MANY_SHORT else self._short
+        table = short or (self._table if self._has_few(queries, _FEW_FOR_THE_BEST) else None)
         if table and (scored := table.nearest(queries, k, allowed)):
             return scored
         return scored_of([self._nearest(a, k, allowed) for a in queries])

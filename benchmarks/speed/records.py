@@ -73,8 +73,8 @@ def every_ratio(rows):
 
 
 def sorted_amounts(rows):
-    """The best lie beside a query among the sorted amounts."""
-    ordered = np.concatenate([np.zeros(K), np.sort(rows), np.full(K, np.inf)])
+    """The best lie beside a query among the sorted amounts. It takes `argsort` to know which rows those are."""
+    ordered = np.concatenate([np.zeros(K), rows[rows.argsort()], np.full(K, np.inf)])
 
     def nearest(queries):
         return best_of(ratios(queries[:, None], ordered[ordered.searchsorted(queries)[:, None] + np.arange(-K, K)]))

@@ -71,7 +71,8 @@ class BandedMetric(SeriesMetric):
         """How far each of `others` is from the envelope of `a`."""
         from nearkin_plugins.series.envelope_kernels import strays
 
-        strays(a, others.data, others.offsets, self.radius, how, epsilon, sums := np.empty(len(others)))
+        order, sums = others.lengths.argsort(kind="stable"), np.empty(len(others))
+        strays(a, others.data, others.offsets, order, self.radius, how, epsilon, sums)
         return sums
 
     def _count_steps(self, firsts: Ragged, seconds: Ragged) -> int:

@@ -30,7 +30,7 @@ def within(
 ) -> None:
     """Each of `seconds` against the one at its place in `firsts`, or the only one; maybe infinite past its limit."""
     step, channels, pair = int(len(starts) > 2), firsts.shape[1], 0
-    ours, notes = np.empty((_AHEAD * channels, _LANES)), np.empty((2, _LANES))
+    ours, notes = np.zeros((_AHEAD * channels, _LANES)), np.empty((2, _LANES))
     theirs = row = notes[:0]
     while pair < len(sums):
         # Pairs share lanes for as long as their common band is no larger than their own bands together.
@@ -54,7 +54,7 @@ def within(
         while ring < min(2 * radius + _AHEAD + 2, longest):
             ring *= 2
         if ring > len(row):
-            theirs, row = np.empty((ring * channels, _LANES)), np.empty((ring, _LANES))
+            theirs, row = np.zeros((ring * channels, _LANES)), np.empty((ring, _LANES))
         last, laid, radii, most = ring - 1, 0, _load(notes, (_RADII,)), _load(notes, (_LIMITS,))
         # The row above was filled from `begun` up to `filled`. Some lane is within its limit from `first` to `reach`.
         begun = filled = first = 0
@@ -62,8 +62,8 @@ def within(
         for i in range(rows):
             if not i % _AHEAD:
                 ahead = min(i + _AHEAD + radius, longest)
-                for lane in range(_LANES):
-                    at = pair + min(lane, width - 1)
+                for lane in range(width):
+                    at = pair + lane
                     _lay(firsts, starts[at * step], rows, i, min(i + _AHEAD, rows), ours, wide(_AHEAD - 1), lane)
                     _lay(seconds, offsets[at], offsets[at + 1] - offsets[at], laid, ahead, theirs, last, lane)
                 laid = ahead

@@ -13,14 +13,17 @@ _load, _spread = lanes.loader(_LANES), lanes.spreader(np.float64, _LANES)
 
 
 @jit
-def strays(a: Floats, points: Floats, offsets: Ints, window: int, how: int, epsilon: float, sums: Floats) -> None:
+def strays(
+    a: Floats, points: Floats, offsets: Ints, order: Ints, window: int, how: int, epsilon: float, sums: Floats
+) -> None:
     """LB_Keogh, with LB_Kim at the two ends unless they are `COUNTED`, since a warping pairs those.
 
     A wide band rules out little that way. So there, as in LB_Improved, `a` also pays to reach where the series landed.
+    Series come in `order` of their lengths, since those of one length share an envelope.
     """
     channels, ready, edges = a.shape[1], -1, np.empty((4, 0))
     both_ways = False
-    for other in range(len(sums)):
+    for other in order:
         length = offsets[other + 1] - offsets[other]
         start, size = offsets[other] * channels, length * channels
         if length != ready:

@@ -59,6 +59,12 @@ def test_a_column_of_codes_reads_as_its_cells_do(name, odd):
     assert list(metric.read(to_column(cells))) == list(map(metric.parse, cells))
 
 
+@pytest.mark.parametrize("odd", ["1850-13-81", "3 Feb 1984", "1984-2-3", "1984-02-03\n", "1984-02-03\n1984-02-04"])
+def test_a_column_of_dates_reads_as_its_cells_do(odd):
+    cells, metric = ["1984-02-03", odd], nk.metric("date")
+    assert list(metric.read(to_column(cells))) == list(map(metric.parse, cells))
+
+
 def test_ratios_of_any_sign_are_found_in_order():
     amounts = np.array([-30, -3, -3, -1e-300, 0, 0, 1e-300, 2, 2, 2, 3, 50, 1e300, np.inf])
     check_metric(nk.metric("ratio"), amounts[:-1])

@@ -10,7 +10,7 @@ from nearkin_plugins.common.sieves import ManhattanSieve
 from nearkin_plugins.distributions import line_kernels as kernels
 from nearkin_plugins.distributions.line import arrays_of
 
-_MOST_SLICES, _SAMPLE, _CELLS_AT_ONCE = 64, 1000, 1 << 19
+_MOST_SLICES, _SAMPLE, _CELLS_AT_ONCE = 64, 1000, 1 << 20
 _NEGLIGIBLE = 1e-4
 """As a share of the scale, a distance that moves a similarity by more than rounding, unless that is nearly 0."""
 

@@ -22,6 +22,7 @@ _MONTHS = {
     name: str(n)
     for n, name in enumerate(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"], 1)
 }
+_ISO_DATES = re.compile(r"(?:\d{4}-\d\d-\d\d(?:\n|\Z))++")
 _DATE_PART = re.compile(rf"\d+|(?<![a-z])(?:{'|'.join(_MONTHS)})")
 
 
@@ -84,7 +85,7 @@ class Phone(_OneWord, keep_shortcuts=True):
         return [digits.lstrip("0") for digits in lines.replace("(0)", "").translate(_ONLY_DIGITS).split("\n")]
 
 
-class Date(WordsMetric, keep_shortcuts=True):
+class Date(_OneWord, keep_shortcuts=True):
     """A date that may be mistyped, such as a date of birth: as `code`, on the digits of its year, month and day.
 
     It takes dates, and text in any usual order, with English month names too. `order` says how to read 02/01/24.
@@ -112,6 +113,9 @@ class Date(WordsMetric, keep_shortcuts=True):
         else:
             year, month, day = third, second, first
         return [year + _MONTHS.get(month, month).zfill(2) + day.zfill(2)]
+
+    def cleaned_lines(self, lines: str) -> list[str] | None:
+        return lines.replace("-", "").split("\n") if _ISO_DATES.fullmatch(lines) else None
 
 
 class ModelNumber(WordsMetric, keep_shortcuts=True):

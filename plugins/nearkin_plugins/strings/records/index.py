@@ -19,7 +19,7 @@ class UsualLength(TableIndex):
     metric: WordsMetric
 
     def __init__(self, metric: WordsMetric, values: Bundle, length: int, masks: Masks) -> None:
-        super().__init__(metric, values)
+        super().__init__(metric, values, exact=True)
         self._length, self._masks, self._odd = length, masks, np.flatnonzero(~_usual(values, length))
 
     @classmethod

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.kit import Array, Floats, jit
+from nearkin.kit import Array, Floats, inlined, jit
 from nearkin_plugins.strings.records.words import KEY, LENGTH, NUMBERED, WEIGHT
 
 _CHANCE = 0.3
@@ -40,6 +40,11 @@ def _spelling(x: Array, i: int, m: int, y: Array, j: int, n: int, rows: Array) -
     return float(1.0 - rows[m & 3, n] / longer)
 
 
+@inlined
+def _beyond_chance(spelling: float) -> float:
+    return (spelling - _CHANCE if spelling > _CHANCE else 0.0) / (1 - _CHANCE)
+
+
 @jit
 def _word(x: Array, i: int, m: int, y: Array, j: int, n: int, numbered: bool, form: Any, rows: Array) -> float:
     """The likeness of two unequal words, of which the first is no longer than the second."""
@@ -47,7 +52,7 @@ def _word(x: Array, i: int, m: int, y: Array, j: int, n: int, numbered: bool, fo
         j, n = j + n - m, m
     likeness = _spelling(x, i, m, y, j, n, rows)
     if numbered:
-        likeness = max(likeness - _CHANCE, 0.0) / (1 - _CHANCE) * form.slip
+        likeness = _beyond_chance(likeness) * form.slip
         if form.swaps and m == n and m >= SHORTEST_TAIL:
             swapped = True
             for p in range(m):
@@ -64,7 +69,7 @@ def _word(x: Array, i: int, m: int, y: Array, j: int, n: int, numbered: bool, fo
     while prefix < m and x[i + prefix] == y[j + prefix]:
         prefix += 1
     likeness += (1 - likeness) * _PREFIX_BONUS * min(prefix, _LONGEST_PREFIX)
-    likeness = max(likeness - _CHANCE, 0.0) / (1 - _CHANCE)
+    likeness = _beyond_chance(likeness)
     if prefix == m or (prefix and m <= _LONGEST_SHORT_FORM):
         found = 0
         for q in range(n):
@@ -78,10 +83,10 @@ def _word(x: Array, i: int, m: int, y: Array, j: int, n: int, numbered: bool, fo
 def discount(spellings: Floats, slip: float) -> None:
     """Turn the spellings of words with digits into their likenesses."""
     for at in range(len(spellings)):
-        spellings[at] = 1.0 if spellings[at] == 1 else max(spellings[at] - _CHANCE, 0.0) * (slip / (1 - _CHANCE))
+        spellings[at] = 1.0 if spellings[at] == 1 else _beyond_chance(spellings[at]) * slip
 
 
-@jit
+@inlined
 def _covered(words: Array, start: int, stop: int, best: Floats) -> float:
     held = total = 0.0
     for word in range(start, stop):
@@ -126,7 +131,7 @@ def similarities(first: Any, second: Any, form: Any, most_words: int) -> Floats:
                 j += n
             i += m
         forth, back = _covered(ours, a0, a1, our_best), _covered(theirs, b0, b1, their_best)
-        scores[b] = min(forth, back) + _BETTER_SIDE * abs(forth - back)
+        scores[b] = our_best[0] if alone else min(forth, back) + _BETTER_SIDE * abs(forth - back)
         m, n = x_starts[a + 1] - x_starts[a], y_starts[b + 1] - y_starts[b]
         if a1 - a0 != b1 - b0 and abs(m - n) <= 1:  # A space may have been added or lost.
             joined = _spelling(x, x_starts[a], m, y, y_starts[b], n, rows)

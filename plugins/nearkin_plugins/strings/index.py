@@ -113,10 +113,10 @@ class SymbolCounts(CandidateIndex):
         return np.divmod(np.argsort(-holders.ravel(), kind="stable")[:MOST_TRAITS], MOST_TRAITS)
 
     def above(self, queries: Any, floor: float) -> Pairs | Scored | None:
-        if floor <= self._sharp_floor or len(queries) * len(self.values) < _FEW_PAIRS:
-            table = self._short or (self._table if self._has_few(queries, _FEW_FOR_A_JOIN) else None)
-            if table and (scored := table.above(queries, floor)):
-                return scored
+        blunt = floor <= self._sharp_floor or len(queries) * len(self.values) < _FEW_PAIRS
+        table = self._table_for(queries, blunt, _FEW_FOR_A_JOIN)
+        if table and (scored := table.above(queries, floor)):
+            return scored
         numbers, asked, found, count = symbols(queries), [], [], 0
         kinds = _kinds(numbers.data)
         for length in np.unique(queries.length).tolist():
@@ -137,8 +137,8 @@ class SymbolCounts(CandidateIndex):
         return Pairs(np.concatenate(asked), np.concatenate(found))
 
     def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Pairs | Scored:
-        short = None if self.metric.pairs_in_order and len(self.values) > _MANY_SHORT else self._short
-        table = short or (self._table if self._has_few(queries, _FEW_FOR_THE_BEST) else None)
+        few = not self.metric.pairs_in_order or len(self.values) <= _MANY_SHORT
+        table = self._table_for(queries, few, _FEW_FOR_THE_BEST)
         if table and (scored := table.nearest(queries, k, allowed)):
             return scored
         return scored_of([self._nearest(a, k, allowed) for a in queries])
@@ -154,9 +154,14 @@ class SymbolCounts(CandidateIndex):
     def _sharp_floor(self) -> float:
         return float(self.metric.ceilings(_NAME, np.array([_NAME]), np.array([_SHARP]))[0])
 
-    def _has_few(self, queries: Bundle, microseconds: float) -> bool:
-        """Whether scoring every value is quicker than pruning. RapidFuzz takes several queries in one instruction."""
-        return len(self.values) * self.metric.effort < microseconds * min(len(queries) / _QUERIES_AT_ONCE, 1)
+    def _table_for(self, queries: Bundle, worth_trying: bool, microseconds: float) -> TableIndex | None:
+        """A way to score every value, if that beats pruning. RapidFuzz takes several queries in one instruction."""
+        if not worth_trying:
+            return None
+        if self._short and self._short.beats_pruning(queries):
+            return self._short
+        few = len(self.values) * self.metric.effort < microseconds * min(len(queries) / _QUERIES_AT_ONCE, 1)
+        return self._table if few else None
 
     def _nearest(self, a: Bundle, k: int, allowed: Mask | None) -> tuple[Ints, Floats]:
         """Scores values from the highest bounds down, until the k-th score is above all that are left."""

@@ -12,6 +12,8 @@ from nearkin_plugins.strings.symbols import code_points
 _MOST_TEXTS, _MOST_BYTES = 1 << 20, 1 << 27
 _MOST_LONG = 0.2
 """The share of the texts that may be left to RapidFuzz."""
+_A_CALL, _PRUNING = 0.05, 0.015
+"""Microseconds a pair."""
 
 
 class Masks(NamedTuple):
@@ -47,6 +49,7 @@ class ShortTexts(TableIndex):
         super().__init__(metric, values, exact=True)
         self._masks, self._measure = masks, kernels.MEASURES[metric.scorer]
         self._long = np.flatnonzero(values.length > kernels.SHORT)
+        self._leaves_little = self._is_light(values.length)
 
     @classmethod
     def over(cls, metric: SequenceMetric, values: Bundle) -> Self | None:
@@ -56,6 +59,14 @@ class ShortTexts(TableIndex):
             return None
         masks = Masks.of(code_points("".join(values.text.tolist())), values.length)
         return masks and cls(metric, values, masks)
+
+    def beats_pruning(self, queries: Bundle) -> bool:
+        """Whether the long texts on either side leave little to RapidFuzz. Pruning would pass most of them over."""
+        return self._leaves_little and (max(queries.length.tolist()) <= kernels.SHORT or self._is_light(queries.length))
+
+    def _is_light(self, lengths: Ints) -> bool:
+        a_letter = self.metric.cost_of_length(kernels.SHORT) / kernels.SHORT
+        return bool(np.sum(_A_CALL + a_letter * lengths[lengths > kernels.SHORT]) <= _PRUNING * len(lengths))
 
     def table(self, queries: Any) -> Floats | None:
         return self.strip(queries, 0, len(self.values.length))

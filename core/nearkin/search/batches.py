@@ -1,5 +1,6 @@
 """Runs a search for many askers: in batches, on threads, and within a memory budget."""
 
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,10 +18,12 @@ _FIRST_BATCH_OF_A_JOIN, _FEWEST_HITS_TO_GO_BY = 16, 500
 _ADVICE = "Raise the threshold, lower k, or take the matches in chunks from iter_join or iter_top_k."
 
 
-def stream(search: Search, askers: Askers, threads: int, progress: Progress = False) -> Iterator[Hits]:
+def stream(
+    search: Search, askers: Askers, threads: int, progress: Progress = False, memory: int | None = None
+) -> Iterator[Hits]:
     """The askers' hits, a batch at a time. Each hit names its asker by its number among them all."""
     most = max(1, min(search.views[0].most_askers, -(-len(askers) // threads)))
-    few = collector.MOST_HITS // 8
+    few = min(collector.MOST_HITS // 8, sys.maxsize if memory is None else 1 + memory // (256 * _BYTES_PER_HIT))
     size = most if search.query.k else min(most, max(_FIRST_BATCH_OF_A_JOIN, 32 * few // (len(search.segments) + 1)))
 
     def work(start: int, stop: int) -> tuple[Hits, int]:
@@ -45,7 +48,7 @@ def collect(search: Search, askers: Askers, threads: int, progress: Progress, me
     """All of the hits. Work whose result would not fit stops early, with an estimate."""
     budget = None if memory is None else memory_budget(memory)
     parts, count, estimated = [], 0, False
-    for hits in stream(search, askers, threads, progress):
+    for hits in stream(search, askers, threads, progress, budget):
         parts.append(hits)
         count += len(hits.rows)
         if budget is None and count * _BYTES_PER_HIT < BYTES_NOT_WORTH_ASKING_FOR:

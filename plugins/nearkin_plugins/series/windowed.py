@@ -85,7 +85,7 @@ class Windowed(SeriesMetric):
         return np.where(counts > 0, totals, np.nan)
 
     def similarity_many(self, a: Any, others: Any) -> Floats:
-        if len(others.places.data) >= _WORTH_A_KERNEL and (index := Windowed.candidate_index(self, others)):
+        if len(others.places.data) >= _WORTH_A_KERNEL and (index := self._laid(others)):
             ends = np.array([0, len(a.places)])
             lone = Bundle(places=Ragged(a.places, ends), windows=Ragged(a.windows, ends))
             return cast(Floats, index.table(lone)).ravel()
@@ -102,6 +102,9 @@ class Windowed(SeriesMetric):
             return _mean(*_sums(base.checked(scores, len(ours)), owners[theirs], len(seconds)))
 
     def candidate_index(self, encoded: Any) -> CandidateIndex | None:
+        return self._laid(encoded)
+
+    def _laid(self, encoded: Bundle) -> CandidateIndex | None:
         """Only for the default `base`, whose windows are too quick to compare for a call a place to pay."""
         if not self._has_default_base:
             return None

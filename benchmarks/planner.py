@@ -105,4 +105,4 @@ def main(sizes=SIZES):
 
 
 if __name__ == "__main__":
-    main(map(int, sys.argv[1:]))
+    main([int(size) for size in sys.argv[1:]] or SIZES)

@@ -93,7 +93,7 @@ class Index(Searchable):
         else:
             segments, asked, asker = self._single(state, query, k, threshold, options)
             search = Search(asked, segments, askers=1)
-            if not options and search.views[0].settled:
+            if not options and all(view.settled for view in search.views):
                 self._planned = (state, k, type(k), threshold), search
         return search.matches(asker, search.hits(asker))
 

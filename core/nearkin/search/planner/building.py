@@ -48,9 +48,9 @@ def give_a_tree(view: View, askers: int, passing: float, base: View | None, thre
     if same and not corpus.has(("tree", same)):
         wasted = askers * (query.k or 1) * view.size / max(passing, 1) * _PASSING_OVER_A_ROW
         same = same if _pays(view, same, wasted, cost) else ()
-    needed = (
-        corpus.has(("tree", same)) or same or query.method != "auto" or (base.prober if base else _is_eager(corpus))
-    )
+    # The latest changes may be merged again before another query comes, so they get a tree only at their second.
+    eager = _is_eager(corpus) if base is None else base.prober and (askers > 1 or "tree" in corpus.spent)
+    needed = corpus.has(("tree", same)) or same or query.method != "auto" or eager
     if not needed and not _pays(view, "tree", askers * costs.of_scan(view, view.size), cost):
         return
 

@@ -13,7 +13,7 @@ from nearkin.search.view import Source, View
 _ASKERS_FOR_KERNELS, _ASKERS_FOR_ONE_FIELD, _ASKERS_FOR_THE_REFINER = 8192, 1024, 512
 _MICROSECONDS_PER_BATCH = 100_000
 _FEW_ROWS, _BATCH = 600, 8
-_LEADERS, _SMALL_SWEEP = 128, 4096
+_LEADERS, _SMALL_SWEEP, _SMALL_TREE = 128, 4096, 200_000
 _MOST_EXAMPLES_FOR_INDEXES = 8
 _ROWS_FOR_SEVERAL_INDEXES = 30_000
 """With fewer, asking each field's index costs more than bounding every row."""
@@ -101,7 +101,9 @@ def _for_one_field(view: View) -> list[Source]:
 
 def _tree_beats_listing(view: View, askers: int) -> bool:
     """The kernels go through a small tree in less time than it takes to list each asker's rows."""
-    return view.prober is not None and askers >= _BATCH and view.size <= _SMALL_SWEEP
+    if view.prober is None or askers < _BATCH:
+        return False
+    return view.size <= (_SMALL_TREE if view.prober.program.exact else _SMALL_SWEEP)
 
 
 def _tree_helps(view: View) -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from nearkin.data.arrays import Floats
-from nearkin.runtime.workers import Progress, in_parts, reporter, require_memory, thread_count
+from nearkin.runtime.workers import Progress, even_size, in_parts, reporter, require_memory, thread_count
 from nearkin.scoring.rows import Rows
 from nearkin.scoring.scoring import Scoring
 from nearkin.scoring.tables import Tabulator, has_table
@@ -61,8 +61,7 @@ class _Filler:
             return
         size = max(_CELLS_PER_CHUNK // (width * max(len(self.indexes), 1)), _FEWEST_QUERIES)
         size = min(size, self.prober.most_askers if self.prober else _MOST_QUERIES if self.tabled else 8)
-        chunks = -(-count // (size * threads)) * threads
-        in_parts(partial(self._fill, rows=slice(0, width)), count, -(-count // chunks), threads, progress)
+        in_parts(partial(self._fill, rows=slice(0, width)), count, even_size(count, size, threads), threads, progress)
 
     def _fill(self, queries: slice, rows: slice) -> None:
         positions, scores = np.arange(queries.start, queries.stop), self.scores[queries]

@@ -65,6 +65,11 @@ def thread_count(threads: int | None) -> int:
     return int(threads)
 
 
+def even_size(total: int, most: int, threads: int) -> int:
+    """The size of chunks, up to `most`, at which every thread gets as many of them."""
+    return -(-total // (threads * -(-total // (most * threads)))) if total else 1
+
+
 def in_chunks(
     work: Callable[[int, int], tuple[T, int]], total: int, size: int, threads: int, progress: Progress = False
 ) -> Iterator[T]:

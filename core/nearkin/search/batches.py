@@ -5,7 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nearkin.runtime.workers import BYTES_NOT_WORTH_ASKING_FOR, Progress, in_chunks, memory_budget, require_memory
+from nearkin.runtime.workers import (
+    BYTES_NOT_WORTH_ASKING_FOR,
+    Progress,
+    even_size,
+    in_chunks,
+    memory_budget,
+    require_memory,
+)
 from nearkin.search import collector
 from nearkin.search.collector import Hits, TooManyHitsError
 from nearkin.search.engine import Search
@@ -22,7 +29,7 @@ def stream(
     search: Search, askers: Askers, threads: int, progress: Progress = False, memory: int | None = None
 ) -> Iterator[Hits]:
     """The askers' hits, a batch at a time. Each hit names its asker by its number among them all."""
-    most = max(1, min(search.views[0].most_askers, -(-len(askers) // threads)))
+    most = even_size(len(askers), search.views[0].most_askers, threads)
     few = min(collector.MOST_HITS // 8, sys.maxsize if memory is None else 1 + memory // (256 * _BYTES_PER_HIT))
     size = most if search.query.k else min(most, max(_FIRST_BATCH_OF_A_JOIN, 32 * few // (len(search.segments) + 1)))
 

@@ -30,19 +30,20 @@ from nearkin.contracts.tables import TableIndex
 from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask
 from nearkin.data.cells import digest, digests, label, plain_cell, text
 from nearkin.data.column import Cells, Column, factorize, objects
-from nearkin.data.encoded import Bundle, Encoded, Ragged, concat_encoded
+from nearkin.data.encoded import Bundle, Encoded, Ragged, concat_encoded, size_of
 from nearkin.data.intake import to_column
 from nearkin.data.numerals import is_code, to_number
 from nearkin.errors import CellError, brief, each, require, unknown
 from nearkin.registry import AnyMetric
 from nearkin.runtime.interrupts import checkpoint, interruptibly
-from nearkin.runtime.jit import inlined, jit
+from nearkin.runtime.jit import inlined, jit, kernels_pay
 from nearkin.runtime.limits import usable_cores
 from nearkin.runtime.workers import in_chunks, one_blas_thread
 
 if TYPE_CHECKING:
     from nearkin.runtime import lanes
     from nearkin.runtime.bits import count_bits, lowest_bit, wide
+    from nearkin.runtime.heaps import offer
 
 __all__ = [  # noqa: RUF022
     # What most metrics use: errors that name a row, and shapes for encoded values
@@ -73,6 +74,7 @@ __all__ = [  # noqa: RUF022
     "factorize",
     "objects",
     "concat_encoded",
+    "size_of",
     "median_magnitude",
     # To make searches faster
     "Difference",
@@ -89,18 +91,21 @@ __all__ = [  # noqa: RUF022
     "MOST_PAIRS",
     "MOST_TIES",
     # To run heavy code
-    "count_bits",
-    "lowest_bit",
-    "wide",
-    "lanes",
     "jit",
-    "inlined",
+    "kernels_pay",
     "checkpoint",
     "one_blas_thread",
     "interruptibly",
     "in_chunks",
     "usable_cores",
     "require",
+    # To write kernels
+    "inlined",
+    "count_bits",
+    "lowest_bit",
+    "wide",
+    "offer",
+    "lanes",
     # To take options of special kinds
     "AnyMetric",
     "Stored",
@@ -126,6 +131,8 @@ def __getattr__(name: str) -> Any:
     """These load numba, which only a module of kernels should wait for."""
     if name in ("count_bits", "lowest_bit", "wide"):
         return getattr(import_module("nearkin.runtime.bits"), name)
+    if name == "offer":
+        return import_module("nearkin.runtime.heaps").offer
     if name == "lanes":
         return import_module("nearkin.runtime.lanes")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

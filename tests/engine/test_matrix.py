@@ -44,7 +44,7 @@ class Indexed(Near, keep_shortcuts=True):
 @pytest.mark.parametrize("metric", [Near, Tabled, GivingUp, Indexed])
 @pytest.mark.parametrize("cells", ["ascending", "repeating", "gappy"])
 def test_every_way_gives_the_formula(metric, cells, compiled, monkeypatch):
-    monkeypatch.setattr(tables, "has_kernels", lambda: compiled)
+    monkeypatch.setattr(tables, "kernels_pay", lambda _: compiled)
     monkeypatch.setattr(tables, "_CELLS_IN_CACHE", 64)
     monkeypatch.setattr(tables, "_FEWEST_ROWS", 36)
     monkeypatch.setattr(matrix, "_STRIP", 4)
@@ -72,6 +72,6 @@ def test_a_fault_in_a_table_is_blamed_on_its_row(monkeypatch):
         def similarity_table(self, queries, others):
             return np.array([self.measure_many(a, others) for a in queries])
 
-    monkeypatch.setattr(tables, "has_kernels", lambda: True)
+    monkeypatch.setattr(tables, "kernels_pay", lambda _: True)
     with pytest.raises(nk.NearkinError, match=r"row 7: .*outside \[0, 1\]"):
         nk.Stack({"x": Faulty()}).fit({"x": np.arange(30.0)}).matrix({"x": [1.0, 2.0]})

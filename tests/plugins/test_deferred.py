@@ -30,7 +30,7 @@ def test_compiling_changes_no_score(name, monkeypatch):
     (options, cells), found = CASES[name], []
     monkeypatch.setattr(features, "_KEYS_AT_ONCE", 20)  # Some graphs then need more room, and others share it.
     for compiled in (False, True):
-        monkeypatch.setattr(deferred, "compiling_pays", lambda _, compiled=compiled: compiled)
+        monkeypatch.setattr(deferred, "kernels_pay", lambda _, compiled=compiled: compiled)
         field = nk.Stack({"x": nk.metric(name, **options)}).fit({"x": cells}).corpus.fields[0]
         metric, values = field.metric, field.values
         pairs = metric.similarity_pairs(values, values[np.arange(len(values))[::-1]])

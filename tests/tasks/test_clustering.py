@@ -47,7 +47,7 @@ def test_linkages_and_cuts_equal_scipys(blobs, mixed, method):
 @pytest.mark.parametrize("levels", [3, 1000])
 def test_the_kernels_merge_as_scipy_does_even_among_ties(monkeypatch, method, levels):
     monkeypatch.setattr(space, "_ROWS_WORTH_A_KERNEL", 2)
-    monkeypatch.setattr(space, "_ROWS_WORTH_LOADING_NUMBA", 2)
+    monkeypatch.setattr(space, "kernels_pay", lambda _: True)
     for size in (2, 3, 150):
         distances = pdist(np.random.default_rng(size).integers(levels, size=(size, 3)), "cityblock")
         np.testing.assert_allclose(tree.linkage_tree(squareform(distances), method), linkage(distances, method))

@@ -45,7 +45,7 @@ def test_embeddings_equal_scikit_learns(blobs, plane):
 
 
 def test_isomap_of_many_rows_equals_scikit_learns(blobs, plane, monkeypatch):
-    monkeypatch.setattr(tasks.space, "_ROWS_WORTH_LOADING_NUMBA", 0)
+    monkeypatch.setattr(tasks.space, "kernels_pay", lambda _: True)
     index = plane.fit(blobs(300, spread=3))
     unrolled = Isomap(n_neighbors=8, metric="precomputed").fit_transform(1 - index.matrix())
     np.testing.assert_allclose(pdist(tasks.embed(index, "isomap", k=8)), pdist(unrolled), atol=1e-7)

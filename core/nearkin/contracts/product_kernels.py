@@ -13,7 +13,8 @@ from numba.extending import intrinsic
 
 from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask
 from nearkin.runtime import lanes
-from nearkin.runtime.bits import count_bits
+from nearkin.runtime.bits import lowest_bit
+from nearkin.runtime.heaps import offer
 from nearkin.runtime.jit import inlined, jit
 
 LENGTH = 32_000.0
@@ -86,20 +87,6 @@ def _rounding(width: int, error: float) -> float:
 
 
 @inlined
-def _offer(heaps: Floats, query: int, figure: float) -> float:
-    """Put a figure among a query's k best, if it belongs there. Gives the k-th."""
-    place, child, size = 0, 1, heaps.shape[1]
-    if figure > heaps[query, 0]:
-        while child < size:
-            child += heaps[query, min(child + 1, size - 1)] < heaps[query, child]
-            if heaps[query, child] >= figure:
-                break
-            heaps[query, place], place, child = heaps[query, child], child, 2 * child + 1
-        heaps[query, place] = figure
-    return float(heaps[query, 0])
-
-
-@inlined
 def _limit_below(kth: float, square: float) -> float:
     return kth - _NEARLY_TIED * (abs(kth) + square)
 
@@ -155,10 +142,8 @@ def scan(
     while start < stop and count + STRIP * len(limits) <= len(figures):
         theirs = np.intp(blocks.ctypes.data) + 4 * steps * start
         for query in range(len(limits)):
-            line, ours = (
-                query & GROUP - 1 if query < grouped else 0,
-                np.intp(directions.ctypes.data) + 4 * steps * query,
-            )
+            line = query & GROUP - 1 if query < grouped else 0
+            ours = np.intp(directions.ctypes.data) + 4 * steps * query
             if query >= grouped:
                 _multiply_one(ours, theirs, steps, out)
             elif not line:
@@ -171,7 +156,7 @@ def scan(
             scale, limit = np.float64(tests[query, 0]), limits[query]
             tiny = 2 * UNDERFLOW * (1 + scale * LENGTH)
             while hopeful:
-                at = np.uint64(count_bits(~hopeful & (hopeful - 1)))
+                at = np.uint64(lowest_bit(hopeful))
                 hopeful &= hopeful - 1
                 place = np.uint64(start) + at
                 if place >= len(allowed) or not allowed[place]:
@@ -181,7 +166,7 @@ def scan(
                 pairs[0, count], pairs[1, count], figures[count] = query, place, figure + margin
                 count += figure + margin >= limit
                 if heaps.shape[1]:
-                    limit = max(limit, _limit_below(_offer(heaps, query, figure - 3 * margin), query_squares[query]))
+                    limit = max(limit, _limit_below(offer(heaps, query, figure - 3 * margin), query_squares[query]))
             limits[query], tests[query, 2] = limit, limit - _FLOAT32 * abs(limit) - tiny if limit < np.inf else limit
         start += STRIP
     return count, start
@@ -215,7 +200,7 @@ def settle(
         found[2, count], found[3, count] = query_squares[query], squares[row]
         count += product + margin - less >= limits[query]
         if heaps.shape[1]:
-            kth = _offer(heaps, query, product - less - 3 * margin)
+            kth = offer(heaps, query, product - less - 3 * margin)
             limits[query] = max(limits[query], _limit_below(kth, query_squares[query]))
     return count
 
@@ -228,7 +213,7 @@ def keep_best(pairs: Ints, bounds: Floats, fresh: int, heaps: Floats, floors: Fl
     count exceeds `most` is given up: it keeps none, and its floor becomes infinite.
     """
     for at in range(fresh, pairs.shape[1]):
-        floors[pairs[0, at]] = max(floors[pairs[0, at]], _offer(heaps, pairs[0, at], bounds[0, at]) - 2 * SLACK)
+        floors[pairs[0, at]] = max(floors[pairs[0, at]], offer(heaps, pairs[0, at], bounds[0, at]) - 2 * SLACK)
     for at in range(pairs.shape[1]):
         counts[pairs[0, at]] += not bounds[1, at] <= floors[pairs[0, at]]
         if counts[pairs[0, at]] > most:

@@ -5,6 +5,7 @@ import numpy as np
 from nearkin.data.arrays import SLACK, Floats, Ints, Mask
 from nearkin.runtime import lanes
 from nearkin.runtime.bits import count_bits, lowest_bit
+from nearkin.runtime.heaps import offer
 from nearkin.runtime.jit import jit
 
 _LANES = 32
@@ -52,15 +53,8 @@ def sift(
                     continue
                 pairs[0, found], pairs[1, found], scores[found] = query, left + column, score
                 found += 1
-                if k and score > best[query, 0]:
-                    hole, child = 0, 1
-                    while child < k:
-                        child += child + 1 < k and best[query, child + 1] < best[query, child]
-                        if best[query, child] >= score:
-                            break
-                        best[query, hole], hole, child = best[query, child], child, 2 * child + 1
-                    best[query, hole] = score
-                    bar = max(best[query, 0] - 2 * SLACK, bar)
+                if k:
+                    bar = max(offer(best, query, score) - 2 * SLACK, bar)
         last, found = found, first
         for at in range(first, last):
             pairs[1, found], scores[found] = pairs[1, at], scores[at]

@@ -47,8 +47,10 @@ class TableIndex(CandidateIndex):
             for first in range(0, count, height):
                 checkpoint()
                 some = queries[first : first + height] if height < count else queries
-                if (table := self.strip(some, start, min(start + width, size))) is None:
+                table = self.strip(some, start, stop := min(start + width, size))
+                if table is None or np.shape(table) != (len(some), stop - start):
                     return None
+                table = np.require(table, np.float64, ["C", "W"])  # The kernel reads it by address.
                 found = sift(table, first, start, allowed, unfiltered, floor, best, pairs, scores)
                 if (held := held + found) > MOST_PAIRS:
                     return None

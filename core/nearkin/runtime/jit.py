@@ -15,6 +15,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _NOTICE = "nearkin is compiling its kernels, which takes some seconds. It keeps them for later runs."
+_MICROSECONDS_TO_LOAD_NUMBA = 300_000
+_done_without = 0.0
 _kernels: set[Callable[..., Any]] = set()
 _helping = {f"{__package__}.{name}" for name in ("bits", "borrowing", "lanes")}
 """The modules that have helpers."""
@@ -41,9 +43,14 @@ def jit(kernel: F) -> F:
     return cast(F, dispatcher)
 
 
-def has_kernels() -> bool:
-    """Whether numba has been loaded for some kernel already, so that one more costs little."""
-    return bool(_kernels)
+def kernels_pay(microseconds: float) -> bool:
+    """Whether to use a kernel for work that takes so long without one. Both ways must give the same result.
+
+    Numba is loaded once the process has done without it for as long as that takes, so a small job never waits for it.
+    """
+    global _done_without
+    _done_without += microseconds
+    return bool(_kernels) or _done_without >= _MICROSECONDS_TO_LOAD_NUMBA
 
 
 def inlined(helper: F) -> F:

@@ -11,12 +11,13 @@ from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import Floats, Ints, rounded
 from nearkin.errors import NearkinError
 from nearkin.runtime.interrupts import checkpoint
-from nearkin.runtime.jit import has_kernels
+from nearkin.runtime.jit import kernels_pay
 from nearkin.scoring.field import EncodedField
 
 _CELLS_IN_CACHE, _FEWEST_ROWS = 1 << 16, 512
 _MICROSECONDS_AT_ONCE = 1_000_000
 """By a metric's `effort`, which its table beats several times over."""
+_MICROSECONDS_TO_WRITE = 0.003
 _IN_ORDER = np.empty(0, np.int32)
 
 
@@ -80,7 +81,7 @@ class Tabulator:
         metric, table = self.field.metric, np.require(table, np.float64, ["C", "W"])
         if table.shape != (len(lines), width):
             raise NearkinError("The table has the wrong shape.")
-        if has_kernels():
+        if kernels_pay(table.size * _MICROSECONDS_TO_WRITE):
             from nearkin.scoring.table_kernels import write
 
             columns = _IN_ORDER if places is None else places.astype(np.int32, copy=False)

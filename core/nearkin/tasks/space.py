@@ -5,7 +5,6 @@ symmetry, a pair counts as it does in a join of a table with itself: in its lowe
 two differ, and in its better one under an asymmetric metric.
 """
 
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +17,7 @@ from nearkin.errors import NearkinError
 from nearkin.index.index import Index
 from nearkin.index.sharded import ShardedIndex
 from nearkin.results.matches import Matches
+from nearkin.runtime.jit import kernels_pay
 from nearkin.runtime.workers import Progress, in_chunks, require_memory, thread_count
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
@@ -26,7 +26,7 @@ from nearkin.search.options import BatchOptions, check_names, checked_share
 NOBODY = -1
 _STRIP, _CELLS_IN_THE_CACHE = 256, 32_000
 _ROWS_WORTH_A_MATRIX = 64
-_ROWS_WORTH_A_KERNEL, _ROWS_WORTH_LOADING_NUMBA = 250, 3_000
+_ROWS_WORTH_A_KERNEL, _MICROSECONDS_PER_CELL = 250, 0.03
 _MATRIX_OPTIONS = ("threads", "progress", "memory")
 
 
@@ -204,7 +204,7 @@ class Space:
 
 def is_worth_a_kernel(rows: int) -> bool:
     """Whether work on the matrix of so many rows gains more from a kernel than it waits for one."""
-    return rows >= (_ROWS_WORTH_A_KERNEL if "numba" in sys.modules else _ROWS_WORTH_LOADING_NUMBA)
+    return rows >= _ROWS_WORTH_A_KERNEL and kernels_pay(rows * rows * _MICROSECONDS_PER_CELL)
 
 
 def complement(scores: Floats, threads: int = 1) -> Floats:

@@ -113,7 +113,7 @@ class InvertedLists(CandidateIndex):
         shared = self._form, self._rows, self._lists, asking, scratch
         coarse, parts, done, pairs = self._coarse and _fit_float32(asking.amounts), [], 0, 0
         while True:
-            done, count = kernels.search(*shared, done, floor, np.empty(k), allowed, coarse)
+            done, count = kernels.search(*shared, done, floor, np.empty((1, k)), allowed, coarse)
             parts.append([found[:count].copy() for found in scratch[-3:]])
             if done == len(asking.sizes):
                 break

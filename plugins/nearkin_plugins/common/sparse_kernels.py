@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.kit import SLACK, Array, Floats, Ints, Mask, count_bits, inlined, jit, lanes
+from nearkin.kit import SLACK, Array, Floats, Ints, Mask, inlined, jit, lanes, lowest_bit, offer
 from nearkin_plugins.common.sparse_lists import BLOCK, DENSE, STEPS, Form, Lists, Rows
 
 _MARGIN = 2 * SLACK
@@ -102,20 +102,6 @@ def score_some(form: Form, rows: Rows, asked: Floats, size: float, positions: In
 
 
 @inlined
-def _raised(best: Floats, score: float) -> Any:
-    """Enter a score in the heap of the k best, and return the floor that they set."""
-    if score > best[0]:
-        at, child = 0, 1
-        while child < len(best):
-            child += child + 1 < len(best) and best[child + 1] < best[child]
-            if best[child] >= score:
-                break
-            best[at], at, child = best[child], child, 2 * child + 1
-        best[at] = score
-    return best[0] - _MARGIN
-
-
-@inlined
 def _take_up(form: Form, queries: Rows, query: int, scratch: Scratch) -> int:
     """Spread a query out in the scratch space, with its terms in order by Shell's sort. Gives their number."""
     asked, terms, length, gap, left = scratch.asked, scratch.terms, 0, 1, 0.0
@@ -172,8 +158,8 @@ def _probe(
             score = _score(form, _overlap(form, rows, scratch.asked, row), size, other)
             if score >= floor:
                 scratch.found[count], scratch.scores[count], count = row, score, count + 1
-                if len(best):
-                    floor = max(floor, _raised(best, score))
+                if best.shape[1]:
+                    floor = max(floor, offer(best, 0, score) - _MARGIN)
                     base, slope = _need(form, floor, size)
     for place in range(seen):
         scratch.met[scratch.seen[place]] = False
@@ -193,7 +179,7 @@ def _sweep(spans: Array, overlaps: Array, base: Any, slope: Any, seen: Ints, sta
         lanes.store(overlaps, (block,), lanes.where(passing, some, 0))
         bits = np.uint64(lanes.as_bits(passing))
         while bits:
-            seen[count], count = block + count_bits(~bits & (bits - np.uint64(1))), count + 1
+            seen[count], count = block + lowest_bit(bits), count + 1
             bits &= bits - np.uint64(1)
         block += BLOCK
     return count, block
@@ -234,8 +220,8 @@ def _add_up(
                 score = _score(form, np.float64(overlap), size, sizes[row])
                 scratch.found[count], scratch.scores[count] = row, score * (1 + 2 * error)
                 count += score * (1 + 2 * error) >= floor
-                if len(best):
-                    floor = max(floor, _raised(best, score * (1 - 2 * error)))
+                if best.shape[1]:
+                    floor = max(floor, offer(best, 0, score * (1 - 2 * error)) - _MARGIN)
     return count, floor
 
 
@@ -244,7 +230,7 @@ def search(
     form: Form, rows: Rows, lists: Lists, queries: Rows, scratch: Scratch, start: int, least: float, best: Floats,
     allowed: Mask, coarse: bool,
 ) -> tuple[int, int]:  # fmt: skip
-    """List the rows that reach the `least` score and, if `best` has k places, the k-th. Gives where it stopped.
+    """List the rows that reach the `least` score and, if `best` is k wide, the k-th. Gives where it stopped.
 
     It takes the queries from `start` on, for a fraction of a second or until the scratch space is full, and also gives
     the number of pairs. Whole lists are added up only if the amounts are `coarse`, so that float32 can hold them.
@@ -260,13 +246,13 @@ def search(
         reading, sweeping = _COST_OF_READING_AGAIN * entries, total // _ROWS_SWEPT_PER_ENTRY
         whole, asking = entries + min(reading, sweeping), (length, size, allowed, best)
         budget = whole * (patience if query % _QUERIES_TO_A_RETRY else 0.5) if coarse else np.inf
-        for place in range(len(best)):
-            best[place] = 0.0
+        for place in range(best.shape[1]):
+            best[0, place] = 0.0
         count, floor, cost = _probe(form, rows, lists, scratch, asking, written, least - _MARGIN, budget)
         patience = 0.75 * patience + (0.01 if cost > budget else 0.25)
         if cost > budget:
-            for place in range(len(best)):
-                best[place] = 0.0
+            for place in range(best.shape[1]):
+                best[0, place] = 0.0
             count, floor = _add_up(form, rows.sizes, lists, scratch, asking, written, floor, sweeping < reading)
         first = written
         for at in range(first, count):
@@ -277,7 +263,7 @@ def search(
                 scratch.askers[written], scratch.found[written], scratch.scores[written] = query, row, score
                 written += 1
         # A query with no pair would count as left out, so one that meets nothing gets a row that scores 0.
-        for other in range(total if len(best) and written == first else 0):
+        for other in range(total if best.shape[1] and written == first else 0):
             if allowed[other]:
                 scratch.askers[written], scratch.found[written], scratch.scores[written] = query, other, 0.0
                 written += 1

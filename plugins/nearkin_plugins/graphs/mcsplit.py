@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.kit import Array, Ints, jit
+from nearkin.kit import Array, Ints, count_bits, jit, lowest_bit
 
 _LEFT, _RIGHT = 0, 1
 _OPEN = -2
@@ -40,15 +40,6 @@ class State(NamedTuple):
 
 
 @jit
-def _count(word: np.uint64) -> int:
-    count = 0
-    while word:  # The compiler knows this loop, and makes it one instruction.
-        word &= word - np.uint64(1)
-        count += 1
-    return count
-
-
-@jit
 def _bit(node: int) -> np.uint64:
     return np.uint64(1) << np.uint64(node & 63)
 
@@ -62,7 +53,7 @@ def _next(nodes: Array, after: int) -> int:
         if at == start >> 6:
             word &= ~(_bit(start) - np.uint64(1))
         if word:
-            return 64 * at + _count(~word & (word - np.uint64(1)))
+            return 64 * at + int(lowest_bit(word))
     return -1
 
 
@@ -176,8 +167,8 @@ def advance(state: State, depth: int, best: int, limit: int, enough: int, allowa
                         left = classes[depth, old, _LEFT, at] & left_nodes[node, mine, at]
                         right = classes[depth, old, _RIGHT, at] & right_nodes[partner, theirs, at]
                         classes[below, split, _LEFT, at], classes[below, split, _RIGHT, at] = left, right
-                        on_left += _count(left)
-                        on_right += _count(right)
+                        on_left += count_bits(left)
+                        on_right += count_bits(right)
                     sizes[below, split, _LEFT], sizes[below, split, _RIGHT] = on_left, on_right
                     bound += min(on_left, on_right)
                     split += min(on_left, on_right) > 0

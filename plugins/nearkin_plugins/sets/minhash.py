@@ -8,15 +8,15 @@ import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, CandidateIndex, Floats, Ragged, Signatures, TableIndex, label
+from nearkin.kit import Array, CandidateIndex, Floats, Ragged, Signatures, TableIndex, kernels_pay, label
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
-from nearkin_plugins.common.deferred import Deferred, compiling_pays
+from nearkin_plugins.common.deferred import Deferred
 from nearkin_plugins.common.sieves import SignatureSieve
 from nearkin_plugins.common.sparse import SETS, Keys, keys_of
 from nearkin_plugins.sets.cells import OfItems
 
 _SETS_AT_ONCE, _KEYS_IN_THE_CACHE, _LABELS_REMEMBERED = 2048, 1 << 15, 1 << 16
-_SYMBOLS_TO_A_STEP, _FEWEST_SYMBOLS_TO_SIEVE = 2000, 1 << 20
+_SYMBOLS_A_MICROSECOND, _FEWEST_SYMBOLS_TO_SIEVE = 2000, 1 << 20
 """A sieve reads half as many bytes as the table does, but takes longer to start."""
 _SYMBOL_BITS = 8
 _MICROSECONDS_PER_SYMBOL = 5e-5
@@ -74,7 +74,7 @@ class MinHash(OfItems):
         return self.measure_many(firsts, seconds)
 
     def similarity_table(self, queries: Any, others: Any) -> Floats | None:
-        if not compiling_pays(len(queries) * others.size / _SYMBOLS_TO_A_STEP):
+        if not kernels_pay(len(queries) * others.size / _SYMBOLS_A_MICROSECOND):
             return None
         table = np.empty((len(queries), len(others)))
         _agreements.compiled(np.ascontiguousarray(queries), np.ascontiguousarray(others), table)

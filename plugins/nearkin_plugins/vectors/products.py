@@ -3,10 +3,9 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from nearkin.kit import CandidateIndex, Floats, ProductIndex, Stats, median_magnitude
+from nearkin.kit import CandidateIndex, Floats, ProductIndex, Stats, kernels_pay, median_magnitude
 from nearkin_plugins.vectors.arithmetic import dots, peaks
 from nearkin_plugins.vectors.reading import VectorMetric
-from nearkin_plugins.vectors.tables import kernels_pay
 
 _SAFE_SQUARES = (1e-280, 1e280)
 _SMALLEST_TELLING_SQUARE = 1e-15

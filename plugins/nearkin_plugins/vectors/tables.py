@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Bundle, Floats
-from nearkin_plugins.common.deferred import compiling_pays
+from nearkin.kit import Bundle, Floats, kernels_pay
 from nearkin_plugins.vectors.arithmetic import blockwise, dots, norms, project, roots, rows_in_cache
 
 QUICK_POWERS = (0.5, 1, 2, 3, 4, math.inf)
@@ -18,14 +17,6 @@ _CANCELLED = 1 / 256
 """A squared distance that is a smaller share of the query's square has lost too many digits."""
 _FARTHEST_TURNED = 1e4
 """In scales. Beyond it, the difference of two turned points has lost too many digits."""
-_spent = 0.0
-
-
-def kernels_pay(microseconds: float) -> bool:
-    """Whether to use a kernel for work that takes this long without. A table's blocks are small, so they add up."""
-    global _spent
-    _spent += microseconds
-    return compiling_pays(_spent)
 
 
 def distance_table(metric: nk.Distance, queries: Floats, others: Floats, p: float) -> Floats | None:

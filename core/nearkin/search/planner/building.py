@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from nearkin.contracts.candidates import CandidateIndex
 from nearkin.data.encoded import size_of
-from nearkin.runtime.jit import has_kernels
+from nearkin.runtime.jit import kernels_pay
 from nearkin.runtime.workers import thread_count
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 LARGE_TABLE = 100_000
 """Its first search builds what later ones will need."""
-_TREE_PER_CELL, _INDEX_PER_ROW, _LEAST_BUILDING, _LOADING_KERNELS = 0.03, 1.0, 3_000.0, 300_000.0
+_TREE_PER_CELL, _INDEX_PER_ROW, _LEAST_BUILDING = 0.03, 1.0, 3_000.0
 _PASSING_OVER_A_ROW, _COPYING_A_CELL, _GAIN_OF_A_TABLE = 0.1, 0.015, 20
 _MOST_CODES, _MOST_AXES = 4096, 8
 _MOST_EFFORT_IN_ADVANCE = 100
@@ -127,8 +127,8 @@ def _pays(view: View, key: Hashable, saved: float, cost: float) -> bool:
 def _has_paid(corpus: Corpus, key: Hashable, saved: float, cost: float) -> bool:
     """Whether to build a structure, without which this search would take `saved` longer."""
     spent = corpus.spent[key] = corpus.spent.get(key, 0.0) + saved
-    loading = 0.0 if has_kernels() else _LOADING_KERNELS
-    return spent >= loading + _LEAST_BUILDING + cost
+    surplus = spent - _LEAST_BUILDING - cost
+    return surplus >= 0 and kernels_pay(min(saved, surplus))
 
 
 def _is_eager(corpus: Corpus) -> bool:

@@ -12,6 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 import nearkin as nk
+from tests.storage.released import write_0_1_plugins
 from tests.storage.released.write_0_1 import FOOD, SHOP, scores_of
 
 RELEASED = Path(__file__).with_name("released")
@@ -108,3 +109,11 @@ def test_the_scores_that_were_faults_are_mended(file):
     assert db.load_index("long").similarity(0, 1) == 0.75
     uneven = db.load_index("uneven")
     assert (uneven.similarity(0, 1), uneven.similarity(0, 2)) == (pytest.approx(1 / 3), 0)
+
+
+def test_metrics_whose_encodings_have_moved_on_keep_their_scores(tmp_path, install_plugins):
+    install_plugins(heirs=write_0_1_plugins.PLUGIN)
+    (tmp_path / "team.db").write_bytes(lzma.decompress((RELEASED / "0_1_plugins.db.xz").read_bytes()))
+    db = nk.connect(tmp_path / "team.db")
+    for name, expected in json.loads(lzma.decompress((RELEASED / "0_1_plugins.json.xz").read_bytes())).items():
+        np.testing.assert_allclose(write_0_1_plugins.scores_of(db.load_index(name)), expected, atol=1e-9, err_msg=name)

@@ -29,8 +29,8 @@ class BestFirst(CandidateIndex):
         return _for_each(queries, lambda a: self._search(a, k, SLACK**2, allowed))
 
     def _search(self, a: Any, k: int, floor: float, allowed: Mask | None) -> tuple[Ints, Floats]:
-        bounds = self.metric.upper_bounds(a, self.values)
-        assert bounds is not None
+        if (bounds := self.metric.upper_bounds(a, self.values)) is None:  # A subclass may have turned them off.
+            bounds = np.ones(len(self.values))
         if allowed is not None:
             bounds[~allowed] = -1
         best, scores, count = np.empty(0, np.int64), np.empty(0), max(k, self._fewest) if k else self._most

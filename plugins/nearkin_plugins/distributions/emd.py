@@ -11,6 +11,7 @@ from nearkin_plugins.distributions.cells import Masses, are_weights, points_and_
 from nearkin_plugins.distributions.euclidean import EuclideanSpace
 from nearkin_plugins.distributions.grounded import GroundedSpace
 from nearkin_plugins.distributions.nested import NestedSpace
+from nearkin_plugins.distributions.released import ReleasedEuclideanSpace, ReleasedNestedSpace
 
 
 class Emd(nk.Distance):
@@ -41,7 +42,6 @@ class Emd(nk.Distance):
     """
 
     name = "emd"
-    version = 2
     positions: list[Any] | None = None
     ground: AnyMetric | None = None
     partial: bool = False
@@ -124,8 +124,10 @@ class Emd(nk.Distance):
 
     @cached_property
     def _space(self) -> EuclideanSpace | GroundedSpace:
+        released = "points" not in self.stats and (self.stats.get("dimensions") or self.stats.get("labels"))
         if self.ground is None:
-            return EuclideanSpace(self.partial, self.stats)
+            return (ReleasedEuclideanSpace if released else EuclideanSpace)(self.partial, self.stats)
         # A subclass that does not say so itself may have other distances than its parent's groups give.
-        space = NestedSpace if "groups_of" in vars(type(self.ground)) else GroundedSpace
-        return space(self.partial, self.stats, self.ground)
+        if "groups_of" not in vars(type(self.ground)):
+            return GroundedSpace(self.partial, self.stats, self.ground)
+        return (ReleasedNestedSpace if released else NestedSpace)(self.partial, self.stats, self.ground)

@@ -39,7 +39,7 @@ class EuclideanSpace:
         points: int = self.stats.get("points", _USUAL_POINTS)
         return 0.03 + 0.002 * points if self.on_a_line else effort_of(points)
 
-    def masses(self, written: Sequence[Any], weights: Floats) -> Masses | None:
+    def masses(self, written: Sequence[Any], weights: Floats) -> Masses:
         if (points := as_numbers(written)) is None:
             raise nk.NearkinError(
                 f"The points {brief(written)} are not numbers, or lists of equally many. "
@@ -65,12 +65,7 @@ class EuclideanSpace:
         return {"dimensions": int(np.bincount(dimensions).argmax()), "points": int(points.mean())}
 
     def encode(self, values: Array) -> Bundle:
-        dimensions = _shapes(values[:1] if values.ndim == 2 else values)[:, 1].tolist()
-        expected = self.stats.get("dimensions") or dimensions[0]
-        if dimensions.count(expected) < len(dimensions):
-            position = next(at for at, found in enumerate(dimensions) if found != expected)
-            raise _unlike(dimensions[position], expected, position)
-        if expected == 1 and not self.partial:
+        if self._dimensions_of(values) == 1 and not self.partial:
             return line.encode(values)
         weights = Ragged.of([value.weights for value in values], np.float64)
         points, starts = np.concatenate([value.points for value in values]), weights.offsets[:-1]
@@ -112,6 +107,15 @@ class EuclideanSpace:
 
             return Slices(metric, values)
         return None if self.partial else BestFirst(metric, values)
+
+    def _dimensions_of(self, values: Array) -> int:
+        """How many coordinates the points have, which must be the same in all."""
+        dimensions = _shapes(values[:1] if values.ndim == 2 else values)[:, 1].tolist()
+        expected: int = self.stats.get("dimensions") or dimensions[0]
+        if dimensions.count(expected) < len(dimensions):
+            position = next(at for at, found in enumerate(dimensions) if found != expected)
+            raise _unlike(dimensions[position], expected, position)
+        return expected
 
 
 def _shapes(values: Array) -> Ints:

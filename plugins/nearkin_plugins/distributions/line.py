@@ -10,25 +10,20 @@ from nearkin_plugins.distributions.cells import Masses
 
 def encode(values: Array) -> Bundle:
     """`values` is a matrix of histograms, or holds histograms and `Masses`. Histograms get no points."""
-    if len(values) == 1 and isinstance(values[0], np.ndarray):
-        values = values[0][None]
     if values.ndim == 2:
-        count, bins = values.shape
-        shares = values.cumsum(axis=1)
-        shares /= shares[:, -1:].copy()
-        cumulative = Ragged(shares.ravel(), np.arange(0, shares.size + 1, bins))
-        points, centroids = Ragged(np.empty(0), np.zeros(count + 1, np.int64)), bins - np.einsum("ij->i", shares)
-        return Bundle(centroid=centroids[:, None], cumulative=cumulative, points=points)
-    sums = [(value.weights if isinstance(value, Masses) else value).cumsum() for value in values]
-    rising = [running / running[-1] for running in sums]
-    places = [value.points[:, 0] if isinstance(value, Masses) else () for value in values]
-    means = [
-        v.weights @ v.points if isinstance(v, Masses) else [len(v) - s.sum()]
-        for v, s in zip(values, rising, strict=True)
-    ]
-    return Bundle(
-        centroid=np.array(means), cumulative=Ragged.of(rising, np.float64), points=Ragged.of(places, np.float64)
-    )
+        weights = Ragged(values.ravel(), np.arange(0, values.size + 1, values.shape[1]))
+        return cumulated(weights, Ragged(np.empty(0), np.zeros(len(values) + 1, np.int64)))
+    weights = Ragged.of([value.weights if isinstance(value, Masses) else value for value in values], np.float64)
+    points = Ragged.of([value.points[:, 0] if isinstance(value, Masses) else () for value in values], np.float64)
+    return cumulated(weights, points)
+
+
+def cumulated(weights: Ragged, points: Ragged) -> Bundle:
+    from nearkin_plugins.distributions.line_kernels import cumulate
+
+    shares, centroids = weights.data.copy(), np.empty((len(weights), 1))
+    cumulate((shares, weights.offsets, points.data, points.offsets), centroids)
+    return Bundle(centroid=centroids, cumulative=Ragged(shares, weights.offsets), points=points)
 
 
 def areas(firsts: Bundle, seconds: Bundle, paired: bool = False) -> Floats:

@@ -18,6 +18,21 @@ _load, _load_gaps, _spread = lanes.loader(_LANES), lanes.loader(_GAPS), lanes.sp
 
 
 @jit
+def cumulate(batch: Batch, centroids: Floats) -> None:
+    """Turn a batch that has weights in the place of its cumulative shares into a true one, and find each mean."""
+    shares, offsets, points, starts = batch
+    for value in range(len(centroids)):
+        first, end, binned = offsets[value], offsets[value + 1], starts[value + 1] == starts[value]
+        total = mean = before = 0.0
+        for at in range(np.uint64(first), np.uint64(end)):
+            shares[at] = total = total + shares[at]
+        for place in range(end - first):
+            shares[np.uint64(first + place)] = share = shares[np.uint64(first + place)] / total
+            mean, before = mean + (share - before) * _point(points, starts[value], place, end - first, binned), share
+        centroids[value, 0] = mean
+
+
+@jit
 def areas_between(firsts: Batch, seconds: Batch, paired: bool, areas: Floats) -> None:
     """A line of areas for each of `firsts`, or if they are `paired` with `seconds`, one line for them all."""
     ours, our_offsets, _, our_starts = firsts

@@ -29,8 +29,7 @@ class NestedSpace(GroundedSpace):
         labels, held = labels_of(values)
         with repositioned(lambda label: held.owners[np.argmax(held.data == label)]):
             keys = self._keys_of(labels).take(held.data, axis=0)
-        levels, weights = keys.shape[1], np.concatenate([value.weights for value in values])
-        return _BAGS.assemble(Ragged(keys.ravel(), held.offsets * levels), weights.repeat(levels))
+        return self._bags(keys, Ragged(np.concatenate([value.weights for value in values]), held.offsets))
 
     def work(self, a: Bundle, others: Bundle, limits: Floats) -> Floats:
         if self.partial:  # The lighter side is the one that moves in full.
@@ -46,6 +45,11 @@ class NestedSpace(GroundedSpace):
 
     def index(self, metric: nk.Distance, values: Bundle) -> CandidateIndex | None:
         return None if self.partial else _ByGroups(metric, values)
+
+    def _bags(self, keys: Ints, weights: Ragged) -> Bundle:
+        """From the keys of each label's groups."""
+        levels = keys.shape[1]
+        return _BAGS.assemble(Ragged(keys.ravel(), weights.offsets * levels), weights.data.repeat(levels))
 
     def _keys_of(self, labels: list[str]) -> Ints:
         places = np.array([self._places.get(label, UNSEEN) for label in labels])

@@ -77,8 +77,8 @@ class WordMover(nk.Distance):
         return column.map(partial(_known_words, self._vectors))
 
     def learn(self, column: Column) -> Stats:
-        words = sum(text.count(" ") + 1 for text in column) // max(len(column), 1)
-        return {"fingerprint": self._vectors.fingerprint, "words": words}
+        words = {"words": sum(text.count(" ") + 1 for text in column) // len(column)} if len(column) else {}
+        return {"fingerprint": self._vectors.fingerprint, **words}
 
     def encode(self, values: Array) -> Bundle:
         vectors = self._vectors
@@ -86,8 +86,10 @@ class WordMover(nk.Distance):
         numbers, counts = np.array(list(chain.from_iterable(bags))).T
         words = Ragged.of_lengths(numbers.copy(), list(map(len, bags)))
         counts = Ragged(counts.astype(np.float64), words.offsets)
+        # A stored `isomap` or `snn` knows its rows by their encodings' hashes, so these must always round alike.
         centroids = each(
-            lambda text: text[1] @ vectors.points(text[0]) / text[1].sum(), zip(words, counts, strict=True)
+            lambda text: np.add.reduce(vectors.points(text[0]) * text[1][:, None]) / np.add.reduce(text[1]),
+            zip(words, counts, strict=True),
         )
         return Bundle(words=words, counts=counts, centroids=np.array(centroids))
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rapidfuzz import distance, process
 
 import nearkin as nk
-from nearkin.kit import objects
+from nearkin.kit import objects, to_column
 from nearkin.testing import check_metric
 from tests.samples.strings import NAMES, ROUTES, SAMPLES
 
@@ -204,3 +204,15 @@ def test_the_index_reaches_every_part_of_a_large_group():
 def test_infer_picks_spelling_for_names_alone(cells, name):
     field = nk.Stack.infer({"value": cells}).to_dict()["fields"]["value"]
     assert (field["metric"], field.get("fold", False)) == (name, name == "levenshtein")
+
+
+@pytest.mark.parametrize("fold", [False, True])
+@pytest.mark.parametrize("missing", [[], ["É", "", 1]])
+@pytest.mark.parametrize("ignore", [[], ["accents"], ["spaces"], ["accents", "punctuation"], ["non_digits"]], ids=str)
+def test_a_column_is_cleaned_as_its_cells_are(fold, missing, ignore):
+    rng, pieces = np.random.default_rng(0), [*"aE1. \n-'ÉßΣ’\u0301\u2003ø한", "1.1"]
+    metric = nk.metric("levenshtein", fold=fold, missing=missing, ignore=ignore)
+    cells = ["".join(pieces[at] for at in rng.integers(len(pieces), size=rng.integers(5))) for _ in range(400)]
+    for some in (cells, [*cells[:20], "a \0 b"]):
+        column = to_column(some)
+        assert list(metric.read(column)) == [None if cell is None else metric.parse(cell) for cell in column]

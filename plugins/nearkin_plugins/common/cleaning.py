@@ -6,8 +6,10 @@ from collections.abc import Callable, Collection
 from functools import cached_property, wraps
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar, cast
 
+import numpy as np
+
 import nearkin as nk
-from nearkin.kit import Cleaning, label, text
+from nearkin.kit import Array, Cleaning, Column, label, objects, text
 
 Noise: TypeAlias = Literal["accents", "punctuation", "spaces", "non_digits"]
 Parse = TypeVar("Parse", bound=Callable[..., Any])
@@ -15,8 +17,12 @@ Parse = TypeVar("Parse", bound=Callable[..., Any])
 # Only the accents of Latin, Greek and Cyrillic. The marks of other scripts, such as Hindi's vowels, make other words.
 _UNACCENTED = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("øØłŁđĐħĦı", "oOlLdDhHi")
 _UNACCENTED |= str.maketrans({"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"})
-_POINT = re.compile(r"(?<!\d)\.|\.(?!\d)")
+_POINT = re.compile(r"\.(?:(?<!\d\.)|(?!\d))")
+"""Unless it is between digits. A pattern that begins with a plain character is the quickest to look for."""
 _NON_DIGITS = re.compile(r"\D+")
+_BREAK = "\0"
+"""Between texts that are cleaned as one. It is no space and no punctuation, and no mark combines with it."""
+_AT_ONCE = 4096
 
 
 class _Unpunctuated(dict[int, str]):
@@ -74,6 +80,31 @@ class Cleaned(Lenient):
         if self.is_missing(cell):
             return None
         return (without(self.ignore, text(cell)) or None) if self.ignore else cell
+
+    def cleaned_texts(self, column: Column, fold: bool) -> Column | None:
+        """What `cleaned` and then `label`, or without `fold` `text`, make of a column. None unless it is plain text."""
+        if column.values.dtype != object or column.types != {str} or "non_digits" in self.ignore:
+            return None
+        values, kept = column.values.copy(), np.ones(len(column.values), bool)
+        # One letter beyond ASCII slows every step for all the texts that it is joined with.
+        is_ascii = np.fromiter(map(str.isascii, values.tolist()), bool, len(values))
+        for group in (is_ascii.nonzero()[0], (~is_ascii).nonzero()[0]):
+            for start in range(0, len(group), _AT_ONCE):
+                some = group[start : start + _AT_ONCE]
+                joined = text(_BREAK.join(values[some].tolist()))
+                if joined.count(_BREAK) >= len(some):
+                    return None
+                if self.missing:
+                    kept[some] = [(each or None) not in self._missing_labels for each in _labels(joined)]
+                joined = without(self.ignore, joined)
+                if "punctuation" in self.ignore:
+                    joined = joined.replace(f" {_BREAK}", _BREAK).replace(f"{_BREAK} ", _BREAK)
+                values[some] = _labels(joined) if fold else objects(text(joined).split(_BREAK))
+        return Column(values, column.codes).keep(kept & (values != "") if fold or self.ignore else kept)
+
+
+def _labels(joined: str) -> Array:
+    return objects(list(map(str.strip, (label(joined) or "").split(_BREAK))))
 
 
 def without(noise: Collection[Noise], written: str) -> str:

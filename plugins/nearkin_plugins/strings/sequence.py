@@ -29,6 +29,8 @@ from nearkin_plugins.strings.symbols import as_strings, encode_sequences
 _CUTOFF_SLACK = 1e-6
 """RapidFuzz turns a cut-off into a count of edits, and may round a score that just reaches it to 0."""
 _LENGTH_OF_A_NAME = 16
+_WORTH_JOINING = 8
+_STEPS_OF_PARSING = ("parse", "cleaned", "is_missing")
 
 
 class SequenceMetric(Cleaned):
@@ -82,8 +84,12 @@ class SequenceMetric(Cleaned):
         return self.parse(text(cell))
 
     def read(self, column: Column) -> Column:
-        as_written = type(self).parse is SequenceMetric.parse and not (self.fold or self.missing or self.ignore)
-        return column if as_written and ascii_lines(column) is not None else super().read(column)
+        if any(getattr(type(self), step) is not getattr(SequenceMetric, step) for step in _STEPS_OF_PARSING):
+            return super().read(column)
+        if not (self.fold or self.missing or self.ignore) and ascii_lines(column) is not None:
+            return column
+        at_once = self.cleaned_texts(column, self.fold) if len(column.values) >= _WORTH_JOINING else None
+        return super().read(column) if at_once is None else at_once
 
     def learn(self, column: Column) -> Stats:
         return {"length": sum(map(len, column.values.tolist())) // max(len(column.values), 1)}

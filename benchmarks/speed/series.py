@@ -1,4 +1,6 @@
-"""Time series of one length, with a band of a tenth of it."""
+"""Time series of one length, with a band of a tenth of it or with none."""
+
+from functools import partial
 
 import numpy as np
 from dtaidistance import dtw
@@ -9,7 +11,7 @@ from benchmarks.data import walks
 from benchmarks.speed.peer import Peer, each, pruning
 from benchmarks.speed.racing import Search
 
-RADIUS, EPSILON, WINDOW = 12, 0.5, 16
+POINTS, RADIUS, EPSILON, WINDOW = 128, 12, 0.5, 16
 
 
 def outside(query, series, radius):
@@ -20,7 +22,9 @@ def outside(query, series, radius):
 
 
 def lb_keogh(query, series, radius):
+    """With LB_Kim at the two ends, which every warping pairs."""
     beyond = outside(query, series, radius)
+    beyond[:, [0, -1]] = series[:, [0, -1]] - query[[0, -1]]
     return np.sqrt(np.einsum("ij,ij->i", beyond, beyond))
 
 
@@ -33,11 +37,11 @@ def warped(query, series, radius, limit=np.inf):
     )
 
 
-def warping(rows):
+def warping(rows, radius=RADIUS):
     return pruning(
         "LB_Keogh and dtaidistance",
-        lambda query: -lb_keogh(query, rows, RADIUS),
-        lambda query, some, bar: -warped(query, rows[some], RADIUS, -bar),
+        lambda query: -lb_keogh(query, rows, radius),
+        lambda query, some, bar: -warped(query, rows[some], radius, -bar),
         batch=64,
         step=1,
     )
@@ -70,11 +74,12 @@ def by_windows(rows):
 
 
 def series(name, peer, **options):
-    return Search(name, {"metric": name, **options}, walks, [peer], (500, 10_000), queries=16)
+    return Search(name, {"metric": name, **options}, partial(walks, points=POINTS), [peer], (500, 10_000), queries=16)
 
 
 CASES = [
     series("dtw", warping, window=RADIUS),
+    Search("dtw_free", "dtw", partial(walks, points=POINTS), [partial(warping, radius=POINTS)], (300, 3_000), 8),
     series("lcss", common, window=RADIUS, epsilon=EPSILON),
     series("windowed", by_windows, size=WINDOW, base={"metric": "euclidean", "scale": 1}),
 ]

@@ -10,6 +10,7 @@ from nearkin_plugins.graphs import feature_kernels, walks
 from nearkin_plugins.manifolds import kernels as manifolds
 from nearkin_plugins.nodes import dijkstra
 from nearkin_plugins.series import window_kernels as windows
+from nearkin_plugins.series.path_kernels import common_path, warping_path
 from nearkin_plugins.strings import kernels as strings
 from nearkin_plugins.strings import short_kernels as short
 from nearkin_plugins.strings.records.kernels import discount
@@ -25,5 +26,6 @@ def test_every_rehearsal_runs(nearkin):
         kernel.signatures for kernel in (sieves.capped_gaps, manifolds.share, tables.squash, tables.add_closeness)
     )
     assert all(kernel.signatures for kernel in (short.fill, discount, windows.fill, line.search, least_works))
+    assert all(kernel.signatures for kernel in (common_path, warping_path))
     deferred = feature_kernels.subtrees, feature_kernels.pieces, walks.walk_sums, dijkstra.settle
     assert all(kernel.compiled.signatures for kernel in deferred)

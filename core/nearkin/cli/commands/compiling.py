@@ -8,6 +8,7 @@ import typer
 
 import nearkin as nk
 from nearkin.cli.terminal import tell
+from nearkin.contracts.abilities import Aligns
 from nearkin.registry import installed
 from nearkin.tasks import embed
 
@@ -50,6 +51,8 @@ def _rehearse(metric: nk.Metric, cells: list[Any]) -> None:
             index.join(threshold=0.8, of=rows, **options)
     field = index.corpus.fields[1]
     field.metric.similarity_table(field.values[:2], field.values)
+    if isinstance(field.metric, Aligns):
+        field.metric.align(*cells[:2])
     # Only a large table leaves a few scattered values in the race.
     if (own := field.metric.candidate_index(field.values)) is not None:
         own.bounds_at(field.value(0), field.codes[:1])

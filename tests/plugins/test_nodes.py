@@ -49,6 +49,11 @@ def test_pagerank_agrees_with_networkx(directed):
     np.testing.assert_allclose(measures(PageRank(graph=graph, damping=0.7), graph), expected, atol=1e-8)
 
 
+def test_pagerank_ends_where_rounding_keeps_a_hub_from_rest():
+    star = PageRank(edges=[[0, leaf] for leaf in range(1, 300)], damping=0.999)
+    assert star.measure(0, 0) == pytest.approx(1 / 1.999, abs=1e-8)
+
+
 def test_pagerank_stays_accurate_on_a_large_graph():
     # On a long ring, the rank falls by the same ratio at each step away.
     size, damping = 20_000, 0.85

@@ -1,3 +1,4 @@
+import math
 from functools import cached_property
 from typing import Any
 
@@ -43,13 +44,15 @@ class PageRank(NodeMetric):
     effort = 0.02  # A query costs the same however few rows it scores, so narrowing those would gain nothing.
 
     def from_node(self, node: int) -> Floats:
-        (steps, places), ranks, change = self._steps, np.zeros(self.network.size), np.inf
+        (steps, places), ranks = self._steps, np.zeros(self.network.size)
         ranks[places[node]] = 1.0
-        # Each step shrinks the error by `damping` or more, so the last change bounds what is left.
+        # Each step shrinks the error by `damping` or more. So the last change bounds what is left, and so does the
+        # number of steps, where rounding at a large hub keeps the ranks from ever coming to rest.
         enough, work = _TOTAL_ERROR * (1 - self.damping) / self.damping, len(steps[1]) + 2 * len(places)
-        while change > enough:
+        for _ in range(0, math.ceil(math.log(_TOTAL_ERROR / 2, self.damping)), _STEPS_IN_A_TURN):
             checkpoint()
-            change = _walk.taking(_STEPS_IN_A_TURN * work / 3)(steps, places[node], enough, ranks, ranks.copy())
+            if _walk.taking(_STEPS_IN_A_TURN * work / 3)(steps, places[node], enough, ranks, ranks.copy()) <= enough:
+                break
         return ranks.take(places)
 
     def similarity_many(self, a: Any, others: Any) -> Floats:

@@ -2,13 +2,13 @@
 
 from nearkin.search.tree import scoring, searching
 from nearkin.tasks import kernels as tasks
+from nearkin_plugins.common import dijkstra
 from nearkin_plugins.common import sieve_kernels as sieves
 from nearkin_plugins.common import sparse_kernels as sets
 from nearkin_plugins.common.transport_kernels import least_works
 from nearkin_plugins.distributions import line_kernels as line
 from nearkin_plugins.graphs import feature_kernels, walks
 from nearkin_plugins.manifolds import kernels as manifolds
-from nearkin_plugins.nodes import dijkstra
 from nearkin_plugins.series import window_kernels as windows
 from nearkin_plugins.series.path_kernels import common_path, warping_path
 from nearkin_plugins.strings import kernels as strings

@@ -21,6 +21,7 @@ CASES = {
     "random_walk_kernel": ({}, GRAPHS),
     "shortest_path": ({"edges": EDGES}, NODES),
     "pagerank": ({"edges": EDGES}, NODES),
+    "isomap": ({"k": 2}, [[n * n % 7, n / 3] for n in range(12)]),
     "bag_jaccard": ({}, RATINGS),
 }
 

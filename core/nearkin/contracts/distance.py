@@ -10,10 +10,11 @@ from nearkin.contracts.fitting import repositioned
 from nearkin.contracts.learning import Stats
 from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import COARSE_SLACK, Floats
+from nearkin.data.encoded import size_of
 from nearkin.errors import CellError
 from nearkin.runtime.workers import in_chunks
 
-_PAIRS_AT_ONCE = 512
+_BYTES_AT_ONCE = 1 << 19
 
 
 class Distance(Metric):
@@ -108,7 +109,7 @@ def median_magnitude(metric: Metric, sample: Any, threads: int = 1) -> float:
     if metric.measure_pairs(sample[:1], sample[:1]) is None:
         measures = in_chunks(from_one, len(sample) - 1, 1, threads)
     else:
-        measures = in_chunks(in_pairs, len(firsts), _PAIRS_AT_ONCE, threads)
+        measures = in_chunks(in_pairs, len(firsts), 1 + _BYTES_AT_ONCE // (1 + size_of(sample[:1])), threads)
     sizes = np.abs(np.concatenate([np.empty(0), *measures]))
     sizes = np.sort(sizes[np.isfinite(sizes) & (sizes > 0)])
     return float(sizes[(len(sizes) - 1) // 2 : len(sizes) // 2 + 1].mean()) if len(sizes) else 1.0

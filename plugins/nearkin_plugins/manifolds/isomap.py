@@ -1,24 +1,11 @@
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import (
-    MOST_PAIRS,
-    SLACK,
-    Bundle,
-    CandidateIndex,
-    Floats,
-    Ints,
-    Mask,
-    Ragged,
-    Scored,
-    Stats,
-    median_magnitude,
-    usable_cores,
-)
-from nearkin_plugins.manifolds.links import Links
+from nearkin.kit import Bundle, CandidateIndex, Floats, Ints, Ragged, Stats, median_magnitude, usable_cores
+from nearkin_plugins.common.links import Links, WalkIndex
 from nearkin_plugins.manifolds.neighbors import FittedRows, Neighbors
 from nearkin_plugins.manifolds.shaped import ShapedMetric
 
@@ -76,75 +63,36 @@ class Isomap(ShapedMetric, nk.Distance):
         return self.measure_within(a, others, np.array([np.inf]))
 
     def measure_within(self, a: Any, others: Any, limits: Floats) -> Floats:
-        goals = np.zeros(self.graph.size, bool)
-        goals[others.entries.data] = True
-        limit = limits.max(initial=0.0)
-        entries = Links(np.array([0, len(a.entries)]), a.entries, a.tolls)
-        reached = self.graph.walk(entries, goals, int(np.count_nonzero(goals)), np.array([limit]))
-        to_nodes = np.empty(len(goals))
-        to_nodes[others.entries.data], to_nodes[reached.ends] = np.inf, reached.lengths
+        limit, walker = float(limits.max(initial=0.0)), Links(np.array([0, len(a.entries)]), a.entries, a.tolls)
+        ways = self.graph.distances(walker, others.entries.data, limit) + others.tolls.data
         result = np.where(others.key == a.key, 0.0, np.inf)
-        np.minimum.at(result, others.entries.owners, to_nodes[others.entries.data] + others.tolls.data)
+        np.minimum.at(result, others.entries.owners, ways)
         # A value beyond the limit may have a shorter way in, through a node that the walk never reached.
         return np.where(result > limit, np.inf, result)
 
     def candidate_index(self, encoded: Any) -> CandidateIndex:
-        return _WalkIndex(self, encoded)
+        """The graph gets a dead end for each value, so that a walk meets the values nearest first."""
+        graph, nodes, by_key = self.graph, self.graph.size + np.arange(len(encoded)), np.argsort(encoded.key)
+        longer = Links.of(
+            graph.size + len(encoded),
+            np.append(graph.starts, encoded.entries.data),
+            np.append(graph.ends, nodes[encoded.entries.owners]),
+            np.append(graph.lengths, encoded.tolls.data),
+        )
+        return WalkIndex(self, longer, nodes, partial(_entries, encoded.key[by_key], nodes[by_key]))
 
     @cached_property
     def graph(self) -> Links:
         return Links(**self.stats["graph"])
 
 
-class _WalkIndex(CandidateIndex):
-    """The graph with a dead end for each indexed value, so that a walk meets the values nearest first."""
-
-    def __init__(self, metric: Isomap, encoded: Bundle) -> None:
-        graph = metric.graph
-        self._metric, self._first = metric, graph.size
-        self._by_key, self._keys = np.argsort(encoded.key), np.sort(encoded.key)
-        self._graph = Links.of(
-            graph.size + len(encoded),
-            np.append(graph.starts, encoded.entries.data),
-            np.append(graph.ends, graph.size + encoded.entries.owners),
-            np.append(graph.lengths, encoded.tolls.data),
-        )
-        self._everything = np.arange(self._graph.size) >= graph.size
-
-    def above(self, queries: Any, floor: float) -> Scored | None:
-        return self._within(queries, self._everything, np.full(len(queries), floor))
-
-    def nearest(self, queries: Any, k: int, allowed: Mask | None) -> Scored | None:
-        if k * len(queries) >= MOST_PAIRS:
-            return None
-        goals = self._everything if allowed is None else np.append(np.zeros(self._first, bool), allowed)
-        # One more than was asked for shows whether the k-th is tied.
-        reached = self._graph.walk(self._entries(queries), goals, k + 1, np.full(len(queries), np.inf))
-        found, ends = self._scored(reached), reached.offsets[1:]
-        full = (ends - reached.offsets[:-1] > k).nonzero()[0]
-        kth, following = found.similarities[ends[full] - 2], found.similarities[ends[full] - 1]
-        if (following < kth - 2 * SLACK).all():
-            return found
-        floors = np.ones(len(queries))
-        np.minimum.at(floors, found.queries, found.similarities)
-        floors[full] = kth
-        return self._within(queries, goals, floors)
-
-    def _within(self, queries: Bundle, goals: Mask, floors: Floats) -> Scored | None:
-        quota, limits = MOST_PAIRS // len(floors), self._metric.distance_at(floors - 2 * SLACK)
-        reached = self._graph.walk(self._entries(queries), goals, quota, limits)
-        return self._scored(reached) if np.diff(reached.offsets).max() < quota else None
-
-    def _scored(self, reached: Links) -> Scored:
-        return Scored(reached.starts, reached.ends - np.intp(self._first), self._metric.similarity_at(reached.lengths))
-
-    def _entries(self, queries: Bundle) -> Links:
-        """Each query's own entries, and the values that equal it, which are no distance away."""
-        low, high = self._keys.searchsorted(queries.key), self._keys.searchsorted(queries.key, side="right")
-        own = Links(queries.entries.offsets, queries.entries.data, queries.tolls.data)
-        if not (counts := high - low).any():
-            return own
-        asked = np.arange(len(queries)).repeat(counts)
-        equal = self._by_key[np.arange(len(asked)) + (high - counts.cumsum())[asked]]
-        lengths = np.append(own.lengths, np.zeros(len(equal)))
-        return Links.of(len(queries), np.append(own.starts, asked), np.append(own.ends, equal + self._first), lengths)
+def _entries(keys: Ints, nodes: Ints, queries: Bundle) -> Links:
+    """Each query's own entries, and those of these `nodes` whose sorted `keys` equal its own: they are no way off."""
+    low, high = keys.searchsorted(queries.key), keys.searchsorted(queries.key, side="right")
+    own = Links(queries.entries.offsets, queries.entries.data, queries.tolls.data)
+    if not (counts := high - low).any():
+        return own
+    asked = np.arange(len(queries)).repeat(counts)
+    equal = nodes[np.arange(len(asked)) + (high - counts.cumsum())[asked]]
+    lengths = np.append(own.lengths, np.zeros(len(equal)))
+    return Links.of(len(queries), np.append(own.starts, asked), np.append(own.ends, equal), lengths)

@@ -17,10 +17,11 @@ from nearkin.kit import (
     checkpoint,
     in_chunks,
     repositioned,
+    size_of,
     usable_cores,
 )
 
-_QUERIES_AT_ONCE, _PAIRS_AT_ONCE = 1024, 8192
+_QUERIES_AT_ONCE, _BYTES_AT_ONCE = 1024, 1 << 19
 _MICROSECONDS_WORTH_AN_INDEX = 20
 """A scan that takes less than this is no slower than asking an index."""
 
@@ -101,9 +102,9 @@ class FittedRows:
 
     def _distances(self, queries: Any, asked: Ints, points: Ints) -> Floats:
         """Those of pairs that are grouped by query."""
-        parts = [np.empty(0)]
-        for start in range(0, len(asked), _PAIRS_AT_ONCE):
-            part = slice(start, start + _PAIRS_AT_ONCE)
+        parts, step = [np.empty(0)], 1 + _BYTES_AT_ONCE * len(self.keys) // (1 + size_of(self.points))
+        for start in range(0, len(asked), step):
+            part = slice(start, start + step)
             if (distances := self._paired(_take(queries, asked[part]), _take(self.points, points[part]))) is None:
                 spans = pairwise([*np.flatnonzero(np.diff(asked, prepend=-1)).tolist(), len(asked)])
                 parts = [self._distances_from(queries, int(asked[a]), self.points[points[a:b]]) for a, b in spans]

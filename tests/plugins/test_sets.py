@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -207,3 +208,25 @@ def test_many_integers_are_the_items_that_their_texts_are(extra):
 @pytest.mark.parametrize("amount", [float("nan"), 0, None])
 def test_an_absent_amount_among_plain_bags_is_no_item(amount):
     assert fitted(BagJaccard(), [{"a": 1, "b": amount, "c": 2}, {"a": 1, "c": 2}]).similarity(0, 1) == 1
+
+
+def test_parse_gives_labels():
+    assert Jaccard().parse([" Tea", 7, None]) == ("tea", "7")
+    assert BagJaccard().parse([" Tea", 7, "tea"]) == {"tea": 2, "7": 1}
+
+
+class Successions(BagJaccard):
+    def parse(self, cell):
+        labels = Jaccard().parse(cell)
+        return Counter(pairwise(labels))
+
+
+class Initials(Jaccard):
+    def encode(self, values):
+        return super().encode([[item[0] for item in items] for items in values])
+
+
+@pytest.mark.parametrize(("metric", "expected"), [(Successions(), 1 / 5), (Initials(), 2 / 3)])
+def test_a_subclass_gets_labels_and_may_make_its_own_items(metric, expected):
+    index = nk.Stack({"x": metric}).fit({"x": [[" A", "b", "a", "B", 7], ["a", "b", "b"]]})
+    assert index.similarity(0, 1) == pytest.approx(expected)

@@ -6,7 +6,7 @@ never fitted is compared like any other. Two items share a key with probability 
 """
 
 from array import array
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,7 @@ from typing import Any, Literal, cast
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Array, Bundle, CandidateIndex, Floats, Ints, Mask, Ragged, concat_encoded, digest
+from nearkin.kit import Array, Bundle, CandidateIndex, Floats, Ints, Mask, Ragged, concat_encoded, digest, repositioned
 from nearkin_plugins.common.sorting import distinct, order_within, sorted_within
 from nearkin_plugins.common.sparse_pairs import paired_overlaps
 
@@ -73,7 +73,7 @@ class Ratio:
     over: Literal["union", "sum", "norms"]
 
     def encode(self, vectors: Sequence[Any] | Array, known: Keys) -> Bundle:
-        """Collections of items as a batch. A dict gives their positive amounts, and elsewhere each has 1."""
+        """Collections of items as a batch. A mapping gives their amounts, and elsewhere each has 1."""
         encoded = in_parts(partial(self._encode_part, known), vectors)
         known.trim()
         return encoded
@@ -126,12 +126,14 @@ class Ratio:
 
     def _encode_part(self, known: Keys, vectors: Sequence[Any]) -> Bundle:
         keys, amounts = known.of_each(vectors), None
-        if self.overlap != "count" and dict in map(type, vectors):
-            given = (vector.values() if type(vector) is dict else repeat(1.0, len(vector)) for vector in vectors)
+        held = keys.data != _EMPTY_KEY
+        mappings = {kind for kind in set(map(type, vectors)) if issubclass(kind, Mapping)}
+        if mappings and self.overlap != "count":
+            given = (vector.values() if type(vector) in mappings else repeat(1.0, len(vector)) for vector in vectors)
             amounts = np.fromiter(chain.from_iterable(given), np.float64, len(keys.data))
-        if np.count_nonzero(keys.data) < len(keys.data):
-            named = keys.data != _EMPTY_KEY
-            keys, amounts = kept(keys, named), None if amounts is None else amounts[named]
+            held &= amounts > 0
+        if np.count_nonzero(held) < len(held):
+            keys, amounts = kept(keys, held), None if amounts is None else amounts[held]
         return self.assemble(keys, amounts)
 
     def _arrays(self, vectors: Bundle) -> tuple[Ints, Ints, Floats]:
@@ -149,7 +151,10 @@ def in_parts(encode: Callable[[Any], Bundle], values: Any) -> Bundle:
     """`encode(values)`, a part at a time, since its working arrays are many times the size of its result."""
     if len(values) <= VALUES_AT_ONCE:
         return encode(values)
-    parts = [encode(values[start : start + VALUES_AT_ONCE]) for start in range(0, len(values), VALUES_AT_ONCE)]
+    parts = []
+    for start in range(0, len(values), VALUES_AT_ONCE):
+        with repositioned(start.__add__):
+            parts.append(encode(values[start : start + VALUES_AT_ONCE]))
     return cast(Bundle, concat_encoded(parts))
 
 

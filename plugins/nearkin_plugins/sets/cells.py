@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from functools import cached_property, lru_cache, partial
 from itertools import chain, repeat
 from typing import Any, ClassVar
@@ -19,6 +19,7 @@ from nearkin_plugins.common.sparse import Keys
 
 _LARGEST_AMOUNT = 1e100
 _CELLS_TO_INSPECT, _ITEMS_REMEMBERED = 1000, 1 << 16
+_BUILT_IN = ("nearkin.", "nearkin_plugins.")
 _BITS = frozenset({"0", "1", "false", "true"})
 _PLAIN_ITEMS, _PLAIN_AMOUNTS = frozenset({str, int}), frozenset({int, float})
 """Items of other types may be gaps or unhashable, or equal an item with another label, as True does 1."""
@@ -38,12 +39,16 @@ class OfItems(Lenient):
     """Whether amounts and repeats matter, and not just which items there are."""
 
     def parse(self, cell: Any) -> Any:
-        """A cell's items as text or integers, in a dict if they have amounts. `_keys` makes labels of those."""
-        return cell if _are_plain([cell], {type(cell)}) else self._plain(cell)
+        """A cell's labels, in a dict with their amounts if those count."""
+        if (items := self._plain(cell)) is None:
+            return None
+        labels = list(map(self._label, items))
+        return _bag(labels, _amounts_of(items)) if self.counts else tuple(filter(None, labels))
 
     def read(self, column: Column) -> Column:
-        as_they_are = type(self).parse is OfItems.parse and _are_plain(column.values, column.types)
-        return column if as_they_are else column.map(self.parse)
+        if not self._labels_late:
+            return column.map(self.parse)
+        return column if _are_plain(column.values, column.types) else column.map(self._plain)
 
     def learn(self, column: Column) -> Stats:
         if self._are_vectors(column.values[:_CELLS_TO_INSPECT]):
@@ -69,11 +74,25 @@ class OfItems(Lenient):
         return {key: Item(plain_cell(written[key]), amount if self.counts else 1.0) for key, amount in bag.items()}
 
     @cached_property
+    def _labels_late(self) -> bool:
+        """Whether `read` may leave items as they are written, for `_keys` to label each just once.
+
+        A subclass's own steps, and a database's cache, have to see what `parse` gives.
+        """
+        steps = (getattr(type(self), step) for step in ("parse", "read", "learn", "summarize", "encode"))
+        return not self.costly_encoding and all(step.__module__.startswith(_BUILT_IN) for step in steps)
+
+    @cached_property
+    def _label(self) -> Callable[[Any], str | None]:
+        return lru_cache(_ITEMS_REMEMBERED)(partial(label, exact=self.exact))
+
+    @cached_property
     def _keys(self) -> Keys:
-        return Keys(partial(label, exact=self.exact))
+        return Keys(partial(label, exact=self.exact) if self._labels_late else None)
 
     @screened
     def _plain(self, cell: Any) -> Collection[Any] | None:
+        """A cell's items as text or integers, in a dict if they have amounts."""
         if (entries := self._entries(cell)) is None:
             return None
         items, amounts = entries
@@ -84,8 +103,8 @@ class OfItems(Lenient):
         """Whether the cells were rows of equally many flags, or of numbers that repeat within a row as ids do not."""
         bags: list[Counter[str]] = []
         for cell in cells:
-            amounts = list(cell.values()) if self.counts and type(cell) is dict else None
-            bags.append(Counter(_bag([label(item, self.exact) for item in cell], amounts)))
+            labels = list(map(self._label, cell) if self._labels_late else cell)
+            bags.append(Counter(_bag(labels, _amounts_of(cell) if self.counts else None)))
             if not 2 <= bags[-1].total() == bags[0].total():
                 return False
         items = set().union(*bags)
@@ -147,6 +166,10 @@ def _texts(items: Sequence[Any]) -> list[str]:
     if len(items) > 2 and all(isinstance(item, bool) for item in items):
         raise nk.NearkinError(f"{brief(items)} holds flags, not items. List the items, or use 'tanimoto'.")
     return ["" if item is None else text(item) for item in items]
+
+
+def _amounts_of(items: Collection[Any]) -> list[float] | None:
+    return list(items.values()) if isinstance(items, Mapping) else None
 
 
 def _bag(labels: Sequence[Any], amounts: list[float] | None) -> dict[str, float]:

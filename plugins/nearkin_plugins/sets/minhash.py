@@ -1,21 +1,21 @@
 """Sets as signatures of a fixed length."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Array, CandidateIndex, Floats, Ragged, Signatures, TableIndex, kernels_pay, label
+from nearkin.kit import Array, CandidateIndex, Floats, Ragged, Signatures, TableIndex, kernels_pay
 from nearkin_plugins.common.banding import BandedIndex, signature_bits
 from nearkin_plugins.common.deferred import Deferred
 from nearkin_plugins.common.sieves import SignatureSieve
-from nearkin_plugins.common.sparse import SETS, Keys, keys_of
+from nearkin_plugins.common.sparse import SETS, keys_of
 from nearkin_plugins.sets.cells import OfItems
 
-_SETS_AT_ONCE, _KEYS_IN_THE_CACHE, _LABELS_REMEMBERED = 2048, 1 << 15, 1 << 16
+_SETS_AT_ONCE, _KEYS_IN_THE_CACHE = 2048, 1 << 15
 _SYMBOLS_A_MICROSECOND, _FEWEST_SYMBOLS_TO_SIEVE = 2000, 1 << 20
 """A sieve reads half as many bytes as the table does, but takes longer to start."""
 _SYMBOL_BITS = 8
@@ -49,11 +49,6 @@ class MinHash(OfItems):
     @property
     def effort(self) -> float:
         return 0.02 + self.permutations / 2000
-
-    def parse(self, cell: Any) -> tuple[str, ...] | None:
-        """The labels, by which a database finds a cached signature."""
-        items = super().parse(cell)
-        return None if items is None else tuple(filter(None, map(self._label, items)))
 
     def encode(self, values: Array) -> Array:
         return self.sign(SETS.encode(values, self._keys).keys)
@@ -96,14 +91,6 @@ class MinHash(OfItems):
         step = 1 + _KEYS_IN_THE_CACHE // len(sets.data)
         shuffles = (self._multipliers[at : at + step, None] * sets.data for at in range(0, self.permutations, step))
         return np.concatenate([np.minimum.reduceat(keys, sets.offsets[:-1], axis=1) for keys in shuffles]).T
-
-    @cached_property
-    def _label(self) -> Callable[[Any], str | None]:
-        return lru_cache(_LABELS_REMEMBERED)(partial(label, exact=self.exact))
-
-    @cached_property
-    def _keys(self) -> Keys:
-        return Keys()
 
     @cached_property
     def _multipliers(self) -> Array:

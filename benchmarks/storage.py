@@ -83,7 +83,7 @@ def run(name: str, db: Any) -> None:
     rng = np.random.default_rng(0)
     heading(f"The signature cache, on {name}")
     molecules = graphs(1000, 30)
-    cached_fit(db, "substructure, 1,000 graphs of 30 nodes", "substructure", molecules, 5)
+    cached_fit(db, "substructure of size 5, 1,000 graphs of 30 nodes", nk.metric("substructure", size=5), molecules, 5)
     cached_fit(db, "isomap, 5,000 points in 10 dimensions", "isomap", rng.random((5000, 10)), 5)
     cached_fit(db, "wl_kernel, the same graphs", "wl_kernel", molecules, None)
     cached_fit(db, "minhash, 20,000 sets of 30", "minhash", rng.integers(50_000, size=(20_000, 30)).tolist(), None)

@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from nearkin.kit import Array, Bundle, Ints, Ragged, checkpoint, concat_encoded
-from nearkin_plugins.common.sparse import COSINE, SparseMetric
+from nearkin_plugins.common.sparse import COSINE, SparseMetric, in_parts
 from nearkin_plugins.graphs.cells import Flat, GraphMetric, flat, packed
 
 _KEYS_TO_A_NODE, _KEYS_AT_ONCE = 64, 1 << 16
@@ -14,7 +14,6 @@ _KEYS_TO_A_NODE, _KEYS_AT_ONCE = 64, 1 << 16
 class FeatureMetric(GraphMetric, SparseMetric, keep_shortcuts=True):
     """The cosine of counts of features. Features are hashes, so there is no vocabulary to fit."""
 
-    costly_encoding = True
     cached_queries = False
     effort = 0.8
 
@@ -23,6 +22,9 @@ class FeatureMetric(GraphMetric, SparseMetric, keep_shortcuts=True):
         raise NotImplementedError
 
     def encode(self, values: Array) -> Bundle:
+        return in_parts(self._counts, values)
+
+    def _counts(self, values: Array) -> Bundle:
         graphs, offsets, parts, done = flat(packed(values)), np.zeros(len(values) + 1, np.int64), [], 0
         keys = np.empty(min(_KEYS_TO_A_NODE * len(graphs.labels), _KEYS_AT_ONCE), np.int64)
         while True:

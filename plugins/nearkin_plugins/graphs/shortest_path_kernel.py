@@ -21,6 +21,7 @@ class ShortestPathKernel(FeatureMetric, keep_shortcuts=True):
 
     name = "shortest_path_kernel"
     most_nodes = 3_000
+    costly_encoding = True
 
     def list_features(self, graphs: Flat, first: int, keys: Array, offsets: Ints) -> int:
         steps = (graphs.nodes[1:] - graphs.nodes[:-1]).max(initial=0) * (len(graphs.labels) + len(graphs.ends) / 2)

@@ -32,6 +32,10 @@ class Substructure(FeatureMetric, keep_shortcuts=True):
     name = "substructure"
     size: int = Field(default=3, ge=1, le=6)
 
+    @property
+    def costly_encoding(self) -> bool:
+        return self.size > 3  # Smaller pieces are listed as quickly as they are looked up.
+
     def list_features(self, graphs: Flat, first: int, keys: Array, offsets: Ints) -> int:
         degrees = np.bincount(graphs.ends + graphs.nodes[:-1].repeat(2 * (graphs.edges[1:] - graphs.edges[:-1])))
         steps = (math.factorial(self.size) + 4) * (len(graphs.labels) + np.add.reduce(degrees ** (self.size - 1.0)))

@@ -31,8 +31,6 @@ class WlKernel(FeatureMetric, keep_shortcuts=True):
     name = "wl_kernel"
     iterations: int = Field(default=3, ge=0, le=100)
 
-    costly_encoding = False  # Computing the features is about as quick as looking them up.
-
     def list_features(self, graphs: Flat, first: int, keys: Array, offsets: Ints) -> int:
         kernel = subtrees.taking(2 * self.iterations * (len(graphs.labels) + len(graphs.ends)))
         return kernel(graphs, first, keys, offsets, self.iterations)

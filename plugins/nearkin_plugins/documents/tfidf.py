@@ -26,9 +26,12 @@ _STRENGTH = 2.9
 
 
 class _Texts(np.ndarray[Any, Any]):
-    """A column's texts, which take their counts from `learn` to `encode`. Counting is most of the work of each."""
+    """A column's texts, which take their counts, and the keys of their words, from `learn` to `encode`.
 
-    counts: Bundle | None = None
+    Counting is most of the work of each.
+    """
+
+    counted: tuple[Bundle, Keys] | None = None
 
 
 class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
@@ -89,7 +92,10 @@ class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
         """The number of rows, and for each portion of them its tokens and how many rows hold each."""
         if not self.idf:
             return len(column), []
-        tokens, rows = self._counts(column.values).keys, column.counts
+        counts = self._counts(column.values, known := Keys())
+        if isinstance(column.values, _Texts):
+            column.values.counted = counts, known
+        tokens, rows = counts.keys, column.counts
         parts = (slice(start, start + _TEXTS_TO_A_TALLY) for start in range(0, len(tokens), _TEXTS_TO_A_TALLY))
         return len(column), [_tally(tokens[part].data, rows[part].repeat(tokens[part].lengths)) for part in parts]
 
@@ -102,7 +108,10 @@ class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
         return {"rows": sum(rows for rows, _ in summaries), "keys": keys[holders > 1], "holders": holders[holders > 1]}
 
     def encode(self, values: Array) -> Bundle:
-        return in_parts(self._weights, self._counts(values))
+        counts, known = getattr(values, "counted", None) or (self._counts(values, self._keys), {})
+        self._keys.update(known)
+        self._keys.trim()
+        return in_parts(self._weights, counts)
 
     @classmethod
     def suggest(cls, name: str, column: Column) -> Suggestion | None:
@@ -123,13 +132,14 @@ class Tfidf(Cleaned, SparseMetric, keep_shortcuts=True):
             cls(**options, **given(missing=placeholders(column), ignore=accents)), column, reason, _STRENGTH
         )
 
-    def _counts(self, texts: Array) -> Bundle:
-        if (counts := getattr(texts, "counts", None)) is None:
-            tokens = partial(_word_keys, Keys()) if self.tokens == "words" else _trigram_keys
-            counts = in_parts(lambda some: COSINE.assemble(tokens(some.tolist())), np.asarray(texts, object))
-            if isinstance(texts, _Texts):
-                texts.counts = counts
-        return counts
+    @cached_property
+    def _keys(self) -> Keys:
+        """Those of the words met so far, since to hash a word takes far longer than to look it up."""
+        return Keys()
+
+    def _counts(self, texts: Array, known: Keys) -> Bundle:
+        tokens = partial(_word_keys, known) if self.tokens == "words" else _trigram_keys
+        return in_parts(lambda some: COSINE.assemble(tokens(some.tolist())), np.asarray(texts, object))
 
     def _weights(self, counts: Bundle) -> Bundle:
         keys, damped = counts.keys, _DAMPINGS[self.damping](counts.amounts.data)

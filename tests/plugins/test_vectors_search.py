@@ -207,7 +207,7 @@ TABLED += [{"metric": name} for name in ("dot", "tanimoto", "hyperplane", "match
 @pytest.mark.parametrize("dimensions", [5, 30])
 @pytest.mark.parametrize("spec", TABLED, ids=str)
 def test_a_table_has_the_scores_of_each_query_or_declines(spec, dimensions, monkeypatch):
-    monkeypatch.setattr(tables, "_spent", np.inf)
+    monkeypatch.setattr(tables, "kernels_pay", lambda _: True)
     for kind in KINDS:
         encoding = fit_column(
             nk.metric(spec["metric"], **dict(list(spec.items())[1:])), to_column(awkward(kind, 70, dimensions))

@@ -5,7 +5,7 @@ import pytest
 from pydantic import Field
 
 import nearkin as nk
-from nearkin.kit import Difference, Pairs, Traits
+from nearkin.kit import Difference, Pairs, Scored, TableIndex, Traits
 from nearkin.testing import check_metric
 from tests.engine import outside_metrics as sound
 
@@ -141,6 +141,67 @@ class SweepsTooFew(sound.Indexed):
         return index
 
 
+class InexactAxes(sound.Batched):
+    axes = property(lambda self: Difference(self.fitted_scale * 2, self.curve, exact=True))
+
+    def similarity_many(self, a, others):
+        return self.similarity_at(self.measure_many(a, others))
+
+
+class ManhattanAxes(sound.Batched):
+    def measure_many(self, a, others):
+        return np.linalg.norm(others - a, axis=1)
+
+    axes = property(lambda self: Difference(self.fitted_scale, self.curve, power=1))
+
+
+class WrongPairs(sound.Batched):
+    def measure_pairs(self, firsts, seconds):
+        return np.abs(firsts - seconds).max(axis=1)
+
+
+class TurnedTable(sound.Batched):
+    def similarity_table(self, queries, others):
+        return np.array([self.similarity_many(value, queries) for value in others])
+
+
+class KeptTable(sound.Indexed):
+    def candidate_index(self, encoded):
+        index, kept = super().candidate_index(encoded), np.array([self.similarity_many(a, encoded) for a in encoded])
+        index.table = lambda queries: kept[: len(queries)]
+        return index
+
+
+class MisroundsItsScores(sound.Indexed):
+    def candidate_index(self, encoded):
+        index, scores = super().candidate_index(encoded), np.array([self.similarity_many(a, encoded) for a in encoded])
+        index.above = lambda queries, floor: Scored(*np.indices(scores.shape).reshape(2, -1), scores.ravel() - 1e-15)
+        return index
+
+
+class ReachesTooFar(sound.Indexed):
+    def candidate_index(self, encoded):
+        index = super().candidate_index(encoded)
+        index.reach = 20
+        return index
+
+
+class TableByColumns(sound.Batched):
+    def similarity_table(self, queries, others):
+        return np.asfortranarray([self.similarity_many(a, others) for a in queries])
+
+    def candidate_index(self, encoded):
+        return TableIndex(self, encoded, exact=True)
+
+
+def test_a_table_index_takes_a_table_in_any_layout():
+    metric = TableByColumns(scale=1)
+    points = np.random.default_rng(0).random((70, 2))
+    found = metric.candidate_index(points).above(points[:5], 0.7)
+    near = np.abs(points[:5, None] - points).sum(axis=2) <= 3 / 7
+    assert np.column_stack(found[:2]).tolist() == np.argwhere(near).tolist()
+
+
 class LosesAnOption(sound.Crow):
     stretch: float = Field(default=1, exclude=True)
 
@@ -181,6 +242,13 @@ class LearnsFromTheFirstRow(sound.Crow):
         (TraitsRuleOutTooMuch(), "a bound is below"),
         (BoundsTheWrongValues(), "a bound is below"),
         (SweepsTooFew(), "sweep misses"),
+        (InexactAxes(), "`exact`"),
+        (ManhattanAxes(), "curve of its `axes`"),
+        (WrongPairs(), "paired and batch measures"),
+        (TurnedTable(), "a row for each query"),
+        (KeptTable(), "a new array"),
+        (MisroundsItsScores(), "last digit"),
+        (ReachesTooFar(), "`reach`"),
         (LosesAnOption(stretch=2), "round trip"),
         (UnstorableStats(), "not plain data"),
         (LearnsFromTheFirstRow(), "order of the fitted rows"),

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from nearkin.data.arrays import Floats
+import numpy as np
+from numpy.typing import NDArray
+
 from nearkin.runtime.jit import inlined
 
 
 @inlined
-def offer(heaps: Floats, line: int, figure: float) -> Any:
+def offer(heaps: NDArray[np.float64], line: int, figure: float) -> Any:
     """Put a figure among the k highest, if it belongs there, and give the k-th. Each line is a heap of k >= 1."""
     place, child, size = 0, 1, heaps.shape[1]
     if figure > heaps[line, 0]:

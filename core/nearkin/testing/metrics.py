@@ -1,7 +1,7 @@
 """Everything that the engine takes on trust from a metric, checked."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -72,10 +72,22 @@ def _batches(trial: Trial) -> None:
         trial.require_equal(paired.reshape(scalar.shape), scalar, "the paired and scalar similarities differ")
     if (paired := metric.measure_pairs(trial.encoded[firsts], trial.encoded[seconds])) is not None:
         trial.require_equal(paired.reshape(scalar.shape), trial.measures, "the paired and batch measures differ")
-    if (table := metric.similarity_table(trial.encoded, trial.encoded)) is not None:
-        trial.require_equal(table, scalar, "the table and the scalar similarities differ")
+    _table(trial, lambda queries: metric.similarity_table(queries, trial.encoded), "its table")
     if difference := metric.difference:
         trial.require_equal(trial.table(difference.similarities), scalar, "`difference` is not the similarity")
+
+
+def _table(trial: Trial, tabulate: Callable[[Any], Floats | None], whose: str) -> None:
+    if (table := tabulate(trial.encoded)) is None:
+        return
+    scores, line = trial.similarities, tabulate(trial.encoded[:1])
+    if np.shape(table) != scores.shape or (line is not None and np.shape(line) != scores[:1].shape):
+        raise AssertionError(
+            f"{trial.metric.name}: {whose} must have a row for each query and a column for each value."
+        )
+    trial.require_equal(table, scores, f"{whose} and the similarities differ")
+    if np.shares_memory(table, tabulate(trial.encoded)):
+        raise AssertionError(f"{trial.metric.name}: {whose} must be a new array, since the engine writes over it.")
 
 
 def _encoding(trial: Trial) -> None:
@@ -92,8 +104,10 @@ def _bounds(trial: Trial) -> None:
     if axes := metric.axes:
         if not (isinstance(trial.encoded, np.ndarray) and trial.encoded.ndim == 2):
             raise AssertionError(f"{metric.name}: it has `axes`, but its values are not encoded as rows of floats.")
-        bounds = trial.table(lambda a, b: axes.similarities(0.0, np.linalg.norm(b - a, axis=1)))
+        bounds = trial.table(axes.between)
         trial.require(~(bounds + trial.slack < scores), "a similarity exceeds the curve of its `axes`", bounds, scores)
+        if axes.exact:
+            trial.require(bounds == scores, "its `axes` are `exact`, but it does not score by them", bounds, scores)
     for floors in (scores, scores / 2, (1 + scores) / 2):
         floors = np.nan_to_num(floors)
         # The engine lowers every floor by the slack, too.
@@ -111,8 +125,9 @@ def _index(trial: Trial) -> None:
     _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.upper_bounds(a), len(b))), SLACK)
     backwards = np.arange(len(scores))[::-1]
     _require_bounds(trial, trial.table(lambda a, b: _or_ones(index.bounds_at(a, backwards), len(b))[::-1]), SLACK)
-    if (table := index.table(trial.encoded)) is not None:
-        trial.require_equal(table, scores, "its index's table and the similarities differ")
+    if not 0 < index.reach <= 1:
+        raise AssertionError(f"{trial.metric.name}: its index's `reach` is {index.reach}, which is not a share.")
+    _table(trial, index.table, "its index's table")
     _traits(trial, index)
     _sweep(trial, index)
     positive = np.sort(scores[scores > 2 * SLACK])

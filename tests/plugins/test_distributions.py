@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
 import nearkin as nk
+from nearkin.kit import digest, to_column
 from nearkin.testing import check_metric
 from nearkin_plugins.common import transport
 from nearkin_plugins.distributions import Emd
@@ -125,6 +126,14 @@ def test_the_index_of_a_line_equals_the_scan_where_similarities_fade(options):
     for where in (None, np.arange(90) % 3 == 0):
         scan, found = (index.top_k_many(k=4, of=range(9), where=where, method=way) for way in ("scan", "shortlist"))
         assert (found.ids.tolist(), found.scores.tolist()) == (scan.ids.tolist(), scan.scores.tolist())
+
+
+@pytest.mark.parametrize("partial", [False, True])
+@pytest.mark.parametrize("odd", [{"é\n": "2", '"': 0.1}, {}, {"a": 0, "b": 1}, {"a": None, "b": 1}, {1: 2}, None])
+def test_a_column_of_labels_is_read_as_its_cells_are(partial, odd):
+    metric, cells = Emd(ground="nominal", partial=partial), [*baskets(20), odd]
+    expected = [None if cell is None else metric.parse(cell) for cell in cells]
+    assert list(map(digest, metric.read(to_column(cells)))) == list(map(digest, expected))
 
 
 def test_the_nodes_of_a_tree_need_no_solver(monkeypatch):

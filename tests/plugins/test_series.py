@@ -112,6 +112,15 @@ def test_bounds_and_limits_never_cut_off_a_series_that_is_within_reach(seed, win
         assert ((found == distances) | ((distances > limits) & (found == np.inf))).all()
 
 
+def test_a_subclass_may_turn_its_bounds_off():
+    class Unbounded(type(nk.metric("dtw"))):
+        def lower_bounds(self, a, others):
+            return None
+
+    index = nk.Stack({"x": Unbounded()}).fit({"x": np.random.default_rng(0).random((40, 5))})
+    assert index.top_k(0, method="shortlist").ids.tolist() == index.top_k(0, method="scan").ids.tolist()
+
+
 def test_lcss_takes_its_tolerance_from_the_data():
     metric = nk.metric("lcss").fit([[-10, 10], [0, 20], [5, 5]])
     assert (metric.measure([0], [5]), metric.measure([0], [5.1])) == (1, 0)

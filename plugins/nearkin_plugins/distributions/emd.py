@@ -82,8 +82,12 @@ class Emd(nk.Distance):
         return weights if self._keeps_counts and isinstance(points, range) else self._space.masses(points, weights)
 
     def read(self, column: Column) -> Column:
-        """Histograms of one length are checked all at once."""
-        counts = as_matrix(column) if self._keeps_counts and type(self).parse is Emd.parse else None
+        """Histograms of one length, and mappings of labels, are checked all at once."""
+        if type(self).parse is not Emd.parse:
+            return stacked(super().read(column))
+        if isinstance(self._space, GroundedSpace) and len(column) > 1 and (at_once := self._space.read(column)):
+            return at_once
+        counts = as_matrix(column) if self._keeps_counts else None
         if counts is not None and counts.ndim == 2 and are_weights(counts) and np.einsum("ij->i", counts).all():
             return Column(counts, column.codes)
         return stacked(super().read(column))

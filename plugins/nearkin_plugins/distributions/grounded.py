@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import compress
+from itertools import chain, compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -32,8 +32,9 @@ from nearkin.kit import (
     text,
     to_column,
 )
+from nearkin_plugins.common.cells import as_numbers
 from nearkin_plugins.common.transport import effort_of, least_works, relaxed_work
-from nearkin_plugins.distributions.cells import Masses
+from nearkin_plugins.distributions.cells import Masses, are_weights
 
 UNSEEN = -1
 _USUAL_LABELS = 30
@@ -61,14 +62,28 @@ class GroundedSpace:
         return effort_of(self.stats.get("points", _USUAL_LABELS))
 
     def masses(self, written: Sequence[Any], weights: Floats) -> Masses | None:
-        if getattr(self.ground, "unknown", None) == "gap":
+        if self._drops_labels:
             known = [label is not None and self.ground.parse(label) is not None for label in map(plain_cell, written)]
             written, weights = list(compress(written, known)), weights[known]
         labels = [_quoted(label) if type(label) is str else _WRITER.encode(plain_cell(label)) for label in written]
         if not (order := sorted(weights.nonzero()[0].tolist(), key=labels.__getitem__)):
             return None
-        weights = weights.take(order)
-        return Masses("\n".join(map(labels.__getitem__, order)), weights if self.partial else weights / weights.sum())
+        return self._sorted_masses([labels[at] for at in order], weights.take(order))
+
+    def read(self, column: Column) -> Column | None:
+        """`masses` for a whole column, if its cells all map text to positive weights."""
+        if column.types != {dict} or self._drops_labels or not all(cells := column.values.tolist()):
+            return None
+        written, positions = factorize(chain.from_iterable(cells))
+        weights = as_numbers(list(chain.from_iterable(map(dict.values, cells))))
+        if weights is None or weights.ndim > 1 or not (are_weights(weights) and weights.all()):
+            return None
+        if set(map(type, written)) != {str}:
+            return None
+        labels, held = objects(list(map(_quoted, written))), Ragged.of_lengths(positions, list(map(len, cells)))
+        order = (held.owners * len(labels) + labels.argsort().argsort()[positions]).argsort()
+        listed, weights, spans = labels[positions[order]].tolist(), weights[order], pairwise(held.offsets.tolist())
+        return Column(objects([self._sorted_masses(listed[a:b], weights[a:b]) for a, b in spans]), column.codes)
 
     def learn(self, column: Column) -> Stats:
         if not len(column):
@@ -106,6 +121,9 @@ class GroundedSpace:
     def index(self, metric: nk.Distance, values: Bundle) -> CandidateIndex | None:
         return None
 
+    def _sorted_masses(self, labels: list[str], weights: Floats) -> Masses:
+        return Masses("\n".join(labels), weights if self.partial else weights / np.add.reduce(weights))
+
     def _routes(self, a: Bundle, others: Bundle) -> tuple[Floats, Ints]:
         """The costs from the query's labels to the others' labels, and the column of each of those."""
         mine, order = self._distinct(a.places, [a.unseen])
@@ -137,6 +155,10 @@ class GroundedSpace:
         encoding = encode_column(self._fitted, _column(labels))
         _require_present(encoding.codes, labels)
         return encoding.values[encoding.codes]
+
+    @property
+    def _drops_labels(self) -> bool:
+        return getattr(self.ground, "unknown", None) == "gap"
 
     @cached_property
     def _fitted(self) -> nk.Metric:

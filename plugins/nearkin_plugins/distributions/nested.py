@@ -4,6 +4,7 @@ Mass stays in the smallest group that has room for it. So each level is paid by 
 cannot match. A distribution is thus a bag of groups, of every level, and two are as near as their bags overlap.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -44,7 +45,10 @@ class NestedSpace(GroundedSpace):
         return None
 
     def index(self, metric: nk.Distance, values: Bundle) -> CandidateIndex | None:
-        return None if self.partial else _ByGroups(metric, values)
+        return None if self.partial else _ByGroups(metric, values, self._as_bags)
+
+    def _as_bags(self, batch: Bundle) -> Bundle:
+        return batch
 
     def _bags(self, keys: Ints, weights: Ragged) -> Bundle:
         """From the keys of each label's groups."""
@@ -77,14 +81,14 @@ class _ByGroups(TableIndex):
     metric: nk.Distance
     whole_lines = True
 
-    def __init__(self, metric: nk.Distance, values: Bundle) -> None:
+    def __init__(self, metric: nk.Distance, values: Bundle, as_bags: Callable[[Bundle], Bundle]) -> None:
         from nearkin_plugins.common.sparse_index import InvertedLists
 
         super().__init__(metric, values, exact=True)
-        self._lists = InvertedLists(_BAGS, values)
+        self._lists, self._as_bags = InvertedLists(_BAGS, as_bags(values)), as_bags
 
     def table(self, queries: Any) -> Floats:
-        return self.metric.similarity_at(_unmatched(self._lists.table(queries)))
+        return self.metric.similarity_at(_unmatched(self._lists.table(self._as_bags(queries))))
 
     def strip(self, queries: Any, start: int, stop: int) -> Floats:
         return self.table(queries)

@@ -1,13 +1,13 @@
 """Encodings as release 0.1.0 laid them out, for the statistics that it learned, which lack `points`.
 
 Stored indexes hold them, and a stored `isomap` or `snn` knows its rows by their hashes, so not a bit of them may
-change. They are converted at each call, and get no index of their own.
+change. They are converted at each call.
 """
 
 import numpy as np
 
 import nearkin as nk
-from nearkin.kit import Array, Bundle, Floats, Ints, Ragged
+from nearkin.kit import Array, Bundle, Floats, Ragged, objects
 from nearkin_plugins.distributions import line
 from nearkin_plugins.distributions.cells import Masses
 from nearkin_plugins.distributions.euclidean import EuclideanSpace
@@ -45,15 +45,16 @@ class ReleasedEuclideanSpace(EuclideanSpace):
 class ReleasedNestedSpace(NestedSpace):
     """A distribution is encoded as under any other ground."""
 
-    encode, pairs, index = GroundedSpace.encode, GroundedSpace.pairs, GroundedSpace.index
+    encode, pairs = GroundedSpace.encode, GroundedSpace.pairs
 
     def work(self, a: Bundle, others: Bundle, limits: Floats) -> Floats:
-        lone = self._bags_at(a.places, [a.unseen], Ragged.of([a.weights], np.float64))[0]
-        return super().work(lone, self._bags_at(others.places.data, others.unseen.tolist(), others.weights), limits)
+        weights, places = Ragged.of([a.weights], np.float64), Ragged.of([a.places], np.int64)
+        lone = self._as_bags(Bundle(weights=weights, places=places, unseen=objects([a.unseen])))[0]
+        return super().work(lone, self._as_bags(others), limits)
 
-    def _bags_at(self, places: Ints, unseen: list[str], weights: Ragged) -> Bundle:
-        labels, positions = self._distinct(places, unseen)
-        return self._bags(self._keys(labels)[positions], weights)
+    def _as_bags(self, batch: Bundle) -> Bundle:
+        labels, positions = self._distinct(batch.places.data, batch.unseen)
+        return self._bags(self._keys(labels).take(positions, axis=0), batch.weights)
 
 
 def _by_point(a: Bundle, others: Bundle) -> tuple[Bundle, Bundle]:

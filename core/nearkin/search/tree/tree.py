@@ -20,6 +20,8 @@ _TYPICAL_FAN_OUT = 0.55 * WIDTH
 _FIRST_OF_ALL = 1e6
 """The weight of a column that the rows are split by before any other."""
 _ROWS_FOR_THREADS, _CELLS_AT_ONCE = 20_000, 1 << 17
+_UNEVEN_LEVELS = WIDTH // 2
+"""Cuts between ties may peel off only a few rows, as in one-hot columns. A search has room for `WIDTH` levels."""
 _LANES = np.arange(WIDTH)
 
 
@@ -166,6 +168,8 @@ def _lay_out(
 
     levels, counts = [np.array([[0, len(order)]])], []
     while True:
+        if len(levels) == _UNEVEN_LEVELS:
+            points = np.zeros(points.shape, np.float32)  # Rows that all tie are cut in the middle.
         is_large = levels[-1][:, 1] - levels[-1][:, 0] > WIDTH
         large = levels[-1][is_large].tolist()
         chunks = in_chunks(cut_level, len(large), 1 + len(large) // (8 * threads), threads)

@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.contracts.abilities import HasCentroid
-from nearkin.data.arrays import DECIMALS, Floats, Ints, Mask
+from nearkin.data.arrays import DECIMALS, SLACK, Floats, Ints, Mask
 from nearkin.errors import require
+from nearkin.runtime.interrupts import checkpoint
 from nearkin.scoring.rows import Rows
 from nearkin.tasks.clustering.standins import able_fields, distances_from, encoded, taken
-from nearkin.tasks.clustering.tree import cut, linkage_tree
-from nearkin.tasks.groups import members, renumbered
+from nearkin.tasks.groups import members
 from nearkin.tasks.space import Space
 
 _STARTS = 5
 _ROWS_FOR_ONE_MATRIX = 2_000
 _SAMPLE, _ROWS_TO_START_FROM = 1_500, 300
-_ROWS_PER_CLUSTER = 20
+_ROWS_PER_CLUSTER, _LANDMARKS = 20, 2
 _DISTANCES_AT_ONCE = 2_000_000
 _MOST_ROUNDS = 100
 _SETTLED = 0.001
@@ -55,6 +55,35 @@ def _with_gaps_unalike(space: Space, distances: Floats, centers_have: Mask) -> F
     return widened
 
 
+class Sample:
+    """Some rows that stand for them all. Remote ones are likelier to be drawn, so that small far clusters are too.
+
+    This is priority sampling (Duffield, Lund and Thorup, 2007), with the odds of a lightweight coreset.
+    """
+
+    def __init__(self, space: Space, size: int, seed: int) -> None:
+        self.rows, counts = (np.arange(len(space)), None) if size >= len(space) else _drawn(space, size, seed)
+        part = space.take(self.rows)
+        distances = part.distances("Ask for fewer clusters, or use method='density'.", copies=3)
+        self.distances = distances if counts is None else None
+        """Those among all the rows, if it has them all."""
+        self.costs = _with_gaps_unalike(part, distances, part.presence)
+        """At `[centre, row]`, what all the rows that this one stands for cost under that centre."""
+        np.fill_diagonal(self.costs, 0.0)
+        if counts is not None:
+            self.costs *= counts
+
+
+def _drawn(space: Space, size: int, seed: int) -> tuple[Ints, Floats]:
+    """Ascending rows, and how many each stands for."""
+    odds = _assigned(space, taken(space.index.corpus, space.sample(_LANDMARKS, seed))).distances ** 2
+    odds += odds.mean() + SLACK**2
+    priorities = odds / (1 - np.random.default_rng(seed).random(len(space)))
+    order = np.argpartition(-priorities, size)
+    rows = np.sort(order[:size])
+    return rows, np.maximum(priorities[order[size]] / odds[rows], 1.0)
+
+
 class Medoids:
     """FasterPAM (Schubert and Rousseeuw, 2021), from the best of several starts on a few rows.
 
@@ -64,10 +93,8 @@ class Medoids:
     def __init__(self, space: Space, most: int, seed: int) -> None:
         self.kmedoids = require("kmedoids", "medoids")
         self.space, self.seed = space, seed
-        self.rows = space.sample(len(space) if len(space) <= _ROWS_FOR_ONE_MATRIX else max(_SAMPLE, 4 * most), seed)
-        sample = space.take(self.rows)
-        distances = sample.distances("Ask for fewer clusters, or use method='density'.", copies=3)
-        self.distances, self._costs = distances if sample is space else None, _costs(sample, distances)
+        sample = Sample(space, len(space) if len(space) <= _ROWS_FOR_ONE_MATRIX else max(_SAMPLE, 4 * most), seed)
+        self.rows, self.distances, self._costs = sample.rows, sample.distances, sample.costs
         self.chosen: dict[int, Ints] = {}
         """The medoids that were found for each count."""
 
@@ -92,29 +119,19 @@ class Medoids:
         return np.sort(self.kmedoids.fasterpam(costs.T, medoids, n_cpu=1).medoids).astype(np.int64)
 
 
-def _costs(space: Space, distances: Floats) -> Floats:
-    costs = _with_gaps_unalike(space, distances, space.presence)
-    np.fill_diagonal(costs, 0.0)
-    return costs
-
-
 class Means:
-    """Lloyd's algorithm, from the clusters that Ward's linkage finds in a sample."""
+    """Lloyd's algorithm, from the rows of a sample that lower its cost most, one after another."""
 
     def __init__(self, space: Space, most: int, seed: int) -> None:
         lacking = "centroid. Use method='medoids', which takes any stack."
         self.fields = able_fields(space, HasCentroid, lacking)  # type: ignore[type-abstract]
         size = min(max(_ROWS_TO_START_FROM, _ROWS_PER_CLUSTER * most), _ROWS_FOR_ONE_MATRIX)
-        self.space, self.seed, self.rows = space, seed, space.sample(size, seed)
-        sample = space.take(self.rows)
-        self._tree = linkage_tree(_costs(sample, sample.distances("Ask for fewer clusters.", copies=2)), "ward")
+        self.space, self.seed, self.sample = space, seed, Sample(space, size, seed)
 
     def labels(self, n: int) -> Ints:
-        if n > len(self.rows):
-            start = [*self.space.sample(n, self.seed)[:, None]]
-        else:
-            start = [self.rows[part] for part in members(renumbered(cut(self._tree, n)))]
-        labels = self._around(start)
+        rows = self.sample.rows
+        start = self.space.sample(n, self.seed) if n > len(rows) else rows[_greedy(self.sample.costs, n)]
+        labels = _filled(_assigned(self.space, taken(self.space.index.corpus, start)), n).labels
         # A mean need not be the point nearest to its members under every metric, so rounds can go in a circle.
         seen: set[int] = set()
         while len(seen) < _MOST_ROUNDS and (state := hash(labels.tobytes())) not in seen:
@@ -133,6 +150,19 @@ class Means:
 
     def _around(self, clusters: list[Ints]) -> Ints:
         return _filled(_assigned(self.space, encoded(self.space, self.centers(clusters))), len(clusters)).labels
+
+
+def _greedy(costs: Floats, n: int) -> list[int]:
+    """The BUILD step of PAM (Kaufman and Rousseeuw, 1990)."""
+    chosen: list[int] = []
+    least, lowered = np.full(len(costs), np.inf), np.empty_like(costs)
+    for _ in range(n):
+        checkpoint()
+        totals = np.minimum(costs, least, out=lowered).sum(axis=1).round(9)
+        totals[chosen] = np.inf
+        chosen.append(int(totals.argmin()))
+        least = lowered[chosen[-1]].copy()
+    return chosen
 
 
 def _filled(split: Split, n: int) -> Split:

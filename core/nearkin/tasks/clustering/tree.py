@@ -19,7 +19,7 @@ _MICROSECONDS_A_PAIR = 0.003
 
 def linkage_tree(distances: Floats, method: str) -> Floats:
     size = len(distances)
-    if is_worth_a_kernel(size) and method != "ward":
+    if is_worth_a_kernel(size):
         return _numbered(_merges(distances, method))
     from scipy.cluster.hierarchy import linkage
     from scipy.spatial.distance import squareform

@@ -144,7 +144,7 @@ class Metric(Learning, Pruning):
         result: Floats = np.asarray(scores, np.float64)
         if result.shape != (count,):
             raise NearkinError(f"The metric {self.name!r} gave scores of shape {result.shape} for {count} values.")
-        if not count or (result.min() >= 0 and result.max() <= 1):
+        if not count or (result.item(result.argmin()) >= 0 and result.item(result.argmax()) <= 1):
             return result
         valid = (result >= -COARSE_SLACK) & (result <= 1 + COARSE_SLACK) | (self.abstains & np.isnan(result))
         if not valid.all():

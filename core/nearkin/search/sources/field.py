@@ -10,6 +10,7 @@ import numpy as np
 
 from nearkin.contracts.candidates import CandidateIndex, Pairs, Scored
 from nearkin.data.arrays import SLACK, Array, Floats, Ints, Mask, rounded
+from nearkin.errors import NearkinError
 from nearkin.scoring.pairs import grouped_similarities
 from nearkin.search.collector import ranks_within
 from nearkin.search.view import NO_STRETCHES, Batch, Candidates, Source, View
@@ -39,11 +40,33 @@ class _FieldSource:
         askers, codes = askers[codes >= 0], codes[codes >= 0]
         return askers, field.values[codes] if len(codes) else ()
 
+    def _checked(self, queries: Any, pairs: Pairs | Scored) -> Pairs | Scored:
+        """What the index gave, in the types that a kernel takes. A position out of range would crash that."""
+        asked, values = _positions(pairs[0], len(queries)), _positions(pairs[1], len(self._field.values))
+        if asked is None or values is None or len(asked) != len(values):
+            raise NearkinError(
+                f"The index of the metric {self._field.metric.name!r} must give two equally long arrays of integers: "
+                f"positions among the {len(queries):,} queries, and among the {len(self._field.values):,} values."
+            )
+        if isinstance(pairs, Scored):
+            return Scored(asked, values, np.ascontiguousarray(self._field.metric.checked(pairs[2], len(values))))
+        return Pairs(asked, values)
+
     def _scored(self, queries: Any, pairs: Pairs | Scored) -> Scored:
         if isinstance(pairs, Scored):
             return pairs
         firsts, seconds = _grouped(*pairs)
         return Scored(firsts, seconds, grouped_similarities(queries, self._field, firsts, seconds))
+
+    def _nearest(self, queries: Any, k: int, allowed: Mask | None) -> Scored | None:
+        if (pairs := self.index.nearest(queries, k, allowed) if len(queries) else None) is None:
+            return None
+        if isinstance(pairs := self._checked(queries, pairs), Pairs):  # A pair that came twice would take two places.
+            keys = pairs.queries << 32 | pairs.values
+            keys.sort()
+            keys = np.delete(keys, twice) if len(twice := (keys[1:] == keys[:-1]).nonzero()[0]) else keys
+            pairs = Pairs(keys >> 32, keys & 0xFFFFFFFF)
+        return self._scored(queries, pairs)
 
     def _holding(self, values: Ints) -> Iterator[tuple[Ints | slice, Ints]]:
         """The rows that hold these values, in parts; and whose each row is."""
@@ -97,15 +120,14 @@ class FieldBest(_FieldSource):
 
         k, skipped, bars = self.view.query.k or 0, batch.skipped, batch.collector.bars
         askers, queries = self._asking(batch, batch.open)
-        if not len(askers) or (pairs := self.index.nearest(queries, k + (skipped is not None), None)) is None:
+        if (scored := self._nearest(queries, k + (skipped is not None), None)) is None:
             return
-        asked, values, similarities = self._scored(queries, pairs)
+        asked, values, similarities = scored
         asked, room = askers[asked], k * len(bars)
         rows, figures, counts = np.empty(room, np.int64), np.empty((2, room)), np.zeros(len(bars), np.int64)
         positive = best_rows(
-            asked, np.ascontiguousarray(values, np.int64), np.ascontiguousarray(similarities, np.float64),
-            self._holders.offsets, self._holders.data, NO_STRETCHES if skipped is None else skipped, bars, k,
-            rows, figures, counts,
+            asked, values, similarities, self._holders.offsets, self._holders.data,
+            NO_STRETCHES if skipped is None else skipped, bars, k, rows, figures, counts,
         )  # fmt: skip
         if positive < room:
             held = np.flatnonzero(np.arange(k) < counts[:, None])
@@ -130,9 +152,8 @@ class FieldNearest(_FieldSource):
 
     def candidates(self, batch: Batch) -> Iterator[Candidates]:
         askers, queries = self._asking(batch, batch.open)
-        if not len(askers) or (pairs := self.index.nearest(queries, self.depth, self._allowed)) is None:
+        if (scored := self._nearest(queries, self.depth, self._allowed)) is None:
             return
-        scored = self._scored(queries, pairs)
         order = np.lexsort((-scored.similarities, scored.queries))
         queries, values, similarities = scored.queries[order], scored.values[order], scored.similarities[order]
         yield from self._rows(batch, askers[queries], values, similarities, True)
@@ -164,7 +185,8 @@ class FieldAbove(_FieldSource):
         askers, queries = self._asking(batch, batch.open[floors[batch.open] > 0])
         if not len(askers) or (batches := self._ask(batch, askers, queries)) is None:
             return
-        for pairs, figures in batches:
+        for given, figures in batches:
+            pairs = self._checked(queries, given)
             if exact := self._alone or isinstance(pairs, Scored):
                 pairs = self._scored(queries, pairs)
                 figures = pairs.similarities
@@ -180,6 +202,16 @@ class FieldAbove(_FieldSource):
             return ((pairs, bounds + SLACK) for pairs, bounds in batches)
         pairs = self.index.above(queries, float(floors().min()))
         return None if pairs is None else iter([(pairs, None)])
+
+
+def _positions(given: Any, count: int) -> Ints | None:
+    """As int64, if they are all positions among so many."""
+    given = np.asarray(given)
+    if given.ndim != 1 or (len(given) and given.dtype.kind not in "iu"):
+        return None
+    positions = np.ascontiguousarray(given, np.int64)
+    unsigned = positions.view(np.uint64)  # A negative one is then the largest.
+    return None if len(given) and unsigned.item(unsigned.argmax()) >= count else positions
 
 
 def _grouped(askers: Ints, *others: Array) -> list[Array]:

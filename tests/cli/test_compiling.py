@@ -1,31 +1,40 @@
-"""`nearkin compile` leaves no kernel of a common search for later."""
+"""`nearkin compile` leaves no kernel for later."""
 
-from nearkin.search.tree import scoring, searching
-from nearkin.tasks import kernels as tasks
-from nearkin_plugins.common import dijkstra
-from nearkin_plugins.common import sieve_kernels as sieves
-from nearkin_plugins.common import sparse_kernels as sets
-from nearkin_plugins.common.transport_kernels import least_works
-from nearkin_plugins.distributions import line_kernels as line
-from nearkin_plugins.graphs import feature_kernels, walks
-from nearkin_plugins.manifolds import kernels as manifolds
-from nearkin_plugins.series import window_kernels as windows
-from nearkin_plugins.series.path_kernels import common_path, warping_path
-from nearkin_plugins.strings import kernels as strings
-from nearkin_plugins.strings import short_kernels as short
-from nearkin_plugins.strings.records.kernels import discount
-from nearkin_plugins.vectors import table_kernels as tables
+import subprocess
+import sys
+from importlib import import_module
+from pkgutil import walk_packages
+
+from nearkin.cli.app import main
+from nearkin_plugins.common.deferred import Deferred
 
 
-def test_every_rehearsal_runs(nearkin):
-    said = nearkin("compile").err
-    assert all(f"Compiling {name}." in said for name in ("levenshtein", "jaccard", "cosine", "dtw", "mcs"))
-    assert all(kernel.signatures for kernel in (searching.search, scoring.score_pairs, sets.search, strings.bound_some))
-    assert all(kernel.signatures for kernel in (tasks.span, tasks.chain, tasks.spread))
-    assert all(
-        kernel.signatures for kernel in (sieves.capped_gaps, manifolds.share, tables.squash, tables.add_closeness)
-    )
-    assert all(kernel.signatures for kernel in (short.fill, discount, windows.fill, line.search, least_works))
-    assert all(kernel.signatures for kernel in (common_path, warping_path))
-    deferred = feature_kernels.subtrees, feature_kernels.pieces, walks.walk_sums, dijkstra.settle
-    assert all(kernel.compiled.signatures for kernel in deferred)
+def test_every_kernel_is_compiled():
+    # In this process, other tests would have compiled some.
+    run = subprocess.run([sys.executable, "-P", __file__], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert "Compiling levenshtein." in run.stderr
+    count, *uncompiled = run.stdout.splitlines()
+    assert int(count) > 50
+    assert uncompiled == []
+
+
+def compiled_functions():
+    from numba.extending import is_jitted
+
+    packages = map(import_module, ["nearkin", "nearkin_plugins", "nearkin_storage"])
+    names = [module.name for package in packages for module in walk_packages(package.__path__, f"{package.__name__}.")]
+    found = [each for name in names if not name.endswith("__main__") for each in vars(import_module(name)).values()]
+    return set(filter(is_jitted, (each.compiled if isinstance(each, Deferred) else each for each in found)))
+
+
+if __name__ == "__main__":
+    try:
+        main(["compile"])
+    except SystemExit as stop:
+        assert not stop.code
+    functions = compiled_functions()
+    # The code of one that another calls is in its caller's.
+    called = {id(each.py_func.__globals__.get(name)) for each in functions for name in each.py_func.__code__.co_names}
+    kernels = [each for each in functions if id(each) not in called and not each.targetoptions.get("forceinline")]
+    print(len(kernels), *(f"{each.__module__}.{each.__name__}" for each in kernels if not each.signatures), sep="\n")

@@ -103,6 +103,15 @@ def test_union_of_bags_equals_brute_force(seed):
     np.testing.assert_allclose(tree[:, :3], expected)
 
 
+@pytest.mark.parametrize("method", ["means", "medoids"])
+def test_small_far_clusters_of_a_large_table_are_found(method):
+    random = np.random.default_rng(0)
+    truth = np.repeat(range(4), [8000, 4, 4, 4])
+    points = 3000 * np.eye(4)[truth, 1:] + random.normal(size=(len(truth), 3))
+    index = nk.Stack(dict.fromkeys("abc", "numeric")).fit(dict(zip("abc", points.T, strict=True)))
+    assert nk.cluster(index, 4, method).labels.tolist() == truth.tolist()
+
+
 def test_union_reads_text_columns_and_gaps():
     stack = nk.Stack({"tags": {"metric": "jaccard", "columns": ["a", "b"]}, "unused": "numeric"}, {"unused": 0})
     table = {"a": ["Tea", "nail", "tea", "saw", None], "b": ["jam", "saw", None, "glue", None], "unused": range(5)}
@@ -145,7 +154,7 @@ def test_large_tables_go_by_samples_and_make_no_matrix(blobs, plane, monkeypatch
     assert clusters.labels.tolist() == table["kind"].tolist()
     exact = silhouette_score(1 - index.matrix(), table["kind"], metric="precomputed")
     assert clusters.silhouette == pytest.approx(exact, abs=0.05)
-    assert np.hypot(table["x"], table["y"])[clusters.typical_rows[0]] < 0.3
+    assert np.hypot(table["x"], table["y"])[clusters.typical_rows[0]] < 0.7  # The median over its members.
 
 
 @pytest.mark.parametrize(("threshold", "k"), [(0.96, 3), (0.94, 6), (0.97, 1)])

@@ -195,6 +195,14 @@ class _Probes:
         return Pairs(*self._pairs[:found].T.copy())
 
 
+def rehearse() -> None:
+    """Run the kernels, which no search of a small table would."""
+    signatures, one = np.zeros((2, signature_bits(0.9) // 8), np.uint8), np.ones(1, np.intp)
+    _Probes(_Forest.of(signatures, 1), 1, signatures, None, _SMALLEST_BUDGET).widen(
+        one, one.repeat(2), np.ones(2), 1, 1
+    )
+
+
 def _kth_best(queries: Ints, scores: Floats, k: int, query_count: int) -> Floats:
     """Each query's k-th best score; -1 if it has fewer."""
     counts = np.bincount(queries, minlength=query_count)

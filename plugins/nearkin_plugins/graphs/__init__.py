@@ -18,5 +18,7 @@ def nearkin_metrics() -> list[type[nk.Metric]]:
 
 @nk.hookimpl
 def nearkin_rehearsals() -> list[tuple[nk.Metric, list[object]]]:
-    graphs: list[object] = [{"node_labels": list(atoms), "edges": [[0, 1], [1, 2]]} for atoms in ("CCO", "CNO", "CCC")]
+    # Only a search tells a ring of six from two of three.
+    rings = [[1, 2, 3, 4, 5, 0], [1, 2, 0, 4, 5, 3], [1, 2, 3, 4, 5, 2]]
+    graphs: list[object] = [{"node_labels": ["C"] * 6, "edges": list(enumerate(ring))} for ring in rings]
     return [(metric(), graphs) for metric in nearkin_metrics()]

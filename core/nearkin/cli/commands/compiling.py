@@ -49,10 +49,12 @@ def _rehearse(metric: nk.Metric, cells: list[Any]) -> None:
         with suppress(nk.NearkinError):
             index.top_k_many(k=2, of=rows, **options)
             index.join(threshold=0.8, of=rows, **options)
+    index.matrix({"y": cells[:1]})
     field = index.corpus.fields[1]
     field.metric.similarity_table(field.values[:2], field.values)
     if isinstance(field.metric, Aligns):
         field.metric.align(*cells[:2])
     # Only a large table leaves a few scattered values in the race.
     if (own := field.metric.candidate_index(field.values)) is not None:
+        own.upper_bounds(field.value(0))
         own.bounds_at(field.value(0), field.codes[:1])

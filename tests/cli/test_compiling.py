@@ -1,9 +1,10 @@
 """`nearkin compile` leaves no kernel for later."""
 
+import re
 import subprocess
 import sys
 from importlib import import_module
-from pkgutil import walk_packages
+from pathlib import Path
 
 from nearkin.cli.app import main
 from nearkin_plugins.common.deferred import Deferred
@@ -22,9 +23,13 @@ def test_every_kernel_is_compiled():
 def compiled_functions():
     from numba.extending import is_jitted
 
-    packages = map(import_module, ["nearkin", "nearkin_plugins", "nearkin_storage"])
-    names = [module.name for package in packages for module in walk_packages(package.__path__, f"{package.__name__}.")]
-    found = [each for name in names if not name.endswith("__main__") for each in vars(import_module(name)).values()]
+    found = []
+    for package in ("nearkin", "nearkin_plugins", "nearkin_storage"):
+        folder = Path(import_module(package).__path__[0])
+        for file in folder.rglob("*.py"):
+            if re.search(rb"\b(jit|inlined|Deferred)\b", file.read_bytes()):
+                name = ".".join([package, *file.relative_to(folder).with_suffix("").parts])
+                found += vars(import_module(name.removesuffix(".__init__"))).values()
     return set(filter(is_jitted, (each.compiled if isinstance(each, Deferred) else each for each in found)))
 
 

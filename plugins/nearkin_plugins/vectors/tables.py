@@ -15,7 +15,7 @@ _WIDE, _MANY = 24, 8
 """From so many dimensions and queries up, a matrix product is the quickest way to Euclidean distances."""
 _CANCELLED = 1 / 256
 """A squared distance that is a smaller share of the query's square has lost too many digits."""
-_FARTHEST_TURNED = 1e4
+_FARTHEST_TURNED = 300
 """In scales. Beyond it, the difference of two turned points has lost too many digits."""
 
 

@@ -223,7 +223,7 @@ def test_a_regional_table_keeps_twelve_decimals_at_a_small_scale(monkeypatch):
     monkeypatch.setattr(tables, "kernels_pay", lambda _: True)
     rng = np.random.default_rng(0)
     points = rng.normal(size=(200, 60)).repeat(2, axis=0) + 1e-5 * rng.normal(size=(400, 60))
-    encoding = fit_column(nk.metric("local_mahalanobis", scale=0.001), to_column(points))
+    encoding = fit_column(nk.metric("local_mahalanobis", regions=1, scale=0.001), to_column(points))
     metric, values = encoding.metric, encoding.values
     table = metric.similarity_table(values[:40], values)
     assert table is None or np.abs(table - [metric.similarity_many(a, values) for a in values[:40]]).max() < 1e-12

@@ -1,4 +1,4 @@
-"""The engine's shortcuts at their edges: deep trees, the indexes of outside metrics, and askers in another order."""
+"""The engine's shortcuts at their edges: deep trees, outside metrics and their indexes, and askers in another order."""
 
 from typing import Any
 
@@ -86,6 +86,23 @@ def test_an_outside_index_that_gives_nonsense_is_named(alter, message):
     for search in searches(alter)[:-1]:
         with pytest.raises(nk.NearkinError, match=f"'indexed'.*{message}"):
             search("shortlist")
+
+
+class Whole(outside.Batched):
+    """It reads matrices as they are, and has no `parse` to match."""
+
+    def read(self, column):
+        return column
+
+    def encode(self, values):
+        return values.astype(float)
+
+
+def test_a_record_reaches_a_metric_that_reads_only_whole_columns():
+    points = np.arange(8.0).reshape(4, 2)
+    assert nk.Stack({"p": Whole()}).fit({"p": points}).top_k({"p": points[2]}, 1).ids.tolist() == [2]
+    index = nk.Stack({"p": nk.Field(Whole(), columns=["x", "y"])}).fit({"x": points[:, 0], "y": points[:, 1]})
+    assert index.top_k({"x": 4.0, "y": 5.0}, 1).ids.tolist() == [2]
 
 
 def test_rows_that_ask_in_the_order_of_the_tree_are_answered_in_their_own(monkeypatch):

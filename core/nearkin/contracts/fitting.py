@@ -104,12 +104,16 @@ def encode_in_batches(metric: Metric, values: Array) -> Iterator[Encoded]:
 
 def summarize_column(metric: Metric, cells: Column) -> Any:
     """One part's summary, for `fit_column`; None if it has no values, or the metric cannot merge summaries."""
-    # A `merge` that was inherited from above `learn` knows nothing of what that learns.
-    owners = [next(cls for cls in type(metric).__mro__ if name in vars(cls)) for name in ("merge", "learn")]
-    if not issubclass(*owners):
+    if not knows_of(metric, "merge", "learn"):
         return None
     column = _read(metric, cells)
     return _on_present(metric.summarize, column) if len(column.values) else None
+
+
+def knows_of(metric: Metric, method: str, other: str) -> bool:
+    """Whether a method was written with another in mind, which it was not if it is inherited from above that."""
+    owners = [next(cls for cls in type(metric).__mro__ if name in vars(cls)) for name in (method, other)]
+    return issubclass(*owners)
 
 
 def _on_present(step: Callable[[Column], T], column: Column) -> T:

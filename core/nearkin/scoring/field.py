@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 
-from nearkin.contracts.fitting import Encoding, Store, encode_column, fit_column
+from nearkin.contracts.fitting import Encoding, Store, encode_column, fit_column, knows_of
 from nearkin.contracts.metric import Metric
 from nearkin.data.arrays import Floats, Ints, Mask
 from nearkin.data.cells import digest, plain_cell
@@ -29,8 +29,8 @@ _PAIRS_COPIED_AT_ONCE, _MICROSECONDS_OF_COPYING = 8192, 200
 _MICROSECONDS_TO_MERGE_A_ROW, _MICROSECONDS_TO_COPY_A_BYTE = 0.03, 0.0005
 _FEWEST_PAIRS, _MICROSECONDS_A_CALL, _MICROSECONDS_A_PAIR = 64, 50.0, 0.2
 _ONE_VALUE, _NO_VALUE = np.zeros(1, np.int32), np.full(1, MISSING, np.int32)
-_READ_ALONE = frozenset({str, int, float, bool, type(None), list, tuple, set, frozenset, dict, np.ndarray})
-"""Cells whose meaning does not depend on their column, as that of a time does on its zone."""
+_SCALARS: frozenset[type] = frozenset({str, int, float, bool, type(None)})
+_CONTAINERS: frozenset[type] = frozenset({list, tuple, set, frozenset, dict, np.ndarray})
 _LABELS, _LABELS_KEPT, _LONGEST_LABEL = (str, bool), 256, 100
 
 
@@ -71,7 +71,7 @@ class EncodedField:
         cell = plain_cell(cell) if len(self.columns) == 1 else _as_point(record, self.columns)
         blank = cell is None or (type(cell) is str and not cell.strip())
         fills = blank and (len(self.columns) > 1 or (metric.fills_gaps and self.columns[0] in record))
-        if fills or type(cell) not in _READ_ALONE:
+        if fills or type(cell) not in self._read_alone:
             return self.encode(Table.of({name: [record.get(name)] for name in self.columns}), None)
         try:
             value = None if blank else metric.parse(cell)
@@ -83,6 +83,11 @@ class EncodedField:
         if shared and len(self._labels_asked) < _LABELS_KEPT and len(str(cell)) <= _LONGEST_LABEL:
             self._labels_asked[cell] = encoded
         return encoded
+
+    @cached_property
+    def _read_alone(self) -> frozenset[type]:
+        """The cells that need no column. A time does for its zone, and a vector for a `read` that takes matrices."""
+        return _SCALARS | _CONTAINERS if knows_of(self.metric, "parse", "read") else _SCALARS
 
     @cached_property
     def _labels_asked(self) -> dict[Any, Self]:

@@ -62,6 +62,7 @@ class Sample:
     """
 
     def __init__(self, space: Space, size: int, seed: int) -> None:
+        self.rows: Ints
         self.rows, counts = (np.arange(len(space)), None) if size >= len(space) else _drawn(space, size, seed)
         part = space.take(self.rows)
         distances = part.distances("Ask for fewer clusters, or use method='density'.", copies=3)

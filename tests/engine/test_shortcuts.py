@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 import nearkin as nk
+from nearkin.data.table import Table
 from nearkin.kit import Pairs, Scored
 from nearkin.search import collector, jobs
+from nearkin.search.planner.building import exact_prober
+from nearkin.search.query import Askers
 from nearkin.search.tree import tree
 from nearkin.search.tree.program import WIDTH
 from tests.engine import outside_metrics as outside
@@ -21,6 +24,16 @@ def test_one_hot_columns_make_no_tree_deeper_than_a_search_has_room_for():
     *_, levels = tree._lay_out(points, order, np.ones(300), np.full(300, np.nan), 1)
     assert 10 < len(levels) <= WIDTH
     assert sorted(order) == list(range(6000))
+
+
+def test_a_column_of_gaps_leaves_the_kernels_something_to_look_up():
+    index = nk.Stack({"x": "numeric", "g": "goodall"}).fit({"x": [1, 2, 3], "g": [None] * 3})
+    queries = {"x": [1, 3], "g": ["a", "b"]}
+    assert_same(*(index.top_k_many(queries, 2, min_coverage=0, method=method) for method in ("blocks", "scan")))
+    prober, asking = exact_prober(index.corpus, index.scoring, 2), index.corpus.encode(Table.of(queries))
+    for positions in ([0], [0, 1]):
+        rows, lookups = prober.queries(Askers(asking, np.array(positions)))
+        assert rows[:, prober.program.places[1]].max() < len(lookups)
 
 
 class Altered(outside.Indexed):

@@ -130,7 +130,8 @@ class Prober:
         """One asking value's similarity to each distinct value of a field."""
         kept = self._lookup_rows.setdefault(asking[number], {})
         if (row := kept.get(code)) is None:
-            row = self._field(number).value_scores(asking[number].values[code])
+            field = self._field(number)  # The kernels read a row's first entry for a gap, so it must have one.
+            row = field.value_scores(asking[number].values[code]) if len(field.values) else np.zeros(1)
             if len(kept) < self._lookup_rows_to_keep:
                 kept[code] = row
         return row

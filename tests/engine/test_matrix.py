@@ -75,3 +75,18 @@ def test_a_fault_in_a_table_is_blamed_on_its_row(monkeypatch):
     monkeypatch.setattr(tables, "kernels_pay", lambda _: True)
     with pytest.raises(nk.NearkinError, match=r"row 7: .*outside \[0, 1\]"):
         nk.Stack({"x": Faulty()}).fit({"x": np.arange(30.0)}).matrix({"x": [1.0, 2.0]})
+
+
+def test_a_table_that_rounds_otherwise_cannot_tip_a_combiner():
+    class Rough(Tabled, keep_shortcuts=True):
+        def similarity_table(self, queries, others):
+            return super().similarity_table(queries, others) - 1e-15
+
+    class Passing(nk.Combiner):
+        name = "passing"
+
+        def combine(self, similarities, weights):
+            return (np.nanmin(similarities, axis=0) >= 0.5).astype(float)
+
+    index = nk.Stack({"x": Rough()}, combine=Passing()).fit({"x": [0.0, 1.0, 2.0]})
+    assert index.matrix({"x": [0.0]}).tolist() == [[1, 1, 0]]

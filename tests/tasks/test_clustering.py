@@ -154,7 +154,8 @@ def test_large_tables_go_by_samples_and_make_no_matrix(blobs, plane, monkeypatch
     assert clusters.labels.tolist() == table["kind"].tolist()
     exact = silhouette_score(1 - index.matrix(), table["kind"], metric="precomputed")
     assert clusters.silhouette == pytest.approx(exact, abs=0.05)
-    assert np.hypot(table["x"], table["y"])[clusters.typical_rows[0]] < 0.7  # The median over its members.
+    # A medoid is one of the 30 rows of the sample, and a typical row for means is one of all.
+    assert np.hypot(table["x"], table["y"])[clusters.typical_rows[0]] < (0.7 if method == "medoids" else 0.3)
 
 
 @pytest.mark.parametrize(("threshold", "k"), [(0.96, 3), (0.94, 6), (0.97, 1)])

@@ -87,4 +87,8 @@ class _Filler:
         into[codes < 0, rows] = np.nan
         if len(lines):
             field, values = self.rows.fields[number], asking.values[codes[lines]]
-            Tabulator(field, values, rows, into, lines, rounds=self.alone).fill(self.indexes[number])
+            tabulator = Tabulator(field, values, rows, into, lines, rounds=self.alone)
+            if self.scoring.compiles:
+                tabulator.fill(self.indexes[number])
+            else:  # Such a combiner may have a step, at which the last digit decides.
+                tabulator.fill_as_searches_score()

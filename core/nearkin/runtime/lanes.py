@@ -186,18 +186,22 @@ set_bits = _function("ctpop")
 """How many each integer has."""
 
 
-@_extension
-def widened(_: Any, lanes: Any) -> Any:
-    """Bytes, taken to have no sign, as 16-bit integers."""
-    kind = _Lanes(types.int16, lanes.count)
-    return kind(lanes), lambda context, builder, _, given: builder.zext(given[0], context.get_value_type(kind))
+def _converter(instruction: str, item: Any) -> Callable[..., Lanes]:
+    def convert(_: Any, lanes: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return getattr(builder, instruction)(arguments[0], context.get_value_type(signature.return_type))
+
+        return _Lanes(item, lanes.count)(lanes), generate
+
+    return _extension(convert)
 
 
-@_extension
-def as_floats(_: Any, lanes: Any) -> Any:
-    """Integers whose top bit is clear, as doubles."""
-    kind = _Lanes(types.float64, lanes.count)
-    return kind(lanes), lambda context, builder, _, given: builder.sitofp(given[0], context.get_value_type(kind))
+widened = _converter("zext", types.int16)
+"""Bytes, taken to have no sign, as 16-bit integers."""
+as_floats = _converter("sitofp", types.float64)
+"""Integers whose top bit is clear, as doubles."""
+truncated = _converter("fptosi", types.int32)
+"""Floats as 32-bit integers."""
 
 
 @_extension
@@ -212,13 +216,6 @@ def total(_: Any, lanes: Any) -> Any:
         return builder.extract_element(vector, _INDEX(0))
 
     return lanes.item(lanes), generate
-
-
-@_extension
-def truncated(_: Any, lanes: Any) -> Any:
-    """Floats as 32-bit integers."""
-    kind = _Lanes(types.int32, lanes.count)
-    return kind(lanes), lambda context, builder, _, given: builder.fptosi(given[0], context.get_value_type(kind))
 
 
 @_extension

@@ -41,6 +41,10 @@ class Tabulator:
         with suppress(NearkinError):  # A query at a time, it will be blamed on its row.
             if len(self.field.values) and ((index is not None and self._by_index(index)) or self._by_metric()):
                 return
+        self.fill_as_searches_score()
+
+    def fill_as_searches_score(self) -> None:
+        """To the last digit, where a table may round otherwise."""
         rows = self.rows
         some = None if rows == slice(0, len(self.field.codes)) else np.arange(rows.start, rows.stop)
         for number, line in enumerate(self.lines):

@@ -72,12 +72,15 @@ def scan(table):
 
 
 def within_range(cells):
-    """The first rows get the extremes, since the peers do not cap a query's difference at the rows' range."""
+    """The first rows get the extremes and every label. The peers neither cap a difference nor know a new label."""
 
     def ordered(count):
         table = cells(count)
         numbers = table.select_dtypes("number")
-        first = np.unique([*numbers.to_numpy().argmin(axis=0), *numbers.to_numpy().argmax(axis=0)])
+        labels = [np.flatnonzero(~table[name].duplicated()) for name in table if name not in numbers]
+        first = np.unique(
+            np.concatenate([numbers.to_numpy().argmin(axis=0), numbers.to_numpy().argmax(axis=0), *labels])
+        )
         return table.iloc[np.append(first, np.delete(np.arange(count), first))].reset_index(drop=True)
 
     return ordered

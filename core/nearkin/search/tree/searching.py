@@ -109,15 +109,19 @@ def search(
                 elif mode == SWEEP:
                     store(marks, (WAITING,), keys)
                     reaching = as_bits(keys >= least_key(bar))
+                    unsifted = reaching if len(traits) else 0
+                    while unsifted:
+                        lane, unsifted = lowest_bit(unsifted), unsifted & (unsifted - 1)
+                        word = traits[page, np.uint64(lane)]
+                        shared = np.uint64(count_bits(word & asking[number]))
+                        loss = losses[number, word >> np.uint64(MOST_TRAITS), shared]
+                        reaching ^= wide(ungraded(marks[WAITING, np.uint64(lane)]) - loss < bar) << lane
                     while reaching:
                         lane, reaching = lowest_bit(reaching), reaching & (reaching - 1)
-                        row, top = firsts[page, lane], ungraded(marks[WAITING, lane])
-                        rows[filled + count], figures[0, filled + count] = row, top
-                        if len(traits):
-                            word = traits[page, lane]
-                            top -= losses[number, word >> np.uint64(MOST_TRAITS), count_bits(word & asking[number])]
+                        row = firsts[page, lane]
+                        rows[filled + count], figures[0, filled + count] = row, ungraded(marks[WAITING, lane])
                         passes = (row < first_skipped) | (row >= after_skipped)
-                        count += (top >= bar) & passes & (not len(allowed) or allowed[row])
+                        count += passes & (not len(allowed) or allowed[row])
                     if count > k:
                         count = wide(-1)
                         break

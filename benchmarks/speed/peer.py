@@ -16,7 +16,7 @@ from benchmarks.harness import CORES
 
 K = 10
 
-POOL = ThreadPoolExecutor(CORES)
+_POOL = ThreadPoolExecutor(CORES)
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Peer:
         if self.step is None or count <= self.step:
             return work(queries)
         parts = (queries[start : start + self.step] for start in range(0, count, self.step))
-        return np.concatenate(list(POOL.map(work, parts)))
+        return np.concatenate(list(_POOL.map(work, parts)))
 
 
 def step_for(rows):

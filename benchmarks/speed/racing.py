@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 
 import nearkin as nk
-from benchmarks.harness import CORES, Timed, duration, timed
-from benchmarks.speed.peer import POOL, K
+from benchmarks.harness import Timed, duration, timed
+from benchmarks.speed.peer import K
 
 SIZES = ("small", "large")
 WAYS = ("fit", "one", "batch", "join", "matrix")
 """From cells to a batch's top 10; and with both sides ready, one query a call, a batch, a threshold, and all scores."""
 
-LEVEL = 0.9
 _SINGLES, _MATRIX_CELLS = 16, 4_000_000
 
 
@@ -32,7 +31,6 @@ class Result(NamedTuple):
     peer: str
     remark: str = ""
     target: float = 2
-    """It is `LEVEL` where twice the peer's speed is beyond the machine."""
 
     @property
     def ratio(self):
@@ -125,9 +123,6 @@ class _Track:
             np.testing.assert_allclose(got, wanted, tolerance, tolerance, err_msg=f"{self.case.name}, {peer.name}")
             times[peer.name] = taken + built * (way == "fit")
         name, each = min(times, key=times.get), 1 if way == "fit" else len(queries)
-        if way == "matrix" and times[name] < 2 * (limit := best(partial(_written, found.shape)).seconds):
-            remark = f"; writing the result alone takes {duration(limit / each)}"
-            return seconds / each, times[name] / each, name, remark, LEVEL
         return seconds / each, times[name] / each, name
 
     # Each way gives its queries, our work, a peer's work, and our scores for the first so many queries.
@@ -180,12 +175,6 @@ class _Track:
         if isinstance(first, nk.Distance) and not others:
             return -first.distance_at(scores)
         return first.fitted_scale * np.tan(np.pi * (scores - 0.5)) if first.name == "dot" else scores
-
-
-def _written(shape):
-    """New memory, filled by all cores."""
-    cells = np.empty(shape)
-    list(POOL.map(lambda part: part.fill(1.0), np.array_split(cells, CORES)))
 
 
 def _table(cells):

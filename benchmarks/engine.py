@@ -1,7 +1,7 @@
 """One step at a time from clean, still, plain columns: a costly field, a filter, a change, gaps, and groups.
 
 Each table is drawn up to a million rows, with noise. The engine was tuned on the diamonds, and its costly fields
-on the flights and the loans too. The last two tables were kept aside.
+on the flights, the loans and the hotels too. The credit table was kept aside.
 """
 
 import sys

@@ -63,7 +63,7 @@ def _links(distances: Floats, k: int) -> Any:
     from scipy.sparse import csgraph, csr_array
 
     size, k = len(distances), min(k, len(distances) - 1)
-    nearest = np.empty((size, k), np.int64)
+    nearest = np.empty((size, k), np.int32)  # Older versions of csgraph take no wider index.
     for start in range(0, size, _STRIP):
         strip = distances[start : start + _STRIP].copy()
         lines = np.arange(len(strip))
@@ -71,7 +71,7 @@ def _links(distances: Floats, k: int) -> Any:
         for rank in range(k):
             found = nearest[start : start + _STRIP, rank] = strip.argmin(axis=1)
             strip[lines, found] = np.inf
-    pairs = np.arange(size).repeat(k), nearest.ravel()
+    pairs = np.arange(size, dtype=np.int32).repeat(k), nearest.ravel()
     graph = csr_array((np.maximum(distances[pairs], SLACK), pairs), distances.shape)  # To scipy, 0 is no link.
     if csgraph.connected_components(graph, directed=False)[0] > 1:
         graph = graph.maximum(csgraph.minimum_spanning_tree(csr_array(np.triu(np.maximum(distances, SLACK), 1))))

@@ -281,3 +281,8 @@ index.top_k_many(), index.explain(0, 1), index.matrix(), index.join(threshold=0.
 print(*sys.modules)
 """)
     assert {"numba", "sqlalchemy", "networkx", "ot", "sklearn", "scipy", "pandas", "polars"}.isdisjoint(loaded.split())
+
+
+def test_the_plan_of_a_lone_field_names_its_shortlist():
+    index = nk.Stack({"x": "levenshtein"}).fit({"x": [f"name {n}" for n in range(50)]})
+    assert [tuple(stage) for stage in index.plan(3, k=4, method="shortlist").stages] == [("x", "shortlist", 4)]

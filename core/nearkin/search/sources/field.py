@@ -132,6 +132,7 @@ class FieldBest(_FieldSource):
         if positive < room:
             held = np.flatnonzero(np.arange(k) < counts[:, None])
             rows, figures = rows[held], figures.take(held, axis=1)
+        self.view.record(self.number, "shortlist", len(rows))
         yield Candidates(np.arange(len(bars)).repeat(counts), rows, figures[0], figures[1], None, k <= LONGEST_SORTED)
         if positive == k * len(askers):
             batch.close(askers)

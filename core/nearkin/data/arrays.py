@@ -18,9 +18,11 @@ SLACK = 1e-9
 
 COARSE_SLACK = 1e-5
 """The same for a metric's own figures, which it may have computed in float32."""
+TO_DECIMALS = 10.0**DECIMALS
+"""Makes a whole number of a rounded score."""
 
 
 def rounded(scores: Floats, out: Floats | None = None) -> Floats:
     """To `DECIMALS`, just as `np.round` would, in a third of the time for a few."""
-    scaled = np.multiply(scores, 10.0**DECIMALS, out=out)
-    return np.divide(np.rint(scaled, out=scaled), 10.0**DECIMALS, out=scaled)
+    scaled = np.multiply(scores, TO_DECIMALS, out=out)
+    return np.divide(np.rint(scaled, out=scaled), TO_DECIMALS, out=scaled)

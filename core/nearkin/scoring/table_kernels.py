@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from nearkin.data.arrays import DECIMALS, Floats, Ints
+from nearkin.data.arrays import TO_DECIMALS, Floats, Ints
 from nearkin.runtime.borrowing import borrowed
 from nearkin.runtime.jit import jit
 from nearkin.runtime.lanes import as_bits, loader, rounded, store
 
 _LANES = 16
 _load = loader(_LANES)
-_TO_DECIMALS = 10.0**DECIMALS
 
 
 @jit
@@ -30,7 +29,7 @@ def write(table: Floats, places: Ints, into: Floats, lines: Ints, start: int, ro
             if as_bits(scores != 0):  # Most of a sparse table needs nothing.
                 if as_bits((scores < 0) | (scores > 1)) or (not abstains and as_bits(scores != scores)):
                     return False
-                scores = rounded(scores * _TO_DECIMALS) / _TO_DECIMALS if rounds else scores
+                scores = rounded(scores * TO_DECIMALS) / TO_DECIMALS if rounds else scores
             store(done, (at,), scores)
         for place in range(len(places)):
             wanted[place] = given[np.uint32(places[place])] if places[place] >= 0 else math.nan

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.data.arrays import DECIMALS, Floats, Ints, Mask
+from nearkin.data.arrays import TO_DECIMALS, Floats, Ints, Mask
 from nearkin.scoring.pairs import runs
 
 MOST_HITS = 1 << 20
@@ -121,7 +121,7 @@ def ranking(askers: Ints, rows: Ints, scores: Floats) -> Ints:
     if not _LONG_RUN <= len(askers) < 1 << 22 or askers.max() >= 1 << 22:
         return np.lexsort((rows, -scores, askers))
     # Two keys in one integer sort several times faster. A score has 12 decimals, which fit in 40 bits, as a row does.
-    keys = (askers.astype(np.int64) << 40) - np.rint(scores * 10**DECIMALS).astype(np.int64)
+    keys = (askers.astype(np.int64) << 40) - np.rint(scores * TO_DECIMALS).astype(np.int64)
     order = np.argsort(keys)
     steps = np.diff(keys[order], prepend=-1 << 41) > 0
     return order if steps.all() else order[np.argsort((steps.cumsum() << 40) + rows[order])]

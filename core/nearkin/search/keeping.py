@@ -6,12 +6,11 @@ with the worst at its top.
 
 import numpy as np
 
-from nearkin.data.arrays import DECIMALS, Floats, Ints
+from nearkin.data.arrays import TO_DECIMALS, Floats, Ints
 from nearkin.runtime.borrowing import borrowed
 from nearkin.runtime.jit import inlined, jit
 
 LONGEST_SORTED = 200
-_TO_DECIMALS = 10.0**DECIMALS
 
 
 @jit
@@ -34,9 +33,9 @@ def best_rows(
     """
     rows, figures = borrowed((rows, figures))
     for pair in range(len(values)):
-        asker, value, score = askers[pair], values[pair], np.rint(similarities[pair] * _TO_DECIMALS) / _TO_DECIMALS
+        asker, value, score = askers[pair], values[pair], np.rint(similarities[pair] * TO_DECIMALS) / TO_DECIMALS
         base = asker * k
-        worst = base + (k - 1 if k <= LONGEST_SORTED else 0)
+        worst = place_of_worst(base, k)
         for place in range(offsets[value], offsets[value + 1] if score >= bars[asker] else 0):
             row = holders[place]
             if counts[asker] == k and not worse(figures[0, worst], rows[worst], score, row):
@@ -72,6 +71,12 @@ def keep(rows: Ints, figures: Floats, base: int, count: int, k: int, row: int, s
     to = np.uint64(base + place)
     rows[to], figures[0, to], figures[1, to] = row, score, coverage
     return count
+
+
+@inlined
+def place_of_worst(base: int, k: int) -> int:
+    """Once there are `k` hits."""
+    return base + (k - 1 if k <= LONGEST_SORTED else 0)
 
 
 @inlined

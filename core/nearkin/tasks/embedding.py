@@ -6,7 +6,7 @@ import numpy as np
 
 from nearkin.data.arrays import SLACK, Floats, Ints
 from nearkin.index.index import Index
-from nearkin.runtime.workers import in_chunks, thread_count
+from nearkin.runtime.workers import in_parts, thread_count
 from nearkin.tasks.checks import check_choice, whole_number
 from nearkin.tasks.space import Space, TaskOptions, is_worth_a_kernel
 
@@ -47,15 +47,14 @@ def _follow_links(distances: Floats, k: int, threads: int) -> None:
         _close_groups(distances),
     )
 
-    def from_group(number: int, stop: int) -> tuple[None, int]:
-        sources = groups[number]
+    def from_group(part: slice) -> None:
+        (sources,) = groups[part]
         paths, waiting = np.full((size, len(sources)), np.inf), np.zeros(size, bool)
         paths[sources, np.arange(len(sources))], waiting[sources] = 0.0, True
         kernels.spread(*links, np.empty(size, np.int64), waiting, paths)
         distances[sources] = paths.T
-        return None, stop
 
-    list(in_chunks(from_group, len(groups), 1, threads))
+    in_parts(from_group, len(groups), 1, threads)
 
 
 def _links(distances: Floats, k: int) -> Any:

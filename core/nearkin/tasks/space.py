@@ -18,7 +18,7 @@ from nearkin.index.index import Index
 from nearkin.index.sharded import ShardedIndex
 from nearkin.results.matches import Matches
 from nearkin.runtime.jit import kernels_pay
-from nearkin.runtime.workers import Progress, in_chunks, require_memory, thread_count
+from nearkin.runtime.workers import Progress, in_parts, require_memory, thread_count
 from nearkin.scoring.field import EncodedField
 from nearkin.scoring.scoring import Scoring
 from nearkin.search.options import BatchOptions, check_names, checked_share
@@ -211,15 +211,14 @@ def complement(scores: Floats, threads: int = 1) -> Floats:
     """A table of scores as distances, in place, with 1 where there was no evidence."""
     step = 1 + _CELLS_IN_THE_CACHE // max(scores.shape[1], 1)
 
-    def turn(start: int, stop: int) -> tuple[None, int]:
-        for at in range(start, stop, step):
-            part = scores[at : min(at + step, stop)]
+    def turn(lines: slice) -> None:
+        for at in range(lines.start, lines.stop, step):
+            part = scores[at : min(at + step, lines.stop)]
             np.subtract(1.0, part, out=part)
             if np.isnan(part.max(initial=0)):
                 np.fmin(part, 1.0, out=part)
-        return None, stop
 
-    list(in_chunks(turn, len(scores), 64 * step, threads))
+    in_parts(turn, len(scores), 64 * step, threads)
     return scores
 
 

@@ -88,17 +88,24 @@ class _FieldSource:
         self, batch: Batch, askers: Ints, values: Ints, figures: Floats | None, exact: bool
     ) -> Iterator[Candidates]:
         """Pairs of an asker and a value as candidates, with their bounds or their `exact` similarities, if any."""
-        askers, values, *known = _grouped(askers, values, *([] if figures is None else [figures]))
+        if figures is None:
+            askers, values = _grouped(askers, values)
+        else:
+            askers, values, figures = _grouped(askers, values, figures)
         for places, rows in self._holding(values):
-            some = [askers[places], rows, *(each[places] for each in known)]
-            passing, mask = batch.passes(some[0], rows), batch.mask
-            passing = passing if mask is None else mask[rows] if passing is None else passing & mask[rows]
-            some = some if passing is None else [each[passing] for each in some]
-            self.view.record(self.number, "shortlist", len(some[1]))
-            if exact and self._alone:
-                yield Candidates(some[0], some[1], rounded(some[2]), np.ones(len(some[1])))
+            asking, known = askers[places], None if figures is None else figures[places]
+            passing = batch.passes(asking, rows)
+            if (mask := batch.mask) is not None:
+                passing = mask[rows] if passing is None else passing & mask[rows]
+            if passing is not None:
+                asking, rows, known = asking[passing], rows[passing], None if known is None else known[passing]
+            self.view.record(self.number, "shortlist", len(rows))
+            if known is None:
+                yield Candidates(asking, rows)
+            elif exact and self._alone:
+                yield Candidates(asking, rows, rounded(known), np.ones(len(rows)))
             else:
-                yield Candidates(some[0], some[1], field=(self.number, some[2], exact) if known else None)
+                yield Candidates(asking, rows, field=(self.number, known, exact))
 
     def _lacking(self, batch: Batch, askers: Ints) -> Iterator[Candidates]:
         """The rows that lack the field, for the askers to whom those could matter."""

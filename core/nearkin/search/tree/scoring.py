@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nearkin.data.arrays import DECIMALS, Array, Floats, Ints
+from nearkin.data.arrays import TO_DECIMALS, Array, Floats, Ints
 from nearkin.runtime.bits import wide
 from nearkin.runtime.borrowing import borrowed
 from nearkin.runtime.jit import inlined, jit
@@ -39,7 +39,6 @@ from nearkin.search.tree.program import (
 
 strip, strip_of = loader(STRIP), spreader(np.float64, STRIP)
 
-_TO_DECIMALS = 10.0**DECIMALS
 _TOTAL, _SEEN, _EVIDENCE, _LACKS = range(4)
 """The rows of a level of `sums`."""
 SCORE, COVERAGE, _SPARE, _OTHER = range(4)
@@ -195,8 +194,8 @@ def score_strip(
         store(sums, (level, _TOTAL), where(similarity == similarity, part, total))
         store(sums, (level, _SEEN), where(similarity == similarity, seen + step.weight, seen))
 
-    store(sums, (0, SCORE), rounded(similarity * _TO_DECIMALS) / _TO_DECIMALS)
+    store(sums, (0, SCORE), rounded(similarity * TO_DECIMALS) / TO_DECIMALS)
     coverage = strip_of(1)
     if as_bits(lacking > 0):
-        coverage = rounded(compared / (compared + lacking) * _TO_DECIMALS) / _TO_DECIMALS
+        coverage = rounded(compared / (compared + lacking) * TO_DECIMALS) / TO_DECIMALS
     store(sums, (0, COVERAGE), coverage)

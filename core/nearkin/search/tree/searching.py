@@ -16,7 +16,7 @@ from nearkin.runtime.lanes import (
     store,
     where,
 )
-from nearkin.search.keeping import LONGEST_SORTED, keep, worse
+from nearkin.search.keeping import keep, place_of_worst, worse
 from nearkin.search.tree.bounding import (
     GRADES,
     KEYS,
@@ -93,7 +93,7 @@ def search(
         frame(steps, queries, floors, number, window)
         first_skipped, after_skipped = (skipped[number, 0], skipped[number, 1]) if len(skipped) else (0, 0)
         count, bar, depth, page = wide(0), bars[number], wide(-1), wide(0)
-        worst = filled + (k - 1 if k <= LONGEST_SORTED else 0)
+        worst = place_of_worst(filled, k)
         while True:
             if filled + count + WIDTH > len(rows) and filled + k + (mode == SWEEP) * WIDTH > len(rows):
                 return number, filled, blocks, scored
